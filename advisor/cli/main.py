@@ -6,7 +6,7 @@ import sys
 
 import click
 
-from advisor.allocator import reuse_freed_memory
+from advisor.allocator import tune_memory
 from advisor.cli.comment import comment
 from advisor.cli.compare import compare
 from advisor.cli.completion import completion
@@ -65,5 +65,5 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     # A cancelled CI job cleans up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    reuse_freed_memory()
+    tune_memory()
     advisor(prog_name="advisor")

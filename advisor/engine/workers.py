@@ -6,7 +6,7 @@ from concurrent.futures import BrokenExecutor, CancelledError, Future
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from advisor.allocator import reuse_freed_memory
+from advisor.allocator import tune_memory
 from advisor.errors import AdvisorError
 
 Result = TypeVar("Result")
@@ -57,7 +57,7 @@ def local_processes(reports: int, progress: Progress) -> Iterator[Workers]:
     # Unlike the standard pool, loky does not run the caller's script again in each worker.
     from loky import ProcessPoolExecutor
 
-    pool = ProcessPoolExecutor(_process_count(reports), initializer=reuse_freed_memory, env=_NO_LEAK_CHECK)
+    pool = ProcessPoolExecutor(_process_count(reports), initializer=tune_memory, env=_NO_LEAK_CHECK)
     try:
         yield Workers(pool.submit, progress, (BrokenExecutor,))
     except BaseException:
