@@ -11,8 +11,8 @@ from advisor.capture.flags import as_words, fit_to_version
 from advisor.capture.launchers import OPEN_MPI_RANK
 from advisor.capture.presets import Flags, names_python, sampling
 from advisor.capture.profiler import GPU_METRICS, Profiler
-from advisor.capture.quoting import shell_line
 from advisor.capture.report_checks import has_long_start_up, hides_kernels, is_oversized
+from advisor.quoting import shell_line
 from advisor.read.metadata import HIDDEN
 from advisor.trace import Capture
 

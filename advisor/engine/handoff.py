@@ -1,15 +1,15 @@
 """Whether it is time for Nsight Compute, and the command that profiles the kernel meant."""
 
 import re
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PureWindowsPath
 
 from advisor.engine.rank import RankResult
 from advisor.engine.summary import KernelUse
+from advisor.quoting import shell_line
 from advisor.report.model import Finding, HandOff
-from advisor.text import printable, shorten
+from advisor.text import shorten
 from advisor.units import format_share
 
 _GPU_MOSTLY_WORKS, _WORTH_A_LOOK = 0.5, 0.2
@@ -71,8 +71,8 @@ def ncu_command(ranks: Sequence[RankResult], rank: RankResult, kernel: KernelUse
     words += ["-o", stem + (".%h.%p" if several_ranks and not launched else "")]
     if not program:
         notes.append("The report does not hold the program's command line; put it in place of PROGRAM.")
-    options = shlex.join(map(printable, words))
-    return Command(options, f"{options} {shlex.join(map(printable, program or ['PROGRAM']))}", " ".join(notes))
+    options = shell_line(words)
+    return Command(options, f"{options} {shell_line(program or ['PROGRAM'])}", " ".join(notes))
 
 
 class Referee:

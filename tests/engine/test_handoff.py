@@ -34,6 +34,11 @@ def test_a_launch_from_the_steady_state_and_the_recorded_command(export):
     assert finding.ncu.endswith(" -o solve './my app' '--name=a b' '$HOME'")
 
 
+def test_a_script_in_the_command_keeps_its_lines(export):
+    finding = hot_loop(export).command("python", "-c", "import job\njob.run('a')").explain().findings[0]
+    assert finding.ncu.endswith(r" -o solve python -c $'import job\njob.run(\x27a\x27)'")
+
+
 def test_an_instance_of_a_template_goes_by_its_mangled_name(export):
     hot_loop(export, "solve<2>", mangledName=export.string("_Z5solveILi2EEvv")).kernel(4, 5, "solve<1>")
     assert "--kernel-name-base mangled --kernel-name _Z5solveILi2EEvv --launch-skip 3" in command_of(export)[0]

@@ -12,7 +12,8 @@ def shell_line(words: Iterable[str]) -> str:
 
 def _escaped(word: str) -> str:
     """A script given with -c keeps its line breaks, though the command is shown on one line."""
-    escapes = {"\n": r"\n", "\t": r"\t", "\\": r"\\", "'": r"\'"}
+    # In a shell that lacks $'...', a \' would end the quotes.
+    escapes = {"\n": r"\n", "\t": r"\t", "\\": r"\\", "'": r"\x27"}
     letters = (
         escapes.get(letter)
         or (
