@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from advisor.engine.analysis import analyse
 from advisor.engine.excerpt import with_excerpt
-from advisor.engine.query import query_run
+from advisor.engine.query import check_query, query_run
 from advisor.engine.run import open_run, silent
 from advisor.engine.workers import Progress
 from advisor.errors import AdvisorError, did_you_mean
@@ -93,8 +93,9 @@ class Explanation:
 
     def query(self, sql: str) -> "pd.DataFrame":
         """The result of one SELECT on each rank's tables. The reports are read again, from the cache."""
+        checked = check_query(sql)
         with open_run(self._paths, self._window, self._nsys) as run:
-            frame: pd.DataFrame = query_run(run, sql).to_pandas()
+            frame: pd.DataFrame = query_run(run, checked).to_pandas()
         return frame
 
     def to_json(self) -> str:

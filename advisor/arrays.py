@@ -1,12 +1,15 @@
 """Column helpers. They move data between numpy and Arrow by buffer, as the usual calls import pandas."""
 
+import mmap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
+
+from advisor.pieces import PIECE, piecewise
 
 Ints: TypeAlias = NDArray[np.signedinteger[Any]]
 Floats: TypeAlias = NDArray[np.floating[Any]]
@@ -15,6 +18,7 @@ Column: TypeAlias = NDArray[Any]
 
 NEVER = -(2**61)
 """A time before every event, far enough from the integer limit to add to."""
+_SLOTS_PER_LOOKUP = 16
 
 
 @dataclass
@@ -39,13 +43,41 @@ class Columns:
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
 
+def sparse_zeros(count: int, dtype: type) -> Column:
+    """Zeros that take memory only where they are overwritten. `np.zeros` may clear, and so occupy, all of it."""
+    if count < PIECE:
+        return np.zeros(count, dtype)
+    return np.frombuffer(mmap.mmap(-1, count * np.dtype(dtype).itemsize, access=mmap.ACCESS_COPY), dtype)
+
+
+def gather(values: Column, rows: Ints | slice) -> Column:
+    """`values[rows]`, but quicker for many rows."""
+    return values[rows] if isinstance(rows, slice) else piecewise(np.ascontiguousarray(values).take, rows)
+
+
 def pick(values: Column, rows: Ints, default: float) -> Column:
     """`values[rows]`, with `default` where a row is -1."""
     if not len(values):
         return np.full(len(rows), default, values.dtype)
-    picked = values.take(rows)
-    np.putmask(picked, rows < 0, default)
-    return picked
+    values = np.ascontiguousarray(values)  # or else `take` copies them for each piece
+
+    def pick_piece(rows: Ints) -> Column:
+        picked = values.take(rows)
+        np.putmask(picked, rows < 0, default)
+        return picked
+
+    return piecewise(pick_piece, rows)
+
+
+def places(ordered: Ints, wanted: Ints, side: Literal["left", "right"] = "left") -> Ints:
+    """`np.searchsorted`, but quicker for many values that are close to their neighbours."""
+
+    def search(piece: Ints) -> Ints:
+        low, high = ordered.searchsorted(np.array([piece.min(), piece.max()]), side)
+        found: Ints = ordered[low:high].searchsorted(piece, side) + low
+        return found
+
+    return piecewise(search, wanted) if len(wanted) else np.empty(0, np.int64)
 
 
 def is_sorted(values: Column) -> bool:
@@ -75,7 +107,7 @@ def sort_order(primary: Ints, *ties: Ints) -> Ints | slice:
 def count_up_to(marks: Ints, times: Ints) -> Ints:
     """How many of the sorted `marks` are at or before each time. Many sorted times need no search."""
     if len(times) < 8 * len(marks) or not is_sorted(times):
-        return np.searchsorted(marks, times, "right")
+        return places(marks, times, "right")
     return np.repeat(
         np.arange(len(marks) + 1, dtype=np.int32), np.diff(np.searchsorted(times, marks), prepend=0, append=len(times))
     )
@@ -85,19 +117,31 @@ def find(keys: Ints, wanted: Ints) -> Ints:
     """The first row of `keys` that holds each wanted value, or -1."""
     if not len(keys) or not len(wanted):
         return np.full(len(wanted), -1, np.int32)
+    low, high = np.int64(keys.min()), np.int64(keys.max())
+    if int(high) - int(low) < _SLOTS_PER_LOOKUP * len(wanted):
+        # Ids that count up index a table, which needs no search.
+        first = np.full(high - low + 1, len(keys), np.int32)
+        np.minimum.at(first, keys - low, np.arange(len(keys), dtype=np.int32))
+        first[first == len(keys)] = -1
+        return piecewise(lambda ids: pick(first, np.where((ids >= low) & (ids <= high), ids - low, -1), -1), wanted)
     order = None if is_sorted(keys) else order_by(keys)
     ordered = keys if order is None else keys[order]
-    place = np.minimum(np.searchsorted(ordered, wanted), len(keys) - 1)
+    place = np.minimum(places(ordered, wanted), len(keys) - 1)
     return np.where(ordered[place] == wanted, place if order is None else order[place], -1).astype(np.int32)
+
+
+def _mix(first: Column, *others: Column) -> Column:
+    mixed = first.astype(np.uint64)
+    for key in others:
+        mixed *= np.uint64(0x9E3779B97F4A7C15)
+        mixed ^= mixed >> np.uint64(29)
+        mixed += key.astype(np.uint64)
+    return mixed
 
 
 def group(*keys: Column) -> tuple[Ints, Ints]:
     """A number for each distinct combination of keys, in order of appearance, and the first row of each."""
-    mixed = keys[0].astype(np.uint64)
-    for key in keys[1:]:
-        mixed *= np.uint64(0x9E3779B97F4A7C15)
-        mixed ^= mixed >> np.uint64(29)
-        mixed += key.astype(np.uint64)
+    mixed = piecewise(_mix, *keys) if len(keys) > 1 else keys[0]
     numbers = to_numpy(to_arrow(mixed).dictionary_encode().indices)
     highest = np.maximum.accumulate(numbers)
     return numbers, np.searchsorted(highest, np.arange(highest[-1] + 1 if len(numbers) else 0, dtype=np.int32))
@@ -140,7 +184,7 @@ def running_argmax(values: Ints) -> Ints:
 
 def last_before(rows: Ints, limits: Ints) -> Ints:
     """The largest of the sorted `rows` below each limit, or -1."""
-    return pick(rows, np.searchsorted(rows, limits) - 1, -1)
+    return pick(rows, places(rows, limits) - 1, -1)
 
 
 def previous_by(key: Ints) -> Ints:

@@ -5,9 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from advisor.arrays import Ints, is_sorted
-
-_PIECE = 1 << 14
+from advisor.arrays import Ints, is_sorted, places
+from advisor.pieces import piecewise
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,8 @@ class Spans:
             return Spans(start, end)
         # Starts and ends may be sorted apart: the cover depends only on how many are open.
         start, end = (times if is_sorted(times) else np.sort(times) for times in (start, end))
-        hole = start[1:] > end[:-1]
+        if (hole := start[1:] > end[:-1]).all():
+            return Spans(start, end)
         return Spans(start[np.r_[True, hole]], end[np.r_[hole, True]])
 
     def __len__(self) -> int:
@@ -42,7 +42,9 @@ class Spans:
         return int(self._before[-1])
 
     def within(self, start: int, end: int) -> int:
-        return int(self.overlap(np.array([start]), np.array([end]))[0])
+        return int(
+            piecewise(lambda own_start, own_end: shared(own_start, own_end, start, end), self.start, self.end).sum()
+        )
 
     def overlap(self, start: Ints, end: Ints) -> Ints:
         """How much of each given interval these spans cover."""
@@ -52,19 +54,20 @@ class Spans:
         """How much these spans cover before each time."""
         if not len(self):
             return np.zeros(len(times), np.int64)
-        # In pieces, which the processor's cache holds; sorted times then search only their own part of the spans.
-        covered = np.empty(len(times), np.int64)
-        for first in range(0, len(times), _PIECE):
-            piece = times[first : first + _PIECE]
-            low, high = np.searchsorted(self.start, [piece.min(), piece.max()], "right")
-            begun = np.searchsorted(self.start[low:high], piece, "right") + low
-            unfinished = np.where(begun > 0, self.end[begun - 1] - piece, 0)
-            covered[first : first + _PIECE] = self._before[begun] - np.maximum(unfinished, 0)
-        return covered
+        before = self._before
+
+        def covered(times: Ints) -> Ints:
+            begun = places(self.start, times, "right")
+            unfinished = np.where(begun > 0, self.end[begun - 1] - times, 0)
+            return before[begun] - np.maximum(unfinished, 0)
+
+        return piecewise(covered, times)
 
     @cached_property
     def _before(self) -> Ints:
-        return np.concatenate([np.zeros(1, np.int64), np.cumsum(self.end - self.start)])
+        before = np.zeros(len(self) + 1, np.int64)
+        np.subtract(self.end, self.start, out=before[1:])
+        return np.cumsum(before, out=before)
 
 
 NO_SPANS = Spans(np.empty(0, np.int64), np.empty(0, np.int64))

@@ -4,7 +4,7 @@ import yaml
 
 from advisor.derive.timeline import Timeline
 from advisor.engine.analysis import analyse
-from advisor.engine.query import query_run
+from advisor.engine.query import check_query, query_run
 from advisor.engine.run import Run
 from advisor.read.sketch import play
 from advisor.read.sketch_format import Sketch
@@ -24,4 +24,4 @@ def timeline_of(timeline, window="auto"):
 
 
 def rows(traces, sql, window="all"):
-    return [tuple(row.values()) for row in query_run(Run([traces], window), sql).to_pylist()]
+    return [tuple(row.values()) for row in query_run(Run([traces], window), check_query(sql)).to_pylist()]

@@ -59,12 +59,12 @@ def query(
         raise AdvisorError('Give a report and then a query, as in: advisor query report.nsys-rep "SELECT * FROM steps"')
     reports, sql = [Path(argument) for argument in arguments[:-1]], arguments[-1]
     shared.check_output(output, reports)
-    check_query(sql)
+    checked = check_query(sql)
     with (
         shared.progress_line() as progress,
         open_run(reports, window or read_config(config)[0].window, nsys, None, progress) as run,
     ):
-        result = query_run(run, sql)
+        result = query_run(run, checked)
     shown = result.slice(0, _ROWS_ON_SCREEN) if output_format == "table" and not output else result
     shared.emit(render(result.column_names, listing.rows_of(shown)), output)
     if len(shown) < len(result):

@@ -4,11 +4,12 @@ from functools import cached_property
 
 import numpy as np
 
-from advisor.arrays import Floats, Ints, last_before, pick
+from advisor.arrays import Floats, Ints, gather, last_before, pick
 from advisor.derive.comms import CommKind
 from advisor.derive.events import EventIndex
 from advisor.derive.excess import Excess, Work, cause_of_lateness, cause_of_long_steps, steps_to_explain
 from advisor.derive.timeline import Timeline
+from advisor.pieces import piecewise
 from advisor.trace import CallKind, OpKind
 
 _MAY_WAIT = (CommKind.COLLECTIVE, CommKind.ROOTED, CommKind.RECEIVE, CommKind.EXCHANGE, CommKind.WAIT)
@@ -26,7 +27,7 @@ class Culprits:
         gap_time = np.maximum(gap_idle[nodes] - t.profiler_time[nodes], 0) * ~t.gap_waits[nodes]
         call_time = call_idle[calls] * (t.nodes.kind[calls] != CallKind.PROFILER)
         on_gpu = (ids >= t.ids.op) & (ids < t.ids.gap)
-        time = np.r_[call_time, t.ops.duration[ops], gap_time]
+        time = np.r_[call_time, t.ops.end[ops] - t.ops.start[ops], gap_time]
         label = self._label(ids)
         # Gaps in one range differ by the call that ends them.
         label[len(ids) - len(nodes) :] += t.nodes.kind[nodes].astype(np.int64) << 56
@@ -69,10 +70,13 @@ class Culprits:
             return Excess.of([])
         chosen = np.zeros(len(durations), bool)
         chosen[np.r_[long, usual]] = True
-        near = chosen[t.step_of_node] | chosen[np.maximum(t.step_of_node - 1, 0)] & (
-            pick(t.step_of_node, t.nodes.previous, 0) != t.step_of_node
+        of_node = t.window.step_at(t.nodes.start)
+        near = piecewise(
+            lambda step, before: chosen.take(step) | chosen.take(np.maximum(step - 1, 0)) & (before != step),
+            of_node,
+            pick(of_node, t.nodes.previous, 0),
         )
-        work = self._work(np.flatnonzero(near), np.flatnonzero(chosen[t.window.step_at(t.ops.issued)]))
+        work = self._work(np.flatnonzero(near), np.flatnonzero(gather(chosen, t.window.step_at(t.ops.issued))))
         step = t.window.step_at(self.events.issued(work.event))
         return cause_of_long_steps(work.take(chosen[step]), step[chosen[step]], usual, durations)
 

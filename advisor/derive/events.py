@@ -1,13 +1,14 @@
 """What any event is called and when it happened, by its id."""
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 
 import numpy as np
 
-from advisor.arrays import Column, Ints, pick
+from advisor.arrays import Column, Ints, gather, pick
 from advisor.derive.timeline import Timeline
+from advisor.pieces import piecewise
 
 Rows = Ints | slice
 Getter = Callable[[Rows], Column]
@@ -48,7 +49,7 @@ class EventIndex:
         return values
 
     def _times(self, ids: Ints, *sources: Ints, default: int) -> Ints:
-        return self._gather(ids, *(source.__getitem__ for source in sources), default=default, dtype=np.int64)
+        return self._gather(ids, *(partial(gather, source) for source in sources), default=default, dtype=np.int64)
 
     def start(self, ids: Ints) -> Ints:
         t = self.timeline
@@ -75,7 +76,7 @@ class EventIndex:
         )
 
     def duration(self, ids: Ints) -> Ints:
-        return self.end(ids) - self.start(ids)
+        return piecewise(lambda ids: self.end(ids) - self.start(ids), ids)
 
     def issued(self, ids: Ints) -> Ints:
         """The host time that places an event in a step. For a gap that is its middle."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from advisor.arrays import Ints, group, largest_by, pick, rows_by, total_by
+from advisor.arrays import Ints, group, largest_by, pick, rows_by, sparse_zeros, total_by
 from advisor.derive.host import Nodes
 from advisor.derive.lanes import Lanes
 from advisor.derive.ranges import RangeIndex
@@ -65,12 +65,12 @@ def _owners_among_several(trace: Trace, lanes: Lanes, ranges: RangeIndex, nodes:
 
 def profiler_time(trace: Trace, nodes: Nodes) -> Ints:
     """The part of each gap that the profiler took for itself, or in which it was not recording."""
-    taken = np.zeros(len(nodes), np.int64)
+    taken = sparse_zeros(len(nodes), np.int64)
     for thread, own in rows_by(trace.overheads.thread).items():
         spans = Spans.union(trace.overheads.start[own], trace.overheads.end[own])
         rows = np.flatnonzero(nodes.thread == thread)
-        starts = nodes.start[rows]
-        touched = np.unique(np.r_[np.searchsorted(starts, spans.start, "right"), np.searchsorted(starts, spans.end)])
+        edges = np.r_[np.searchsorted(nodes.start, spans.start, "right"), np.searchsorted(nodes.start, spans.end)]
+        touched = np.unique(np.searchsorted(rows, edges))
         rows = rows[touched[touched < len(rows)]]
         taken[rows] = spans.overlap(nodes.gap_start[rows], nodes.start[rows])
     switches = np.flatnonzero(nodes.kind == CallKind.PROFILER)
@@ -91,12 +91,7 @@ class GapActivity:
 def gap_activity(trace: Trace, nodes: Nodes) -> GapActivity:
     """The function with most samples in each gap, and the OS call that took most of it."""
     count, samples, os_calls = len(nodes), trace.samples, trace.os_calls
-    if not len(samples) and not len(os_calls):
-        nothing = np.zeros(count, np.int64)  # One array serves all four.
-        no_text = nothing.view(np.int32)[:count]
-        return GapActivity(no_text, no_text, no_text, nothing)
-    function, stack, os_call = np.zeros((3, count), np.int32)
-    activity = GapActivity(function, stack, os_call, np.zeros(count, np.int64))
+    activity = GapActivity(*(sparse_zeros(count, dtype) for dtype in (np.int32, np.int32, np.int32, np.int64)))
     sampled = np.flatnonzero(samples.function)
     gap = _gap_at(nodes, samples.thread[sampled], samples.time[sampled])
     sampled, gap = sampled[gap >= 0], gap[gap >= 0]

@@ -6,7 +6,7 @@ from operator import or_
 
 import numpy as np
 
-from advisor.arrays import NEVER, Ints, Mask, pick
+from advisor.arrays import NEVER, Ints, Mask, gather, pick
 from advisor.derive.comms import Comms, Lateness, Peers, find_comms
 from advisor.derive.gaps import GapActivity, gap_activity, gap_ranges, profiler_time, range_at
 from advisor.derive.host import host_nodes
@@ -16,6 +16,7 @@ from advisor.derive.ranges import RangeIndex
 from advisor.derive.waits import HostWaits, Waits
 from advisor.derive.window import WindowFinder
 from advisor.intervals import NO_SPANS, Spans
+from advisor.pieces import piecewise
 from advisor.trace import CallKind, OpKind, Trace
 
 
@@ -105,26 +106,25 @@ class Timeline:
             return times - busy.until(times)
 
         nodes = self.nodes
-        at_start, at_end = idle_until(nodes.start), idle_until(nodes.end)
-        at_gap = np.minimum(at_end[nodes.previous], at_start)
+        at_start, at_end = piecewise(idle_until, nodes.start), piecewise(idle_until, nodes.end)
+        at_gap = gather(at_end, nodes.previous)
+        np.minimum(at_gap, at_start, out=at_gap)
         opening = np.flatnonzero(nodes.previous < 0)
         at_gap[opening] = idle_until(nodes.gap_start[opening])
-        return at_start - at_gap, at_end - at_start
+        return np.subtract(at_start, at_gap, out=at_gap), np.subtract(at_end, at_start, out=at_end)
 
     @cached_property
     def idle(self) -> tuple[Ints, Ints]:
         return self.idle_in_nodes(self.busy)
 
-    @cached_property
-    def waited(self) -> Ints:
-        """How long each node's call waited for the GPU."""
-        rows, waited = np.flatnonzero(self.host_waits.target >= 0), np.zeros(len(self.nodes), np.int64)
-        start = self.nodes.start[rows]
-        waited[rows] = np.clip(self.trace.ops.end[self.host_waits.target[rows]], start, self.nodes.end[rows]) - start
+    def waited(self, rows: Ints) -> Ints:
+        """How long the calls of these nodes waited for the GPU; 0 for -1."""
+        start, end = self.nodes.start.take(rows), self.nodes.end.take(rows)
+        done = pick(self.trace.ops.end, pick(self.host_waits.target, rows, -1), NEVER)
+        waited: Ints = np.clip(done, start, end) - start
         return waited
 
-    @cached_property
-    def next_node(self) -> Ints:
+    def next_nodes(self) -> Ints:
         following = np.full(len(self.nodes) + 1, -1, np.int32)
         following[self.nodes.previous] = np.arange(len(self.nodes), dtype=np.int32)
         return following[:-1]
@@ -134,10 +134,6 @@ class Timeline:
         """Whether each node is a call that holds the host until the GPU is done."""
         is_sync: Mask = self.nodes.kind == CallKind.SYNC
         return is_sync | ((self.host_waits.target >= 0) & ~self.host_waits.queue_full)
-
-    @cached_property
-    def step_of_node(self) -> Ints:
-        return self.window.step_at(self.nodes.start)
 
     @cached_property
     def closes_step(self) -> Mask:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from advisor.arrays import NEVER, Ints, Mask, find, is_sorted, last_before, pick, rows_by, running_argmax
+from advisor.arrays import NEVER, Ints, Mask, find, is_sorted, last_before, pick, places, rows_by, running_argmax
 from advisor.derive.host import Nodes
 from advisor.trace import CallKind, Direction, Memory, StreamKind, Trace
 
@@ -58,7 +58,7 @@ class Waits:
         return running_argmax(self.ops.end)
 
     def _issued_before(self, times: Ints) -> Ints:
-        return np.searchsorted(self.ops.issued, times)
+        return places(self.ops.issued, times)
 
     def _last_to_end(self, rows: Ints, issued_before: Ints) -> Ints:
         """Of the `rows` below each limit, the one that ends last."""
@@ -78,7 +78,7 @@ class Waits:
         if not len(start):
             return np.empty(0, np.int64)
         order, ends = self._by_end
-        place = np.searchsorted(ends, end, "right") - 1
+        place = places(ends, end, "right") - 1
         for _ in range(16):  # Other threads' later work may have ended in between.
             if not (later := pick(self.ops.issued, pick(order, place, -1), NEVER) >= start).any():
                 break
@@ -163,7 +163,7 @@ class Waits:
         last = np.searchsorted(nodes.start, self.ops.issued[-1], "right")
         unfinished = np.flatnonzero(nodes.kind[last:] == CallKind.LAUNCH) + last
         issued = self._issued_before(start) + np.searchsorted(unfinished, rows)
-        rows = rows[issued - np.searchsorted(self._by_end[1], start) >= _FULL_QUEUE]
+        rows = rows[issued - places(self._by_end[1], start) >= _FULL_QUEUE]
         target = self._just_finished(nodes.start[rows], nodes.end[rows])
         freed = pick(self.ops.end, target, NEVER) > nodes.start[rows]
         waits.target[rows[freed]], waits.queue_full[rows[freed]] = target[freed], True

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
 import numpy as np
 
@@ -13,11 +12,10 @@ from advisor.derive.ranges import RangeIndex
 from advisor.derive.rhythm import FEWEST_STEPS, infer_steps, kernel_time
 from advisor.errors import AdvisorError, did_you_mean
 from advisor.intervals import Spans
+from advisor.report.model import Basis
 from advisor.text import shorten
 from advisor.trace import CallKind, Trace
 from advisor.units import format_span, parse_as
-
-Basis = Literal["steps", "inferred steps", "activity", "range", "times", "all"]
 
 _STEPS_COVER = 0.8
 _STEP_NAME = re.compile(r"(train(ing)?[_ ]?)?(step|iter|iteration|batch)[\W_]*N?", re.IGNORECASE)

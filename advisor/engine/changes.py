@@ -33,7 +33,7 @@ class ChangeMaker:
             if bound in edit.only:
                 if key not in self._made:
                     rows = self._rows.by_role.get(edit.role)
-                    rows = rows and rows.take(rows.ids >= 0)
+                    rows = rows and rows.where(rows.ids >= 0)
                     self._made[key] = [one for one in self._make(edit, rows, bound) if len(one.ids)] if rows else []
                 changes += self._made[key]
         return changes
@@ -99,7 +99,7 @@ class ChangeMaker:
         """A call's wait for the GPU is not its own."""
         timeline, own = self._source.timeline, self._source.events.duration(ids)
         calls = ids < timeline.ids.op
-        own[calls] -= pick(timeline.waited, timeline.node_of_call[ids[calls]], 0)
+        own[calls] -= timeline.waited(timeline.node_of_call[ids[calls]])
         return own
 
     def _scale(self, ids: Ints, factor: Floats) -> list[Change]:

@@ -2,21 +2,20 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import get_args
 
 import numpy as np
 
 from advisor.arrays import Ints, find, is_sorted, pick, rows_by
 from advisor.derive.ranges import Nesting
 from advisor.derive.timeline import Timeline
-from advisor.report.excerpt import Category
+from advisor.report.excerpt import Category, Shows
 from advisor.report.model import Evidence
 from advisor.text import plural
 from advisor.trace import CallKind, Direction, Events, Memory, OpKind, RangeKind, Trace
 from advisor.units import format_size, format_time
 
 CATEGORIES: tuple[Category, ...] = get_args(Category)
-Shows = Literal["ranges", "operators", "library ranges", "calls", "OS calls", "stream"]
 _RANGE_ROWS: dict[RangeKind, tuple[Shows, int]] = {
     RangeKind.USER: ("ranges", 5),
     RangeKind.OPERATOR: ("operators", 2),

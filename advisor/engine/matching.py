@@ -84,7 +84,7 @@ class Matcher:
         claimed = np.concatenate(
             [rows.ids[:0], *(ids for priority, ids in self._claims if priority > rule.priority and rule.what_if)]
         )
-        if len(claimed) and not len(rows := rows.take(~np.isin(rows.ids, claimed, kind="table"))):
+        if len(claimed) and not len(rows := rows.where(~np.isin(rows.ids, claimed, kind="table"))):
             self.withheld.add(rule.id)
             return
         if rule.claims:
@@ -111,7 +111,7 @@ class Matcher:
         for number in kept:
             values = tuple(rows.value(name, int(firsts[number])) for name in rule.group_by)
             self._add_group(
-                GroupKey(rule.id, values, int(waiver[firsts[number]])), loaded, rows.take(numbers == number), claimed
+                GroupKey(rule.id, values, int(waiver[firsts[number]])), loaded, rows.where(numbers == number), claimed
             )
 
     def _waiver_of(self, rule_id: str, rows: Rows) -> Ints:

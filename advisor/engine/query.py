@@ -29,9 +29,9 @@ def check_query(sql: str) -> Query:
     return query
 
 
-def query_run(run: Run, sql: str) -> pa.Table:
+def query_run(run: Run, query: Query) -> pa.Table:
     """With several ranks, their results one after another, each row with its rank."""
-    results = run.map("Querying", _QueryTask(check_query(sql)))
+    results = run.map("Querying", _QueryTask(query))
     if len(results) == 1 or "rank" in results[0][1].column_names:
         return pa.concat_tables(table for _, table in results)
     return pa.concat_tables(table.add_column(0, "rank", pa.repeat(rank, table.num_rows)) for rank, table in results)

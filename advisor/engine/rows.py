@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from advisor.arrays import Floats, Ints, Mask, present, rows_by, to_numpy
+from advisor.arrays import Floats, Ints, Mask, gather, is_sorted, present, rows_by, to_numpy
 from advisor.rules.model import DEFAULT_ROLE
 from advisor.rules.sql import SqlError
 from advisor.tables.schema import Choice
@@ -23,19 +23,22 @@ class Rows:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def take(self, which: Ints | Mask) -> "Rows":
-        if which.dtype == bool:
-            if which.all():
-                return self
-            which = np.flatnonzero(which)
-        numbers = {name: values[which] for name, values in self.numbers.items()}
-        texts = {name: Choice(codes[which], words) for name, (codes, words) in self.texts.items()}
-        return replace(self, ids=self.ids[which], numbers=numbers, texts=texts)
+    def take(self, rows: Ints) -> "Rows":
+        numbers = {name: gather(values, rows) for name, values in self.numbers.items()}
+        texts = {name: Choice(gather(codes, rows), words) for name, (codes, words) in self.texts.items()}
+        return replace(self, ids=gather(self.ids, rows), numbers=numbers, texts=texts)
+
+    def where(self, kept: Mask) -> "Rows":
+        return self if kept.all() else self.take(np.flatnonzero(kept))
 
     @cached_property
     def by_role(self) -> dict[str, "Rows"]:
         codes, words = self.texts["role"]
-        return {words[code]: self.take(own) if len(own) < len(self) else self for code, own in rows_by(codes).items()}
+        # Not `self`, even for the only role: a cycle would keep the arrays alive.
+        return {
+            words[code]: self.take(own) if len(own) < len(self) else replace(self)
+            for code, own in rows_by(codes).items()
+        }
 
     def in_roles(self, roles: list[str]) -> Mask:
         codes, words = self.texts["role"]
@@ -64,37 +67,40 @@ def _is_number(kind: pa.DataType) -> bool:
 def _numbers(array: pa.Array) -> Floats:
     plain = array if pa.types.is_integer(array.type) or pa.types.is_float64(array.type) else array.cast(pa.float64())
     values = to_numpy(plain).astype(np.float64)
-    values[~present(plain) | np.isinf(values)] = np.nan
+    np.putmask(values, ~present(plain) | np.isinf(values), np.nan)
     return values
 
 
-def _texts(name: str, array: pa.Array) -> Choice:
-    if pa.types.is_nested(array.type):
+def _texts(name: str, column: pa.ChunkedArray) -> Choice:
+    if pa.types.is_nested(column.type):
         raise SqlError(f"the column {name} must be a number or text.", name)
-    if array.null_count == len(array):
-        return Choice(np.zeros(len(array), np.int8), [""])
-    encoded = (array if pa.types.is_string(array.type) else array.cast(pa.string())).dictionary_encode()
-    return Choice(
-        np.where(present(encoded.indices), to_numpy(encoded.indices) + 1, 0), ["", *encoded.dictionary.to_pylist()]
-    )
+    if column.null_count == len(column):
+        return Choice(np.zeros(len(column), np.int8), [""])
+    chunks = column.cast(pa.string()).dictionary_encode().chunks
+    texts = ["", *chunks[-1].dictionary.to_pylist()]
+    codes = [np.where(present(chunk.indices), to_numpy(chunk.indices) + 1, 0) for chunk in chunks]
+    return Choice(np.concatenate(codes, dtype=np.int8 if len(texts) < 2**7 else np.int32), texts)
+
+
+def _ids(column: pa.ChunkedArray, events: int) -> Ints:
+    ids = np.concatenate([np.where(present(chunk), to_numpy(chunk), np.int8(-1)) for chunk in column.chunks])
+    if ids.min() < -1 or ids.max() >= events:
+        raise SqlError("`id` holds a number that is no event's id. Select the id column of a table.", "id")
+    return ids.astype(np.int32, copy=False)
 
 
 def read_rows(result: pa.Table, events: int) -> Rows:
     """Sorted by id, as a query gives its rows in no fixed order."""
-    rows = Rows(
-        np.full(result.num_rows, -1, np.int32), {}, {"role": Choice(np.zeros(result.num_rows, np.int8), [DEFAULT_ROLE])}
-    )
-    if not result.num_rows:
-        return rows
-    for name, column in zip(map(str.lower, result.column_names), result.columns, strict=True):
-        array = column.combine_chunks()
-        if name == "id":
-            ids = np.where(present(array), to_numpy(array), -1)
-            if ((ids < -1) | (ids >= events)).any():
-                raise SqlError("`id` holds a number that is no event's id. Select the id column of a table.", "id")
-            rows.ids = ids.astype(np.int32)
-        elif _is_number(array.type) and name != "role":
-            rows.numbers[name] = _numbers(array)
+    count = result.num_rows
+    rows = Rows(np.full(count, -1, np.int32), {}, {"role": Choice(np.zeros(count, np.int8), [DEFAULT_ROLE])})
+    columns = dict(zip(map(str.lower, result.column_names), result.columns, strict=True)) if count else {}
+    ids = _ids(columns.pop("id"), events) if "id" in columns else rows.ids
+    order = slice(None) if is_sorted(ids) else np.argsort(ids, kind="stable")
+    rows.ids = gather(ids, order)
+    for name, column in columns.items():
+        if _is_number(column.type) and name != "role":
+            rows.numbers[name] = gather(np.concatenate([*map(_numbers, column.chunks)]), order)
         else:
-            rows.texts[name] = _texts(name, array)
-    return rows if (rows.ids[1:] >= rows.ids[:-1]).all() else rows.take(np.argsort(rows.ids, kind="stable"))
+            codes, texts = _texts(name, column)
+            rows.texts[name] = Choice(gather(codes, order), texts)
+    return rows

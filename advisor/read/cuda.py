@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from advisor.arrays import Ints, find, group, pick, rows_by, sort_order
+from advisor.arrays import Ints, find, gather, group, pick, rows_by, sort_order, sparse_zeros
 from advisor.intervals import Spans
 from advisor.read.api_names import LOOKUPS, kind_of, plain_name
 from advisor.read.database import Database, Selection
@@ -38,7 +38,7 @@ def _decode(codes: Ints, meanings: dict[int, Direction] | dict[int, Memory]) -> 
 
 def read_calls(db: Database, names: Names) -> Rows:
     api = db.query("SELECT id, value FROM StringIds WHERE value GLOB 'cu*' AND length(value) < 60")
-    lookups = ",".join(str(int(key)) for key, name in api if LOOKUPS.fullmatch(plain_name(str(name))))
+    lookups = [int(key) for key, name in api if LOOKUPS.fullmatch(plain_name(str(name)))]
     name = db.first_of(_CALLS, "nameId")
     selection = {
         **timed(db, _CALLS),
@@ -47,10 +47,12 @@ def read_calls(db: Database, names: Names) -> Rows:
     }
     if db.has("CUDA_CALLCHAINS"):
         selection["site"] = (db.first_of(_CALLS, "callchainId", default=-1), np.int64)
-    rows = db.scan(_CALLS, selection, f"{name} NOT IN ({lookups}) OR {selection['end'][0]} - start > {_SLOW_LOOKUP_NS}")
+    # For IN, SQLite would search a tree at every row, which takes half as long as reading it.
+    slow_lookups = "".join(f"WHEN {key} THEN {selection['end'][0]} - start > {_SLOW_LOOKUP_NS} " for key in lookups)
+    rows = db.scan(_CALLS, selection, f"CASE {name} {slow_lookups} ELSE 1 END" if lookups else "1")
     rows["name"] = names.map(db.names(rows["name"], names), lambda name: names.code(plain_name(name)))
     rows["kind"] = names.map(rows["name"], kind_of, np.int8)
-    rows["site"] = call_sites(db, rows["site"], names) if "site" in rows else np.zeros(size(rows), np.int32)
+    rows["site"] = call_sites(db, rows["site"], names) if "site" in rows else sparse_zeros(size(rows), np.int32)
     return rows
 
 
@@ -165,19 +167,22 @@ def read_wait_targets(db: Database) -> Rows:
 
 def gpu_work(calls: Calls, correlation: Ints, rows: Rows, ordinals: list[int]) -> tuple[Ops, Streams]:
     """One process's operations, each joined to its call, in the order of issue."""
-    rows["call"] = np.where(rows["correlation"] > 0, find(correlation, rows["correlation"]), -1)
+    rows["call"] = find(correlation, rows["correlation"])
+    rows["call"][rows.pop("correlation") <= 0] = -1
     # CUPTI writes 0 for a time that it could not collect.
     untimed = np.flatnonzero(rows["start"] == 0)
     if len(untimed := untimed[pick(calls.start, rows["call"][untimed], 0) > _CLOCK_SKEW_NS]):
         rows = take(rows, np.delete(np.arange(size(rows)), untimed))
     stream, firsts = group(rows["queue"])
     queues, renumbered = np.unique(rows["queue"][firsts], return_inverse=True)
-    rows["stream"] = renumbered.astype(np.int32)[stream]
-    rows["issued"] = np.where(rows["call"] >= 0, pick(calls.start, rows["call"], 0), rows["start"])
-    if (rows["call"] < 0).any():
+    rows["stream"] = gather(renumbered.astype(np.int32), stream)
+    del rows["queue"], rows["owner"]
+    rows["issued"] = pick(calls.start, rows["call"], 0)
+    if (orphans := rows["call"] < 0).any():
+        rows["issued"][orphans] = rows["start"][orphans]
         _issue_orphans_in_stream_order(rows)
     order = sort_order(rows["issued"], rows["call"], rows["start"], rows["stream"], rows["end"])
-    ops = Ops(**{name: rows.pop(name)[order] for name in Ops.__dataclass_fields__})
+    ops = Ops(**{name: gather(rows.pop(name), order) for name in Ops.__dataclass_fields__})
     np.maximum(ops.end, ops.start, out=ops.end)
     return ops, Streams(
         np.searchsorted(ordinals, queues >> 32), queues & _NO_ID, np.full(len(queues), StreamKind.UNKNOWN, np.int8)

@@ -1,7 +1,6 @@
 """Read-only access to an export, whatever tables and columns its version has."""
 
 import json
-import os
 import sqlite3
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -15,12 +14,12 @@ import pyarrow as pa
 
 from advisor.arrays import Column, Ints, group, to_numpy
 from advisor.errors import AdvisorError
+from advisor.pieces import THREADS
 from advisor.read.formats import RECORD_AGAIN
 from advisor.trace import Names
 
 MAX_ROWS = 200_000_000
 _ROWS_PER_TASK = 250_000
-_THREADS = min(8, os.cpu_count() or 1)
 
 Selection = Mapping[str, tuple[str, type]]
 """For each result column, its SQL and its numpy type; `object` for bytes."""
@@ -31,7 +30,7 @@ class Database:
         self.source = source
         # Immutable: SQLite takes no lock and writes no journal beside the user's file.
         self._uri = f"{export.resolve().as_uri()}?mode=ro&immutable=1"
-        self._columns: dict[str, set[str]] = {}
+        self._columns: dict[str, dict[str, bool]] = {}
         try:
             self._connection = sqlite3.connect(self._uri, uri=True)
         except sqlite3.Error as error:
@@ -77,18 +76,22 @@ class Database:
         except sqlite3.Error as error:
             raise self._damaged(error) from error
 
-    def columns(self, table: str) -> set[str]:
+    def columns(self, table: str) -> dict[str, bool]:
+        """Its columns, and whether every row must fill each."""
         if table not in self._columns:
-            self._columns[table] = {row[0] for row in self.query("SELECT name FROM pragma_table_info(?)", table)}
+            self._columns[table] = dict(self.query('SELECT name, "notnull" FROM pragma_table_info(?)', table))
         return self._columns[table]
 
     def has(self, table: str, *columns: str) -> bool:
-        return table in self.tables and self.columns(table).issuperset(columns)
+        return table in self.tables and self.columns(table).keys() >= set(columns)
 
     def first_of(self, table: str, *columns: str, default: object = 0) -> str:
         """SQL for the first of these columns that the table has and the row fills."""
-        known = [f'"{column}"' for column in columns if column in self.columns(table)]
-        return f"coalesce({', '.join(known)}, {default})" if known else str(default)
+        sql = str(default)
+        for column in reversed(columns):
+            if column in self.columns(table):
+                sql = f'"{column}"' if self.columns(table)[column] else f'coalesce("{column}", {sql})'
+        return sql
 
     def rows(self, table: str, *columns: str, where: str = "1") -> list[Any]:
         """Rows of a small table, with None for a column that it lacks."""
@@ -124,7 +127,7 @@ class Database:
         stride = -(-(last - first + 1) // -(-rows // _ROWS_PER_TASK))
         queries = [f"{select} BETWEEN {low} AND {low + stride - 1}" for low in range(first, last + 1, stride)]
         dtypes = [dtype for _, dtype in selection.values()]
-        pool = ThreadPoolExecutor(_THREADS)
+        pool = ThreadPoolExecutor(THREADS)
         try:
             parts = list(pool.map(lambda query: self._fetch(query, dtypes), queries))
         except (adbc.Error, pa.ArrowException, OSError, ValueError) as error:

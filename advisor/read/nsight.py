@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from advisor.arrays import Ints, find, sort_order
+from advisor.arrays import Ints, find, gather, sort_order
 from advisor.errors import AdvisorError
 from advisor.read import cuda, mpi
 from advisor.read.database import Database
@@ -86,8 +86,7 @@ class _Export:
         work = [regions.pop(key) for key in ("threads", "longest_work", "mean_work")]
         counts = np.cumsum([size(self.calls[process]), size(mpi_calls), size(regions)])
         calls, correlation, place = _sorted_calls(stack([self.calls[process], mpi_calls, regions]), int(counts[0]))
-        used = self.ops[process]["queue"] >> 32
-        ordinals = np.flatnonzero(np.bincount(used)).tolist()
+        ordinals = np.flatnonzero(np.bincount(self.ops[process]["queue"] >> 32)).tolist()
         ops, streams = cuda.gpu_work(calls, correlation, self.ops[process], ordinals)
         cuda.mark_stream_kinds(self.db, process, streams)
         cuda.name_wait_targets(calls, correlation, self.wait_targets[process], streams, ordinals)
@@ -144,7 +143,7 @@ def _sorted_calls(rows: Rows, cuda_calls: int) -> tuple[Calls, Ints, Ints]:
     del rows["owner"]
     np.maximum(rows["end"], rows["start"], out=rows["end"])
     order = sort_order(rows["start"], -rows["end"], rows["thread"], rows["correlation"])
-    columns = {name: rows.pop(name)[order] for name in list(rows)}
+    columns = {name: gather(rows.pop(name), order) for name in list(rows)}
     correlation = columns.pop("correlation")
     was = np.arange(count)[order]
     others = np.flatnonzero(was >= cuda_calls)

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 Category = Literal["kernel", "copy", "communication", "launch", "wait", "memory", "parallel", "call", "range"]
+Shows = Literal["ranges", "operators", "library ranges", "calls", "OS calls", "stream"]
 
 
 class _Record(BaseModel):
@@ -22,7 +23,7 @@ class Label(_Record):
 class Lane(_Record):
     """One row of the timeline. Its events are columns, in order of start."""
 
-    shows: Literal["ranges", "operators", "library ranges", "calls", "OS calls", "stream"]
+    shows: Shows
     thread: int | None = None
     device: int | None = None
     stream: int | None = None

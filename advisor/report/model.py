@@ -11,6 +11,7 @@ from advisor.report.excerpt import Excerpt
 
 SCHEMA = 1
 TOTALS_KEPT = 40  # A report lists no more kernels or ranges than this.
+Basis = Literal["steps", "inferred steps", "activity", "range", "times", "all"]
 
 
 class Record(BaseModel):
@@ -25,7 +26,7 @@ class Span(Record):
 class Window(Span):
     """On the timeline of the rank whose window is longest."""
 
-    basis: Literal["steps", "inferred steps", "activity", "range", "times", "all"] = "all"
+    basis: Basis = "all"
     rank: int | None = None
     work_share: float = 1.0  # of the capture's GPU work
     startup_ns: int = 0  # before the window

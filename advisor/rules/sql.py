@@ -3,14 +3,14 @@
 import json
 import re
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import duckdb
 import pyarrow as pa
 
 from advisor.errors import AdvisorError, did_you_mean
+from advisor.rules.sql_tree import Node, columns_read, nodes_of
 from advisor.tables.catalog import TABLES, Catalog, empty_table
 
 TIME_LIMIT_S, MEMORY_LIMIT = 10, "4GB"
@@ -41,25 +41,9 @@ class SqlError(AdvisorError):
 class Query:
     sql: str
     tables: frozenset[str]
-    words: frozenset[str] | None  # every name that may be a column; None if it reads them all
+    columns: frozenset[tuple[str, str]]
     parameters: frozenset[str]
     texts: frozenset[str]
-
-    @property
-    def columns(self) -> set[tuple[str, str]]:
-        """Each table and column that it may read."""
-        fields = ((table, field.name) for table in self.tables for field in TABLES[table].fields)
-        return {(table, name) for table, name in fields if self.words is None or name in self.words}
-
-
-def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
-    pending = [tree]
-    while pending:
-        if isinstance(node := pending.pop(), dict):
-            yield node
-            pending += node.values()
-        elif isinstance(node, list):
-            pending += node
 
 
 class Sandbox:
@@ -78,7 +62,7 @@ class Sandbox:
                 f"SQL {tree['error_message'].splitlines()[0]}. Check the words and commas just before it.",
                 near[1] if near else "",
             )
-        nodes = list(_nodes(tree.get("statements")))
+        nodes = list(nodes_of(tree.get("statements")))
         changes_data = any(
             node.get("type") == "SHOW_REF" or re.match("INSERT|UPDATE|DELETE|MERGE|COPY", str(node.get("type")))
             for node in nodes
@@ -99,26 +83,10 @@ class Sandbox:
                 raise SqlError(
                     f"the function {name} is not allowed: a query may read only the documented tables.", name
                 )
-        reads_all = any(
-            node.get("class") in ("STAR", "POSITIONAL_REFERENCE")
-            or node.get("ref_type") == "NATURAL"
-            or node.get("type") == "PIVOT"
-            or (node.get("type") == "BASE_TABLE" and node["column_name_alias"])
-            for node in nodes
-        )
         return Query(
             sql=_without_semicolon(sql) + "\n",
             tables=frozenset(tables & TABLES.keys()),
-            words=(
-                None
-                if reads_all
-                else frozenset(
-                    name.lower()
-                    for node in nodes
-                    for key in ("column_names", "using_columns")
-                    for name in node.get(key, ())
-                )
-            ),
+            columns=columns_read(nodes),
             parameters=frozenset(node["identifier"] for node in nodes if node.get("class") == "PARAMETER"),
             texts=frozenset(node["text"] for node in nodes if node.get("kind") == "STRING"),
         )
@@ -130,7 +98,7 @@ class Sandbox:
     def run(self, query: Query, catalog: Catalog, parameters: Mapping[str, float]) -> pa.Table:
         events = catalog.source.timeline.ids.end
         most_rows = SPARE_ROWS + ROWS_PER_EVENT * events
-        tables = {name: catalog.table(name, query.words) for name in query.tables}
+        tables = {name: catalog.table(name, query.columns) for name in query.tables}
         result = self._run(query, tables, parameters, most_rows + 1, TIME_LIMIT_S + events / EVENTS_PER_EXTRA_SECOND)
         if result.num_rows > most_rows:
             raise SqlError(
@@ -171,7 +139,7 @@ def _without_semicolon(sql: str) -> str:
     return text[: ends[0]].decode() if ends and text[: ends[0]].strip() else sql
 
 
-def _known_table(node: dict[str, Any], defined: set[str]) -> str:
+def _known_table(node: Node, defined: set[str]) -> str:
     name: str = node["table_name"].lower()
     # A common table's name can still reach DuckDB's own view of that name.
     if (

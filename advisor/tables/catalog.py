@@ -38,7 +38,7 @@ _DTYPES: dict[Type, type] = {
     "boolean": np.bool_,
 }
 _ROWS_PER_BATCH = 1 << 17  # DuckDB gives each thread whole batches.
-_THREADS = 2
+_COLUMNS_AT_ONCE = 2
 
 
 def empty_table(name: str) -> pa.Table:
@@ -56,16 +56,16 @@ class Catalog:
         self._columns: dict[tuple[str, str], pa.Array] = {}
         self._names = texts_to_arrow([])
 
-    def table(self, name: str, columns: Collection[str] | None = None) -> pa.Table:
-        """The table with at least those of `columns` that it has; all if None."""
+    def table(self, name: str, columns: Collection[tuple[str, str]]) -> pa.Table:
+        """The table with its share of `columns`, or else with one that gives it its rows."""
         all_fields = TABLES[name].fields
-        fields = [field for field in all_fields if columns is None or field.name in columns] or all_fields[:1]
+        fields = [field for field in all_fields if (name, field.name) in columns] or all_fields[:1]
         if name not in self._views:
             self._views[name] = TABLES[name].view(self.source)
         if not len(self._views[name].rows):
             return empty_table(name)
         view, missing = self._views[name], [field for field in fields if (name, field.name) not in self._columns]
-        with ThreadPoolExecutor(_THREADS) as pool:  # numpy works outside the interpreter's lock.
+        with ThreadPoolExecutor(_COLUMNS_AT_ONCE) as pool:  # numpy works outside the interpreter's lock.
             filled = (pool.map if len(view.rows) > _ROWS_PER_BATCH else map)(lambda field: field.fill(view), missing)
             for field, values in zip(missing, filled, strict=True):
                 self._columns[name, field.name] = self._as_arrow(field, values)
@@ -77,6 +77,7 @@ class Catalog:
     def forget(self, but: Collection[tuple[str, str]]) -> None:
         """Free the columns that no later query names."""
         self._columns = {key: column for key, column in self._columns.items() if key in but}
+        self._views = {name: self._views[name] for name, _ in but if name in self._views}
 
     def _as_arrow(self, field: Field, values: Values) -> pa.Array:
         if isinstance(values, Choice):

@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from advisor.arrays import Column, Floats, Ints, pick, previous_by
+from advisor.arrays import Column, Floats, Ints, gather, pick, previous_by, sparse_zeros
 from advisor.derive.links import pinned_rate
 from advisor.derive.timeline import Timeline
 from advisor.intervals import concurrent
+from advisor.pieces import piecewise
 from advisor.tables.kernel_totals import LAUNCH
 from advisor.tables.schema import (
     ANNOTATED,
@@ -30,13 +31,13 @@ def _ops(*kinds: OpKind) -> Callable[[Source], View]:
     def view(source: Source) -> View:
         t = source.timeline
         wanted = np.isin(np.arange(len(OpKind)), kinds)
-        return View(source, np.flatnonzero(wanted[t.ops.kind]).astype(np.int32), t.ids.op)
+        return View(source, np.flatnonzero(gather(wanted, t.ops.kind)).astype(np.int32), t.ids.op)
 
     return view
 
 
 def _overlapped(v: View) -> Ints:
-    t, overlapped = v.t, np.zeros(len(v.rows), np.int64)
+    t, overlapped = v.t, sparse_zeros(len(v.rows), np.int64)
     for number in range(len(t.trace.gpus) if len(t.trace.streams) > 1 else 0):
         everything, own = t.trace.ops.take(t.waits.device == number), v.of(t.device_of_op) == number
         overlapped[own] = concurrent(everything.start, everything.end).overlap(
@@ -48,7 +49,7 @@ def _overlapped(v: View) -> Ints:
 def _held_by_default_stream(v: View) -> Ints:
     t = v.t
     after = t.waits.by_legacy_stream[v.rows + t.first_op]
-    held = np.zeros(len(v.rows), np.int64)
+    held = sparse_zeros(len(v.rows), np.int64)
     if len(rows := np.flatnonzero(after >= 0)):
         ops, own = t.trace.ops, v.rows[rows] + t.first_op
         ready = np.maximum(ops.issued[own], pick(ops.end, previous_by(ops.stream)[own], int(ops.issued[0])))
@@ -63,7 +64,9 @@ def _burst_size(t: Timeline) -> Ints:
         own = t.nodes.lane == lane
         burst[own] = (np.cumsum(t.blocks[own], dtype=np.int32) - t.blocks[own]) * len(lanes) + lane
     of_op = pick(burst, t.node_of_op, -1) + 1
-    return np.where(of_op > 0, np.bincount(of_op)[of_op], 1).astype(np.int32)
+    sizes = np.bincount(of_op, minlength=1)
+    sizes[0] = 1
+    return gather(sizes, of_op)
 
 
 def _run_ceiling(t: Timeline) -> Ints:
@@ -83,11 +86,16 @@ def _sliding(combine: np.ufunc, values: Ints) -> Ints:
 
 def _nearby_idle(t: Timeline) -> Floats:
     reach = min(_NEIGHBOURS, len(t.ops))
-    ends = np.pad(np.maximum.accumulate(t.ops.end), (reach + 1, reach), "edge")
-    worked = np.cumsum(np.pad(t.ops.duration, (reach + 1, reach)))
+    ends, worked = np.pad(t.ops.end, (reach + 1, reach), "edge"), np.pad(t.ops.duration, (reach + 1, reach))
+    np.maximum.accumulate(ends, out=ends)
+    np.cumsum(worked, out=worked)
+
+    def idle(worked_before: Ints, worked_after: Ints, first: Ints, last: Ints) -> Floats:
+        share: Floats = np.maximum(1 - (worked_after - worked_before) / np.maximum(last - first, 1), 0)
+        return share
+
     span = 2 * reach + 1
-    idle: Floats = 1 - (worked[span:] - worked[:-span]) / np.maximum(ends[span:] - ends[:-span], 1)
-    return np.maximum(idle, 0, out=idle)
+    return piecewise(idle, worked[:-span], worked[span:], ends[:-span], ends[span:])
 
 
 def _family_run(v: View) -> Ints:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from advisor.arrays import Column, Ints, pick, total_by
+from advisor.arrays import Column, Ints, pick, sparse_zeros
+from advisor.pieces import piecewise
 from advisor.tables.schema import (
     ANNOTATED,
     Choice,
@@ -27,9 +28,21 @@ def _of_node(v: View, values: Column, default: int = 0) -> Column:
     return column
 
 
+def _waited(v: View) -> Ints:
+    t = v.t
+    rows, waited = np.flatnonzero(t.host_waits.target >= 0), np.zeros(len(t.calls), np.int64)
+    waited[t.nodes.call[rows] - t.first_call] = piecewise(t.waited, rows)
+    return waited
+
+
+def _next_gap(v: View) -> Ints:
+    nodes, following = v.t.nodes, _of_node(v, v.t.next_nodes(), -1)
+    return piecewise(lambda rows: pick(nodes.start, rows, 0) - pick(nodes.gap_start, rows, 0), following)
+
+
 def _op_ids(v: View, rows: Ints) -> Nullable:
-    rows = rows - v.t.first_op
-    return Nullable(rows + v.t.ids.op, (rows >= 0) & (rows < len(v.t.ops)))
+    first = v.t.first_op
+    return Nullable(rows + (v.t.ids.op - first), (rows >= first) & (rows < first + len(v.t.ops)))
 
 
 def _kind_of_nodes(v: View, nodes: Ints) -> Choice:
@@ -40,7 +53,7 @@ def _kind_of_nodes(v: View, nodes: Ints) -> Choice:
 
 def _operator(v: View) -> Ints:
     if not len((operators := v.t.ranges.operators).rows):
-        return np.zeros(len(v.rows), np.int32)
+        return sparse_zeros(len(v.rows), np.int32)
     return v.t.ranges.label_of(pick(operators.root, operators.at(v.t.calls.thread, v.t.calls.start), -1))
 
 
@@ -77,7 +90,7 @@ CALLS = Table(
             "The last GPU operation that it waits for.",
             lambda v: _op_ids(v, _of_node(v, v.t.host_waits.target, -1)),
         ),
-        Field("waited_ns", "ns", "The part of it spent waiting for the GPU.", lambda v: _of_node(v, v.t.waited)),
+        Field("waited_ns", "ns", "The part of it spent waiting for the GPU.", _waited),
         Field(
             "queue_full",
             "boolean",
@@ -95,7 +108,7 @@ CALLS = Table(
             "next_gap_ns",
             "ns",
             "The length of the gap that follows it.",
-            lambda v: _of_node(v, pick(v.t.nodes.gap, v.t.next_node, 0)),
+            _next_gap,
         ),
         Field("phase", "index", "Equal for calls with no kernel launch between them.", _phase),
     ],
@@ -139,4 +152,6 @@ GAPS = Table(
 def _late_in_gaps(v: View) -> Ints:
     late = v.source.culprits.lateness
     late = late.take(late.event >= v.t.ids.gap)
-    return total_by(late.event - v.t.ids.gap, late.time, len(v.rows))
+    totals = sparse_zeros(len(v.rows), np.int64)
+    np.add.at(totals, late.event - v.t.ids.gap, late.time)
+    return totals

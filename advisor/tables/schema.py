@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from advisor.arrays import Column, Ints, Mask, pick
+from advisor.arrays import Column, Ints, Mask, gather, pick
 from advisor.derive.culprits import Culprits
 from advisor.derive.events import EventIndex
 from advisor.derive.timeline import Timeline
@@ -75,7 +75,7 @@ class View:
         return self.rows + self.first_id if self.first_id else self.rows
 
     def of(self, values: Column) -> Column:
-        return values if len(values) == len(self.rows) else values[self.rows]
+        return values if len(values) == len(self.rows) else gather(values, self.rows)
 
 
 @dataclass(frozen=True)

@@ -105,6 +105,18 @@ def test_a_file_as_editors_save_it_means_the_same(run_advisor, saved):
     assert saving(run_advisor) == [plain]
 
 
+@pytest.mark.parametrize("kind", ["BIGINT", "UINTEGER", "UBIGINT"])
+def test_an_id_may_be_any_integer_or_null(run_advisor, kind):
+    write(RULE)
+    [plain] = saving(run_advisor)
+    write(
+        RULE.replace("SELECT id,", f"SELECT id::{kind} AS id,").replace(
+            "> $min_bytes", "> $min_bytes UNION ALL SELECT NULL, 'copy', 0"
+        )
+    )
+    assert saving(run_advisor) == [plain]
+
+
 @pytest.mark.parametrize(
     "query",
     [

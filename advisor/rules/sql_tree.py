@@ -1,0 +1,52 @@
+"""What a query names, from DuckDB's parse tree of it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from advisor.tables.catalog import TABLES
+
+Node = dict[str, Any]
+
+
+def nodes_of(tree: Any) -> Iterator[Node]:
+    pending = [tree]
+    while pending:
+        if isinstance(node := pending.pop(), dict):
+            yield node
+            pending += node.values()
+        elif isinstance(node, list):
+            pending += node
+
+
+def columns_read(nodes: list[Node]) -> frozenset[tuple[str, str]]:
+    """Each table and column that the query may read. A table's columns can be named only in a SELECT from it."""
+    columns: set[tuple[str, str]] = set()
+    for select in (node for node in nodes if node.get("type") == "SELECT_NODE"):
+        if tables := [node for node in nodes_of(select["from_table"]) if _table_name(node) in TABLES]:
+            inside = list(nodes_of(select))
+            words = {name.lower() for node in inside for name in _possible_columns(node)}
+            alone = {names[0].lower() for node in inside if len(names := node.get("column_names", ())) == 1}
+            unnamed = any(map(_reads_unnamed_columns, inside))
+            for table in tables:
+                name = _table_name(table)
+                whole = unnamed or (table["alias"].lower() or name) in alone  # as in `SELECT k FROM kernels k`
+                columns |= {(name, field.name) for field in TABLES[name].fields if whole or field.name in words}
+    return frozenset(columns)
+
+
+def _table_name(node: Node) -> str:
+    return str(node["table_name"]).lower() if node.get("type") == "BASE_TABLE" else ""
+
+
+def _possible_columns(node: Node) -> list[str]:
+    # The parser takes the column in `name.upper()` for the function's schema.
+    return [*node.get("column_names", ()), *node.get("using_columns", ()), node.get("schema", "")]
+
+
+def _reads_unnamed_columns(node: Node) -> bool:
+    return bool(
+        node.get("class") in ("STAR", "POSITIONAL_REFERENCE")
+        or node.get("ref_type") == "NATURAL"
+        or node.get("type") == "PIVOT"
+        or (node.get("type") == "BASE_TABLE" and node["column_name_alias"])
+    )

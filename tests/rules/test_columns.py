@@ -1,0 +1,35 @@
+"""A query gets only the columns that it names, however it names them."""
+
+import pytest
+
+from advisor.engine.query import check_query
+from tests.sketches import rows, traces_of
+
+
+@pytest.mark.parametrize(
+    ("sql", "value"),
+    [
+        ("SELECT name.upper() FROM kernels", "SOLVE"),
+        ("SELECT k.name.upper() FROM kernels k", "SOLVE"),
+        ("SELECT K.Blocks FROM Kernels k", 4),
+        ("SELECT struct_extract(k, 'blocks') FROM kernels k", 4),
+        ("SELECT whole.blocks FROM (SELECT kernels AS whole FROM kernels)", 4),
+        ("SELECT blocks FROM (FROM kernels)", 4),
+        ("SELECT COLUMNS('^block.$') FROM kernels", 4),
+        ("SELECT (SELECT count(*) FROM calls c WHERE c.start_ns < k.end_ns) FROM kernels k", 2),
+        ("SELECT twice FROM kernels k, LATERAL (SELECT 2 * k.blocks AS twice)", 8),
+        ("SELECT count(*) FROM kernels JOIN operations USING (end_ns)", 1),
+        ("SELECT count(*) FROM kernels NATURAL JOIN (SELECT 5 AS blocks)", 0),
+        ("SELECT count(*) FROM kernels", 1),
+        ("SELECT list_transform([1], lambda x: x + blocks)[1] FROM kernels", 5),
+        ("SELECT 1 FROM kernels WINDOW w AS (ORDER BY end_ns) QUALIFY sum(blocks) OVER w = 4", 1),
+        ("SELECT solve FROM kernels PIVOT (sum(blocks) FOR name IN ('solve'))", 4),
+    ],
+)
+def test_each_way_to_name_a_column(sql, value):
+    assert rows(traces_of("[{kernel: 1ms, name: solve, blocks: 4}, {sync: device}]")[:1], sql) == [(value,)]
+
+
+def test_a_name_counts_only_for_the_tables_of_its_select():
+    query = check_query("SELECT end_ns FROM calls UNION ALL SELECT start_ns FROM kernels")
+    assert query.columns == {("calls", "end_ns"), ("kernels", "start_ns")}
