@@ -84,6 +84,10 @@ def is_sorted(values: Column) -> bool:
     return bool((values[1:] >= values[:-1]).all())
 
 
+def _is_mostly_sorted(values: Column) -> bool:
+    return bool(np.count_nonzero(values[1:] < values[:-1]) < len(values) // 8)
+
+
 def order_by(values: Column) -> Ints:
     """A stable sort order. Small keys sort by radix, and runs that are in order cost little."""
     if len(values) and values.dtype.kind == "i" and values.min() >= -(2**15) and values.max() < 2**15:
@@ -95,8 +99,7 @@ def sort_order(primary: Ints, *ties: Ints) -> Ints | slice:
     """An order that does not depend on the order of the rows; a slice if they are in it already."""
     if (primary[1:] > primary[:-1]).all():
         return slice(None)
-    mostly_sorted = np.count_nonzero(primary[1:] < primary[:-1]) < len(primary) // 8
-    order = np.argsort(primary, kind="stable" if mostly_sorted else "quicksort")
+    order = np.argsort(primary, kind="stable" if _is_mostly_sorted(primary) else "quicksort")
     equal = np.diff(primary[order]) == 0
     tied = np.flatnonzero(np.r_[equal, False] | np.r_[False, equal])
     rows = order[tied]
@@ -117,17 +120,27 @@ def find(keys: Ints, wanted: Ints) -> Ints:
     """The first row of `keys` that holds each wanted value, or -1."""
     if not len(keys) or not len(wanted):
         return np.full(len(wanted), -1, np.int32)
-    low, high = np.int64(keys.min()), np.int64(keys.max())
-    if int(high) - int(low) < _SLOTS_PER_LOOKUP * len(wanted):
-        # Ids that count up index a table, which needs no search.
-        first = np.full(high - low + 1, len(keys), np.int32)
-        np.minimum.at(first, keys - low, np.arange(len(keys), dtype=np.int32))
-        first[first == len(keys)] = -1
-        return piecewise(lambda ids: pick(first, np.where((ids >= low) & (ids <= high), ids - low, -1), -1), wanted)
-    order = None if is_sorted(keys) else order_by(keys)
+    in_order = is_sorted(keys)
+    if not (in_order and _is_mostly_sorted(wanted)) and (
+        int(keys.max()) - int(keys.min()) < _SLOTS_PER_LOOKUP * len(wanted)
+    ):
+        return _look_up(keys, wanted)
+    order = None if in_order else order_by(keys)
     ordered = keys if order is None else keys[order]
-    place = np.minimum(places(ordered, wanted), len(keys) - 1)
-    return np.where(ordered[place] == wanted, place if order is None else order[place], -1).astype(np.int32)
+
+    def search(piece: Ints) -> Ints:
+        place = np.minimum(places(ordered, piece), len(keys) - 1)
+        return np.where(ordered[place] == piece, place if order is None else order[place], -1).astype(np.int32)
+
+    return piecewise(search, wanted)
+
+
+def _look_up(keys: Ints, wanted: Ints) -> Ints:
+    """Ids that lie close together index a table, which is quicker than searches that jump about."""
+    low, high = np.int64(keys.min()), np.int64(keys.max())
+    first = np.full(high - low + 1, -1, np.int32)
+    first[keys[::-1] - low] = np.arange(len(keys), dtype=np.int32)[::-1]  # The last assignment to a slot stands.
+    return piecewise(lambda ids: pick(first, np.where((ids >= low) & (ids <= high), ids - low, -1), -1), wanted)
 
 
 def _mix(first: Column, *others: Column) -> Column:

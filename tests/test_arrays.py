@@ -31,8 +31,10 @@ def test_places(random, length, side, arrange):
 
 @pytest.mark.parametrize("length", LENGTHS)
 @pytest.mark.parametrize("spacing", [1, 2**40])
-def test_find_gives_the_first_row_of_a_key(random, length, spacing):
-    keys, wanted = random.integers(-30, 30, 50) * spacing, random.integers(-40, 40, length) * spacing
+@pytest.mark.parametrize("arrange", [np.sort, np.asarray])
+def test_find_gives_the_first_row_of_a_key(random, length, spacing, arrange):
+    keys, wanted = arrange(random.integers(-30, 30, length + 9)), arrange(random.integers(-40, 40, length))
+    keys, wanted = keys * spacing, wanted * spacing
     first = {key: row for row, key in reversed(list(enumerate(keys.tolist())))}
     assert find(keys, wanted).tolist() == [first.get(key, -1) for key in wanted.tolist()]
 

@@ -20,6 +20,7 @@ from advisor.trace import Names
 
 MAX_ROWS = 200_000_000
 _ROWS_PER_TASK = 250_000
+_BYTES_OF_A_SMALL_ROW = 16
 
 Selection = Mapping[str, tuple[str, type]]
 """For each result column, its SQL and its numpy type; `object` for bytes."""
@@ -30,6 +31,7 @@ class Database:
         self.source = source
         # Immutable: SQLite takes no lock and writes no journal beside the user's file.
         self._uri = f"{export.resolve().as_uri()}?mode=ro&immutable=1"
+        self._size = export.stat().st_size
         self._columns: dict[str, dict[str, bool]] = {}
         try:
             self._connection = sqlite3.connect(self._uri, uri=True)
@@ -118,7 +120,9 @@ class Database:
         if first is None or last is None:
             return {name: np.empty(0, dtype) for name, (_, dtype) in selection.items()}
         rows = last - first + 1
-        if rows > MAX_ROWS and (rows := self.query(f"SELECT count(*) FROM {table}")[0][0]) > MAX_ROWS:
+        if rows > min(MAX_ROWS, self._size // _BYTES_OF_A_SMALL_ROW):  # Its row ids have holes, or it is too large.
+            [(rows,)] = self.query(f"SELECT count(*) FROM {table}")
+        if rows > MAX_ROWS:
             raise AdvisorError(
                 f"{self.source}: {rows:,} events of one kind are over the limit of {MAX_ROWS:,}. "
                 "Record a few steps only, with --capture-range or --duration."
@@ -126,17 +130,22 @@ class Database:
         select = f"SELECT {', '.join(sql for sql, _ in selection.values())} FROM {table} WHERE ({where}) AND rowid"
         stride = -(-(last - first + 1) // -(-rows // _ROWS_PER_TASK))
         queries = [f"{select} BETWEEN {low} AND {low + stride - 1}" for low in range(first, last + 1, stride)]
-        dtypes = [dtype for _, dtype in selection.values()]
+        columns, filled = [np.empty(rows, dtype) for _, dtype in selection.values()], 0
         pool = ThreadPoolExecutor(THREADS)
         try:
-            parts = list(pool.map(lambda query: self._fetch(query, dtypes), queries))
+            for part in pool.map(self._fetch, queries):
+                for column, values in zip(columns, part.columns, strict=True):
+                    _copy(values, column[filled : filled + len(part)])
+                filled += len(part)
         except (adbc.Error, pa.ArrowException, OSError, ValueError) as error:
             raise self._damaged(error) from error
         finally:
             pool.shutdown(cancel_futures=True)
-        return {name: np.concatenate([part.pop(0) for part in parts]) for name in selection}
+        for column in columns:
+            column.resize(filled, refcheck=False)
+        return dict(zip(selection, columns, strict=True))
 
-    def _fetch(self, query: str, dtypes: list[type]) -> list[Column]:
+    def _fetch(self, query: str) -> pa.Table:
         with (
             adbc_driver_sqlite.connect(self._uri) as database,
             adbc.AdbcConnection(database) as connection,
@@ -145,13 +154,13 @@ class Database:
             statement.set_options(**{adbc_driver_sqlite.StatementOptions.BATCH_ROWS.value: "8192"})
             statement.set_sql_query(query)
             stream, _ = statement.execute_query()
-            table = pa.RecordBatchReader.from_stream(stream).read_all()
-        return [_as_numpy(column, dtype) for column, dtype in zip(table.columns, dtypes, strict=True)]
+            return pa.RecordBatchReader.from_stream(stream).read_all()
 
 
-def _as_numpy(column: pa.ChunkedArray, dtype: type) -> Column:
-    if dtype is object:
-        return np.array(column.to_pylist(), object)
-    if column.null_count or not (pa.types.is_integer(column.type) or pa.types.is_floating(column.type)):
+def _copy(values: pa.ChunkedArray, into: Column) -> None:
+    if into.dtype == object:
+        into[:] = values.to_pylist()
+    elif values.null_count or not (pa.types.is_integer(values.type) or pa.types.is_floating(values.type)):
         raise ValueError("a column of numbers holds something else")
-    return np.concatenate([np.empty(0, dtype), *map(to_numpy, column.chunks)], dtype=dtype, casting="unsafe")
+    else:
+        np.concatenate([np.empty(0, into.dtype), *map(to_numpy, values.chunks)], out=into, casting="unsafe")

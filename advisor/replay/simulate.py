@@ -68,7 +68,7 @@ def simulate(edited: Edited) -> tuple[int, Ints]:
             engine,
             load,
             engine_lag,
-        ) in islice(ops, issues):
+        ) in islice(ops, issues) if issues else ():
             start = now + launch_lag
             if (ready := tails[stream] + stream_lag) > start and not freed & FREE_FROM_PREVIOUS:
                 start = ready
