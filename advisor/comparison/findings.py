@@ -9,7 +9,7 @@ from advisor.report.model import Finding, Report, Saving
 
 # A change counts from the least share of a step, if it is a good part of the finding, and always from the sure share.
 _LEAST_SHARE, _GOOD_PART, _SURE_SHARE = 0.02, 0.25, 0.05
-_CLEAR_OF_FLOOR, _KERNEL_MOVED = 1.5, 1.05
+_CLEAR_OF_FLOOR, _WORK_MOVED = 1.5, 1.05
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,12 @@ class Side:
     def short_name(self, kernel: str | None) -> str | None:
         return next((one.short_name for one in self.report.kernels if one.name == kernel), kernel)
 
-    def kernel_ns(self, short_name: str | None) -> float:
-        """Per step, in kernels of this name, or in all."""
-        named = sum(one.total_ns for one in self.report.kernels if one.short_name == short_name)
-        return (named if short_name else activity_ns(self.report, "kernels")) / self.steps
+    def work_ns(self, short_name: str | None) -> float:
+        """Per step, in kernels of this name, or else in all kernels, copies and communication."""
+        # A collective that no longer overlaps is a new cost, though its kernel is no longer.
+        if short_name and not short_name.startswith("nccl"):
+            return sum(one.total_ns for one in self.report.kernels if one.short_name == short_name) / self.steps
+        return sum(activity_ns(self.report, kind) for kind in ("kernels", "copies", "communication")) / self.steps
 
 
 def finding_changes(before: Side, after: Side) -> list[FindingChange]:
@@ -107,15 +109,15 @@ def _why_absent(finding: Finding, own: Side, other: Side) -> str:
     if not (saving := own.saving(finding)):
         return ""
     if _only_more_exposed(finding, own, other):
-        return f"the kernels take as long or longer {other.name}"
+        return f"that work takes at least as long {other.name}"
     if saving.expected_ns < _CLEAR_OF_FLOOR * other.report.floor * other.step_ns:
         return f"perhaps just too small to be listed {other.name}"
     return ""
 
 
 def _only_more_exposed(finding: Finding, own: Side, other: Side) -> bool:
-    """A range inside kernels grows and shrinks with what else holds up the step, while the kernels stay the same."""
+    """A range grows and shrinks with what else holds up the step, while the work that it lies in stays the same."""
     if finding.saving.estimate_ns is not None or not own.report.kernels:
         return False
     kernel = own.short_name(finding.subject.kernel)
-    return own.kernel_ns(kernel) < _KERNEL_MOVED * other.kernel_ns(kernel)
+    return own.work_ns(kernel) < _WORK_MOVED * other.work_ns(kernel)

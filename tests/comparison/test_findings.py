@@ -57,6 +57,19 @@ def test_a_finding_that_a_long_step_kept_under_the_floor_is_not_new():
     assert "host-stall" in rules_in(gated(before, after)[1], "not compared")
 
 
+@pytest.mark.parametrize(
+    ("rule", "hidden", "exposed"),
+    [
+        ("blocking-communication", [{"nccl": "4ms", "stream": 2}, kernel()], [kernel(), {"nccl": "4ms"}]),
+        ("transfer-bound", [kernel()], [{"upload": "9ms", "bytes": "200MB"}, kernel()]),
+    ],
+)
+def test_a_transfer_with_only_a_range_comes_and_goes_though_the_kernels_stay(rule, hidden, exposed):
+    quick, slow = sketched(loop(*hidden)), sketched(loop(*exposed))
+    assert rule in rules_in(gated(quick, slow)[1], "new")
+    assert rule in rules_in(gated(slow, quick)[1], "gone")
+
+
 def test_what_moved_is_given_per_step():
     before, after = loop(kernel(), kernel("2ms", "pack")), loop(kernel(), kernel("3ms", "pack"), steps=20)
     kernels = [mover for mover in gated(sketched(before), sketched(after))[1].movers if mover.kind == "kernel"]
