@@ -27,7 +27,9 @@ match: |
   SELECT id, 'transfer' AS role, 'MPI' AS cause, name AS call, transfer_ns, wait_ns, NULL AS until, NULL AS late_ns
   FROM mpi WHERE phase IN (SELECT phase FROM exchanges)
   UNION ALL BY NAME
-  SELECT id, 'drain' AS role, 'MPI' AS cause, until FROM calls JOIN exchanges USING (phase) WHERE blocks AND id < until
+  -- Seen from one rank, all of it may be a wait for a slower one, which no overlap shortens.
+  SELECT id, 'drain' AS role, 'MPI' AS cause, until, CASE WHEN ranks > 1 THEN until END AS at_worst
+  FROM calls JOIN exchanges USING (phase), run WHERE blocks AND id < until
   UNION ALL BY NAME
   SELECT id, 'transfer' AS role, 'NCCL' AS cause, name AS call, transfer_ns, wait_ns,
          CASE WHEN wait_ns IS NULL AND (SELECT ranks FROM run) = 1 THEN 0 ELSE 1 END AS at_best
@@ -41,7 +43,7 @@ match: |
 group_by: [cause]
 evidence: [transfer, late]
 what_if:
-  - {edit: defer, role: drain, until: until}
+  - {edit: defer, role: drain, until: {low: at_worst, estimate: until, high: until}}
   - {edit: overlap, role: transfer, with: previous, only: [estimate, high]}
   - {edit: scale, role: transfer, by: at_best, only: [high]}
   - {edit: level, role: late, by: {low: shared_out, estimate: 1, high: 1}}
@@ -93,6 +95,10 @@ tests:
           - {mpi: 7ms, name: MPI_Sendrecv, peer: 1, rank: 0}
           - {mpi: 7ms, name: MPI_Sendrecv, peer: 0, rank: 1}
     expect: [{saving: 70ms, says: MPI communication overlaps no compute}]
+  - name: one rank alone may only be waiting
+    timeline:
+      - {repeat: 10, range: step, do: [{kernel: 12ms}, {sync: device}, {mpi: 7ms, name: MPI_Sendrecv, peer: 1}]}
+    expect: [{low: 0ms, high: 70ms}]
   - name: a late sender is named, and overlap is not promised
     ranks: 2
     timeline:

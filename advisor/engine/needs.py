@@ -7,7 +7,7 @@ import numpy as np
 from advisor.derive.timeline import Timeline
 from advisor.rules.loader import LoadedRule
 from advisor.rules.model import Need
-from advisor.trace import CallKind, OpKind, StreamKind
+from advisor.trace import CallKind, Direction, OpKind, Ops, StreamKind
 
 _NO_GPU = (
     "No GPU activity was recorded. If the program has any, record with --trace=cuda, and try `advisor doctor REPORT`."
@@ -17,7 +17,10 @@ NEEDS: dict[Need, str] = {
     "kernels": (
         "No kernels were recorded. Record with --trace=cuda and, for kernels in CUDA graphs, --cuda-graph-trace=node."
     ),
-    "copies": "The export lacks the copies, or their sizes. Pass the .nsys-rep file, or a whole export of it.",
+    "copies": "The export lacks the copies or their details. Pass the .nsys-rep file, or a whole export of it.",
+    "host_memory": (
+        "The export does not say whether copies use pinned memory. Pass the .nsys-rep file, or a whole export of it."
+    ),
     "streams": (
         "The export does not say which stream is the default one. Pass the .nsys-rep file, or a whole export of it."
     ),
@@ -81,8 +84,12 @@ def _copies_are_described(timeline: Timeline) -> bool:
     """A program that makes no copies lacks nothing."""
     ops, calls = timeline.trace.ops, timeline.calls
     if (copies := ops.kind == OpKind.COPY).any():
-        return bool(ops.bytes[copies].any())
+        return bool(ops.bytes[copies].any() and ops.direction[copies].any())
     return int(np.count_nonzero(calls.kind == CallKind.COPY)) < _FEW_CALLS
+
+
+def _host_memory_is_known(ops: Ops) -> bool:
+    return bool(ops.memory.any()) or not np.isin(ops.direction, (Direction.UPLOAD, Direction.DOWNLOAD)).any()
 
 
 def available(timeline: Timeline) -> set[Need]:
@@ -90,6 +97,7 @@ def available(timeline: Timeline) -> set[Need]:
     has: dict[Need, object] = {
         "cuda": len(trace.ops),
         "copies": len(trace.ops) and _copies_are_described(timeline),
+        "host_memory": _host_memory_is_known(trace.ops),
         "streams": len(trace.streams) < 2 or (trace.streams.kind != StreamKind.UNKNOWN).any(),
         "kernels": np.isin(trace.ops.kind, (OpKind.KERNEL, OpKind.NCCL)).any(),
         "calls": len(trace.calls),

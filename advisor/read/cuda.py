@@ -19,6 +19,7 @@ _CALLS, _KERNELS, _COPIES, _MEMSETS, _GRAPHS, _SYNCS, _EVENTS = (
 _SLOW_LOOKUP_NS = 50_000
 _CLOCK_SKEW_NS = 1_000_000
 _NO_ID = 0xFFFFFFFF
+_NO_KIND = 15  # of copy or of memory
 # Old exports have no enum tables, so the codes of copyKind, srcKind and the stream flags stand here.
 _DIRECTIONS = {
     **dict.fromkeys((1, 3), Direction.UPLOAD),
@@ -74,12 +75,12 @@ def _scan_ops(db: Database, table: str, kind: OpKind, more: Selection) -> Rows:
 def read_ops(db: Database, names: Names) -> tuple[Rows, Configs]:
     kernels, configs = _read_kernels(db, names)
     copy_columns = {
-        name: (db.first_of(_COPIES, name, default=7), np.int8) for name in ("copyKind", "srcKind", "dstKind")
+        name: (db.first_of(_COPIES, name, default=_NO_KIND), np.int8) for name in ("copyKind", "srcKind", "dstKind")
     }
     copies = _scan_ops(db, _COPIES, OpKind.COPY, {"bytes": (db.first_of(_COPIES, "bytes"), np.int64), **copy_columns})
     direction = copies["direction"] = _decode(copies.pop("copyKind"), _DIRECTIONS)
     source, target = copies.pop("srcKind"), copies.pop("dstKind")
-    host_side = np.select([direction == Direction.UPLOAD, direction == Direction.DOWNLOAD], [source, target], 7)
+    host_side = np.select([direction == Direction.UPLOAD, direction == Direction.DOWNLOAD], [source, target], _NO_KIND)
     copies["memory"] = _decode(host_side, _MEMORIES)
     copies["name"] = copy_names(names)[direction]
     memsets = _scan_ops(db, _MEMSETS, OpKind.MEMSET, {"bytes": (db.first_of(_MEMSETS, "bytes"), np.int64)})

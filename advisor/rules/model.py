@@ -17,6 +17,7 @@ Need = Literal[
     "cuda",
     "kernels",
     "copies",
+    "host_memory",
     "streams",
     "calls",
     "nvtx",

@@ -119,6 +119,14 @@ def test_a_kernel_without_a_time_is_a_lost_one(export, start):
     assert (report.devices[0].busy_ns, report.damaged) == (5 * 3_990_000, True)
 
 
+@pytest.mark.parametrize("lacking", ["bytes", "copyKind", "srcKind", None])
+def test_copies_that_lack_a_column_leave_the_copy_rules_unchecked(export, lacking):
+    columns = {"bytes": 2**20, "copyKind": 1, "srcKind": 0, "dstKind": 2}
+    columns.pop(lacking, None)
+    report = export.call("cudaMemcpy", 0, 2).op("MEMCPY", 1, 2, **columns).kernel(4, 5).explain(window="all")
+    assert ("pageable-copy" in skipped(report)) == bool(lacking)
+
+
 def test_copy_calls_without_their_rows_leave_the_copy_rules_unchecked(export):
     for start in range(3):
         export.call("cudaMemcpy", start, start + 0.5)
