@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from advisor.pieces import PIECE, piecewise
+from advisor.pieces import piecewise
 
 Ints: TypeAlias = NDArray[np.signedinteger[Any]]
 Floats: TypeAlias = NDArray[np.floating[Any]]
@@ -19,6 +19,7 @@ Column: TypeAlias = NDArray[Any]
 NEVER = -(2**61)
 """A time before every event, far enough from the integer limit to add to."""
 _SLOTS_PER_LOOKUP = 16
+_WORTH_A_MAPPING = 1 << 16
 
 
 @dataclass
@@ -45,13 +46,13 @@ class Columns:
 
 def sparse_zeros(count: int, dtype: type) -> Column:
     """Zeros that take memory only where they are overwritten. `np.zeros` may clear, and so occupy, all of it."""
-    if count < PIECE:
+    if count < _WORTH_A_MAPPING:
         return np.zeros(count, dtype)
     return np.frombuffer(mmap.mmap(-1, count * np.dtype(dtype).itemsize, access=mmap.ACCESS_COPY), dtype)
 
 
 def gather(values: Column, rows: Ints | slice) -> Column:
-    """`values[rows]`, but quicker for many rows."""
+    """`values[rows]` for row numbers, not a mask. It is quicker for many rows."""
     return values[rows] if isinstance(rows, slice) else piecewise(np.ascontiguousarray(values).take, rows)
 
 
@@ -121,9 +122,8 @@ def find(keys: Ints, wanted: Ints) -> Ints:
     if not len(keys) or not len(wanted):
         return np.full(len(wanted), -1, np.int32)
     in_order = is_sorted(keys)
-    if not (in_order and _is_mostly_sorted(wanted)) and (
-        int(keys.max()) - int(keys.min()) < _SLOTS_PER_LOOKUP * len(wanted)
-    ):
+    searches_jump = not (in_order and _is_mostly_sorted(wanted))
+    if searches_jump and int(keys.max()) - int(keys.min()) < _SLOTS_PER_LOOKUP * len(wanted):
         return _look_up(keys, wanted)
     order = None if in_order else order_by(keys)
     ordered = keys if order is None else keys[order]

@@ -12,14 +12,14 @@ def shell_line(words: Iterable[str]) -> str:
 
 def _escaped(word: str) -> str:
     """A script given with -c keeps its line breaks, though the command is shown on one line."""
-    # In a shell that lacks $'...', a \' would end the quotes.
-    escapes = {"\n": r"\n", "\t": r"\t", "\\": r"\\", "'": r"\x27"}
+    # In a shell that lacks $'...', a \' would end the quotes. Octal, as ksh reads past two hex digits.
+    escapes = {"\n": r"\n", "\t": r"\t", "\\": r"\\", "'": r"\047"}
     letters = (
         escapes.get(letter)
         or (
             letter
             if printable(letter) == letter
-            else "".join(rf"\x{byte:02x}" for byte in letter.encode(errors="replace"))
+            else "".join(rf"\{byte:03o}" for byte in letter.encode(errors="replace"))
         )
         for letter in word
     )

@@ -91,12 +91,12 @@ def _ids(column: pa.ChunkedArray, events: int) -> Ints:
 
 def read_rows(result: pa.Table, events: int) -> Rows:
     """Sorted by id, as a query gives its rows in no fixed order."""
-    count = result.num_rows
-    rows = Rows(np.full(count, -1, np.int32), {}, {"role": Choice(np.zeros(count, np.int8), [DEFAULT_ROLE])})
-    columns = dict(zip(map(str.lower, result.column_names), result.columns, strict=True)) if count else {}
-    ids = _ids(columns.pop("id"), events) if "id" in columns else rows.ids
+    if not (count := result.num_rows):
+        return Rows(np.empty(0, np.int32), {}, {})
+    columns = dict(zip(map(str.lower, result.column_names), result.columns, strict=True))
+    ids = _ids(columns.pop("id"), events) if "id" in columns else np.full(count, -1, np.int32)
     order = slice(None) if is_sorted(ids) else np.argsort(ids, kind="stable")
-    rows.ids = gather(ids, order)
+    rows = Rows(gather(ids, order), {}, {"role": Choice(np.zeros(count, np.int8), [DEFAULT_ROLE])})
     for name, column in columns.items():
         if _is_number(column.type) and name != "role":
             rows.numbers[name] = gather(np.concatenate([*map(_numbers, column.chunks)]), order)

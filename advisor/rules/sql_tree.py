@@ -25,11 +25,11 @@ def columns_read(nodes: list[Node]) -> frozenset[tuple[str, str]]:
         if tables := [node for node in nodes_of(select["from_table"]) if _table_name(node) in TABLES]:
             inside = list(nodes_of(select))
             words = {name.lower() for node in inside for name in _possible_columns(node)}
-            alone = {names[0].lower() for node in inside if len(names := node.get("column_names", ())) == 1}
+            values = {name.lower() for node in inside for name in _used_as_values(node)}
             unnamed = any(map(_reads_unnamed_columns, inside))
             for table in tables:
                 name = _table_name(table)
-                whole = unnamed or (table["alias"].lower() or name) in alone  # as in `SELECT k FROM kernels k`
+                whole = unnamed or (table["alias"].lower() or name) in values  # as in `SELECT k FROM kernels k`
                 columns |= {(name, field.name) for field in TABLES[name].fields if whole or field.name in words}
     return frozenset(columns)
 
@@ -39,8 +39,12 @@ def _table_name(node: Node) -> str:
 
 
 def _possible_columns(node: Node) -> list[str]:
-    # The parser takes the column in `name.upper()` for the function's schema.
-    return [*node.get("column_names", ()), *node.get("using_columns", ()), node.get("schema", "")]
+    return [*node.get("column_names", ()), *node.get("using_columns", ()), *_used_as_values(node)]
+
+
+def _used_as_values(node: Node) -> list[str]:
+    """The last name of a reference. The parser takes that in `name.upper()` for the function's schema."""
+    return [*node.get("column_names", ())[-1:], node.get("schema", "")]
 
 
 def _reads_unnamed_columns(node: Node) -> bool:

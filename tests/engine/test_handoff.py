@@ -36,7 +36,7 @@ def test_a_launch_from_the_steady_state_and_the_recorded_command(export):
 
 def test_a_script_in_the_command_keeps_its_lines(export):
     finding = hot_loop(export).command("python", "-c", "import job\njob.run('a')").explain().findings[0]
-    assert finding.ncu.endswith(r" -o solve python -c $'import job\njob.run(\x27a\x27)'")
+    assert finding.ncu.endswith(r" -o solve python -c $'import job\njob.run(\047a\047)'")
 
 
 def test_an_instance_of_a_template_goes_by_its_mangled_name(export):

@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from advisor.read.nsight import read_export
 from tests.exports import CUPTI, H100, MS, Export, global_id, skipped
 from tests.sketches import rows
 
@@ -149,6 +150,12 @@ def test_launch_parameters_and_graph_nodes(export):
         (2112, 256, 40, 102400, 1, 9, True)
     ]
     assert rows(traces, "SELECT occupancy, limiter FROM kernel_totals") == [(0.25, "shared memory")]
+
+
+def test_row_ids_with_wide_holes(export):
+    path = export.stalled_steps().write()
+    alter(path, f"UPDATE {CUPTI}KERNEL SET rowid = rowid * 30000000")
+    assert rows(read_export(path, path), "SELECT count(*) FROM kernels") == [(6,)]
 
 
 def test_kinds_of_copies(export):

@@ -13,6 +13,8 @@ from tests.sketches import rows, traces_of
         ("SELECT k.name.upper() FROM kernels k", "SOLVE"),
         ("SELECT K.Blocks FROM Kernels k", 4),
         ("SELECT struct_extract(k, 'blocks') FROM kernels k", 4),
+        ("SELECT k.struct_extract('blocks') FROM kernels k", 4),
+        ("SELECT (main.kernels).to_json() ->> 'name' FROM kernels", "solve"),
         ("SELECT whole.blocks FROM (SELECT kernels AS whole FROM kernels)", 4),
         ("SELECT blocks FROM (FROM kernels)", 4),
         ("SELECT COLUMNS('^block.$') FROM kernels", 4),
