@@ -43,8 +43,9 @@ def _possible_columns(node: Node) -> list[str]:
 
 
 def _used_as_values(node: Node) -> list[str]:
-    """The last name of a reference. The parser takes that in `name.upper()` for the function's schema."""
-    return [*node.get("column_names", ())[-1:], node.get("schema", "")]
+    """Names with no table before them. The parser takes that in `name.upper()` for the function's schema."""
+    names = [name for name in node.get("column_names", ()) if name.lower() not in ("temp", "main")]
+    return [*(names if len(names) == 1 else ()), node.get("schema", "")]
 
 
 def _reads_unnamed_columns(node: Node) -> bool:
