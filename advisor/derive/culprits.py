@@ -4,10 +4,11 @@ from functools import cached_property
 
 import numpy as np
 
-from advisor.arrays import Floats, Ints, gather, last_before, pick
+from advisor.arrays import NEVER, Floats, Ints, gather, last_before, pick, previous_by
 from advisor.derive.comms import CommKind
 from advisor.derive.events import EventIndex
-from advisor.derive.excess import Excess, Work, cause_of_lateness, cause_of_long_steps, steps_to_explain
+from advisor.derive.excess import Excess, Work, cause_of_lateness
+from advisor.derive.long_steps import DELAY, LongSteps, cause_of_long_steps, steps_to_explain
 from advisor.derive.timeline import Timeline
 from advisor.pieces import piecewise
 from advisor.trace import CallKind, OpKind
@@ -62,12 +63,12 @@ class Culprits:
         return self.timeline.names.map(name, lambda text: self.timeline.peers.usual_share.get(text, 1), np.float64)
 
     @cached_property
-    def long_steps(self) -> Excess:
+    def long_steps(self) -> LongSteps:
         t = self.timeline
         durations = t.window.step_durations
         long, usual = steps_to_explain(durations) if len(durations) else (durations, durations)
         if not len(long):
-            return Excess.of([])
+            return LongSteps(Excess.of([]), Excess.of([]), Excess.of([]))
         chosen = np.zeros(len(durations), bool)
         chosen[np.r_[long, usual]] = True
         of_node = t.window.step_at(t.nodes.start)
@@ -76,9 +77,21 @@ class Culprits:
             of_node,
             pick(of_node, t.nodes.previous, 0),
         )
-        work = self._work(np.flatnonzero(near), np.flatnonzero(gather(chosen, t.window.step_at(t.ops.issued))))
+        ops = np.flatnonzero(gather(chosen, t.window.step_at(t.ops.issued)))
+        events = self._work(np.flatnonzero(near), ops)
+        delays = self._delays(ops, (durations[long].min() - t.window.usual_step) // 4)
+        work, length = Work.join([events, delays]), np.r_[self.events.own_time(events.event), delays.duration]
         step = t.window.step_at(self.events.issued(work.event))
-        return cause_of_long_steps(work.take(chosen[step]), step[chosen[step]], usual, durations)
+        own = np.flatnonzero(chosen[step])
+        return cause_of_long_steps(work.take(own), length[own], step[own], usual, durations)
+
+    def _delays(self, rows: Ints, least: int) -> Work:
+        """Their `time` is 0, as calls, gaps and operations already account for all of a step."""
+        ops = self.timeline.ops.take(rows)
+        ready = np.maximum(ops.issued, pick(ops.end, previous_by(ops.stream), NEVER))
+        ids, label = rows + self.timeline.ids.op, np.full(len(rows), DELAY)
+        delays = Work(ready, ops.start, ids, np.zeros_like(ready), label, np.ones(len(rows), bool))
+        return delays.take(delays.duration >= least)
 
     @cached_property
     def blamed_for_lateness(self) -> Ints:
@@ -86,4 +99,5 @@ class Culprits:
 
     @cached_property
     def blamed_for_long_steps(self) -> Ints:
-        return self.long_steps.culprits(len(self.timeline.window.step_starts), self._label(self.long_steps.event))
+        causes = self.long_steps.causes
+        return causes.culprits(len(self.timeline.window.step_starts), self._label(causes.event))

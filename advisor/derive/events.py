@@ -78,6 +78,13 @@ class EventIndex:
     def duration(self, ids: Ints) -> Ints:
         return piecewise(lambda ids: self.end(ids) - self.start(ids), ids)
 
+    def own_time(self, ids: Ints) -> Ints:
+        """A call's wait for the GPU is not its own."""
+        t, own = self.timeline, self.duration(ids)
+        calls = ids < t.ids.op
+        own[calls] -= t.waited(t.node_of_call[ids[calls]])
+        return own
+
     def issued(self, ids: Ints) -> Ints:
         """The host time that places an event in a step. For a gap that is its middle."""
         t = self.timeline

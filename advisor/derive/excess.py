@@ -1,4 +1,4 @@
-"""Traces a rank's lateness, or a long step's extra time, to the events that caused it."""
+"""Shares extra time out among the events that caused it, as for a rank's lateness."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,6 @@ from advisor.arrays import Columns, Floats, Ints, Mask, group, largest_by, media
 from advisor.trace import Events
 
 _CLEARLY_LESS, _MATERIAL = 0.9, 0.1
-_LONG_STEPS_EXPLAINED, _USUAL_STEPS_COMPARED = 200, 25
 
 
 @dataclass
@@ -37,7 +36,7 @@ class Excess(Columns):
         return pick(self.event[largest_by(pair, self.time, len(firsts))], best, -1)
 
 
-def _share_out(owner: Ints, amount: Ints, layers: list[Ints]) -> Ints:
+def share_out(owner: Ints, amount: Ints, layers: list[Ints]) -> Ints:
     """Give each owner's amount to its events: in proportion to the first layer's room, then the next one's."""
     given = np.zeros(len(owner), np.int64)
     for layer in layers:
@@ -63,27 +62,5 @@ def cause_of_lateness(work: Work, usual_share: Floats, since: Ints, arrival: Int
     beyond_own = np.where(time - own_usual >= _MATERIAL * late[owner], time - own_usual, 0)
     on_host = time * ~work.on_gpu
     long_on_host = on_host * (time >= _MATERIAL * late[owner])
-    given = _share_out(owner, late, [beyond_peers, beyond_own, long_on_host, on_host, time])
+    given = share_out(owner, late, [beyond_peers, beyond_own, long_on_host, on_host, time])
     return Excess(owner, work.event, given).take(given > 0)
-
-
-def steps_to_explain(durations: Ints) -> tuple[Ints, Ints]:
-    """The longest of the steps that are clearly above the median, and some around the median."""
-    order = np.argsort(durations, kind="stable")
-    middle = len(order) // 2
-    reach = min(_USUAL_STEPS_COMPARED // 2, len(order) // 4)
-    longest = order[middle + reach + 1 :][-_LONG_STEPS_EXPLAINED:]
-    return longest[durations[longest] > 1.1 * np.median(durations)], order[middle - reach : middle + reach + 1]
-
-
-def cause_of_long_steps(work: Work, step: Ints, usual_steps: Ints, durations: Ints) -> Excess:
-    """`work` is that of the long steps and of `usual_steps`."""
-    labels, firsts = group(work.label)
-    in_usual = np.isin(step, usual_steps)
-    usual = total_by(labels[in_usual], work.time[in_usual], len(firsts)) / len(usual_steps)
-    work, step, labels = work.take(~in_usual), step[~in_usual], labels[~in_usual]
-    pair, pairs = group(step, labels)
-    in_step = np.maximum(total_by(pair, work.time, len(pairs))[pair], 1)
-    beyond = (work.time * np.maximum(1 - usual[labels] / in_step, 0)).astype(np.int64)
-    given = _share_out(step, np.maximum(durations - int(np.median(durations)), 0), [beyond])
-    return Excess(step, work.event, given).take(given > 0)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from advisor.arrays import Column, Floats, Ints, find, pick
+from advisor.derive.excess import Excess
 from advisor.engine.rows import Rows
 from advisor.replay.edits import Action, Change
 from advisor.rules.loader import LoadedRule
@@ -67,7 +68,9 @@ class ChangeMaker:
             case "scale":
                 factor = self._amount(edit.by, rows, bound, 1)
                 if edit.to:
-                    factor = np.minimum(self._amount(edit.to, rows, bound, 0) / np.maximum(self._own_time(ids), 1), 1)
+                    factor = np.minimum(
+                        self._amount(edit.to, rows, bound, 0) / np.maximum(self._source.events.own_time(ids), 1), 1
+                    )
                 return self._scale(ids, np.clip(factor, 0, 1000))
             case "remove":
                 on_its_own = (ids < timeline.ids.gap) & (
@@ -95,13 +98,6 @@ class ChangeMaker:
                     )
                 ]
 
-    def _own_time(self, ids: Ints) -> Ints:
-        """A call's wait for the GPU is not its own."""
-        timeline, own = self._source.timeline, self._source.events.duration(ids)
-        calls = ids < timeline.ids.op
-        own[calls] -= timeline.waited(timeline.node_of_call[ids[calls]])
-        return own
-
     def _scale(self, ids: Ints, factor: Floats) -> list[Change]:
         """A minor call lies inside a gap, so it is the gap that shrinks."""
         timeline = self._source.timeline
@@ -122,19 +118,15 @@ class ChangeMaker:
 
     def _level(self, ids: Ints, share: Floats) -> list[Change]:
         timeline, culprits = self._source.timeline, self._source.culprits
-        changes = []
-        for excess, owner_ids in (
-            (culprits.lateness if ids[0] < timeline.ids.gap else None, timeline.comm_ids),
-            (
-                culprits.long_steps if ids[-1] >= timeline.ids.step else None,
-                np.arange(timeline.ids.step, timeline.ids.range),
-            ),
-        ):
-            if excess is not None:
-                row = find(ids, owner_ids[excess.owner])
-                changes.append(
-                    _change("level", excess.event[row >= 0], (excess.time * np.clip(share[row], 0, 1))[row >= 0])
-                )
+
+        def cut(action: Action, excess: Excess, owner_ids: Ints) -> Change:
+            row = find(ids, owner_ids[excess.owner])
+            return _change(action, excess.event[row >= 0], (excess.time * np.clip(share[row], 0, 1))[row >= 0])
+
+        changes = [cut("level", culprits.lateness, timeline.comm_ids)] if ids[0] < timeline.ids.gap else []
+        if ids[-1] >= timeline.ids.step:
+            long, steps = culprits.long_steps, np.arange(timeline.ids.step, timeline.ids.range)
+            changes += [cut("level", long.cuts, steps), cut("start_sooner", long.delays, steps)]
         return changes
 
 

@@ -13,6 +13,7 @@ from advisor.replay.block import SUBMIT_NS, Block
 Action = Literal[
     "scale",
     "level",
+    "start_sooner",
     "remove",
     "unblock",
     "defer",
@@ -21,8 +22,10 @@ Action = Literal[
     "free_from_next",
     "free_from_default_stream",
 ]
+CUTS: tuple[Action, ...] = ("level", "start_sooner")  # Their amount is a time.
 FREE_FROM_PREVIOUS, FREE_FROM_NEXT = 1, 2
 _FIXED_COST_NS = 1_200  # of an operation that does next to nothing
+_STALL_NS = 1_000_000  # A launch this slow, or an operation this late, is no ordinary cost that merging saves.
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,10 @@ class Edited:
             case "level":
                 for cut, rows, time in zip(self._levelled, found, amounts, strict=True):
                     np.maximum.at(cut, rows[rows >= 0], time)
+            case "start_sooner":
+                for lag in (gpu.launch_lag, gpu.stream_lag, gpu.event_lag, gpu.legacy_lag):
+                    held = 2 * lag[ops] >= amounts[2]  # The others are ordinary lags.
+                    lag[ops[held]] = np.maximum(lag[ops] - amounts[2], 0)[held]
             case "remove":
                 host.before[issuers], host.after[issuers], host.wait_slot[issuers] = 0, 0, -1
                 gone = np.isin(gpu.node, issuers)
@@ -120,14 +127,16 @@ class Edited:
         joins = self._merged & self._merged[host.previous] & (host.previous >= 0)
         host.gap[joins & self._merged_gaps] = 0
         # A call that neither issues nor waits, such as an OpenMP region, keeps the work that it does itself.
-        host.before[joins & ((np.diff(host.issued, prepend=0) > 0) | (recorded.host.wait_slot >= 0))] = 0
+        launches = (np.diff(host.issued, prepend=0) > 0) & (host.before < _STALL_NS)
+        host.before[joins & (launches | (recorded.host.wait_slot >= 0))] = 0
         host.wait_slot[host.previous[joins]] = -1
         host.after[joins] = np.minimum(host.after[joins], SUBMIT_NS)
         joined = joins[gpu.node]
         # Launches of one kernel can become one. Different kernels go into a graph, where each still runs.
         batched = joined & gpu.repeats
         gpu.duration[batched] -= np.minimum(gpu.duration[batched], _FIXED_COST_NS)
-        gpu.stream_lag[joined], gpu.launch_lag[joined] = 0, 0
+        for lag in (gpu.stream_lag, gpu.launch_lag):
+            lag[joined & (lag < _STALL_NS)] = 0
         cheaper = (host.before < recorded.host.before)[gpu.node]
         gpu.launch_lag[cheaper] = np.maximum(gpu.launch_lag, -host.before[gpu.node])[cheaper]
         changed = (gpu.duration != recorded.gpu.duration) | (self._capacity != 1)

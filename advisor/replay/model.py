@@ -10,7 +10,7 @@ from advisor.arrays import Floats, Ints, Mask, is_sorted
 from advisor.derive.events import EventIndex
 from advisor.derive.timeline import Timeline
 from advisor.replay.block import build_block
-from advisor.replay.edits import Change, Edited
+from advisor.replay.edits import CUTS, Change, Edited
 from advisor.replay.simulate import simulate
 
 REPLAYED_WHOLE = 60_000  # calls and operations
@@ -51,7 +51,7 @@ class Model(Generic[Key]):
             unit: build_block(timeline, slice(*node_cuts[unit : unit + 2]), slice(*op_cuts[unit : unit + 2]))
             for unit in chosen
         }
-        self._unit_count = len(lengths)
+        self._lengths = lengths
         self.replayed_share = (
             float(lengths[chosen].sum() / max(lengths.sum(), 1)) if len(chosen) < len(lengths) else 1.0
         )
@@ -65,7 +65,7 @@ class Model(Generic[Key]):
     def replay(self, keys: Sequence[Key]) -> Gains:
         """The gains of making all these changes at once."""
         plans = [self._plans[key] for key in keys if key in self._plans]
-        gain, replayed_comms = np.zeros(self._unit_count), {}
+        gain, replayed_comms = np.zeros(len(self._lengths)), {}
         for unit, block in self._blocks.items():
             if any(plan.weight[unit] for plan in plans):
                 finish, arrivals = simulate(Edited(block, [change for plan in plans for change in plan.changes]))
@@ -74,7 +74,7 @@ class Model(Generic[Key]):
             return Gains(np.zeros(len(self._comm_unit), np.int64), 0)
         weight = np.sum([plan.weight for plan in plans], axis=0)
         known = np.array(sorted(replayed_comms, key=lambda unit: weight[unit]))
-        rate = _rates(weight, known, gain[known] / weight[known])
+        rate = _rates(weight, self._lengths, known, gain[known] / weight[known])
         gain = np.where(np.isin(np.arange(len(gain)), known), gain, rate * weight)
         gain_before, weight_before = np.cumsum(gain) - gain, np.cumsum(weight) - weight
         into_unit = np.sum([plan.weight_before_comms for plan in plans], axis=0) - weight_before[self._comm_unit]
@@ -84,10 +84,20 @@ class Model(Generic[Key]):
         return Gains(at_comms.astype(np.int64), int(gain.sum()))
 
 
-def _rates(weight: Floats, known: Ints, rate: Floats) -> Floats:
-    """Each unit gains at the rate of the replayed ones that matched about as much time."""
-    alike = np.abs(np.log(weight[known][:, None] / weight[known])) <= np.log(_ALIKE)
-    rates: Floats = np.interp(weight, weight[known], (alike * rate).sum(axis=1) / alike.sum(axis=1))
+def _alike(weight: Floats, other: float) -> Mask:
+    return (weight <= other * _ALIKE) & (other <= weight * _ALIKE)
+
+
+def _rates(weight: Floats, length: Ints, known: Ints, rate: Floats) -> Floats:
+    """Each unit gains at the rate of replayed ones that matched about as much time, and took about as long.
+
+    So what a fix wins from one rare stall is not won again in the ordinary units. `known` rises by weight.
+    """
+    rates, by_length = np.zeros(len(weight)), np.argsort(length[known], kind="stable")
+    for unit in known:
+        peers = by_length[_alike(weight[known[by_length]], weight[unit])]
+        nearness = np.interp(weight, weight[known], known == unit)
+        rates += nearness * np.interp(length, length[known[peers]], rate[peers])
     return rates
 
 
@@ -130,7 +140,7 @@ class _Units:
         changes = [change if is_sorted(change.ids) else change.only(np.argsort(change.ids)) for change in changes]
         weight, before_comms = np.zeros(self._count), np.zeros(len(self._comm_times))
         for change in changes:
-            time = change.amount + 1 if change.action == "level" else self._events.duration(change.ids) + 1.0
+            time = (change.amount if change.action in CUTS else self._events.duration(change.ids)) + 1.0
             if change.action == "scale":
                 time *= np.abs(1 - change.amount) + 1e-9
             places = self._places(change.ids)
@@ -152,14 +162,16 @@ class _Units:
 
 
 def _choose(lengths: Ints, weights: list[Floats]) -> list[int]:
-    """Units spread over the window, the longest ones, and for each plan its heaviest and a typical one."""
-    chosen = {*((np.arange(_SPREAD_UNITS) + 0.5) * len(lengths) / _SPREAD_UNITS).astype(int).tolist()}
-    longest = np.argsort(-lengths, kind="stable")[:_LONGEST_UNITS]
+    """Units from short to long, the longest ones, and for each plan its heaviest and a typical one."""
+    by_length = np.argsort(lengths, kind="stable")
+    chosen = {*by_length[((np.arange(_SPREAD_UNITS) + 0.5) * len(lengths) / _SPREAD_UNITS).astype(int)].tolist()}
+    longest = by_length[-_LONGEST_UNITS:]
     chosen.update(longest[lengths[longest] > _ALIKE * np.median(lengths)].tolist())
     for weight in weights:
-        matched = np.flatnonzero(weight)
-        matched = matched[np.argsort(weight[matched], kind="stable")]
-        for unit in matched[[len(matched) // 2, -1]].tolist() if len(matched) else ():
-            if not any(weight[unit] / _ALIKE <= weight[other] <= weight[unit] * _ALIKE for other in chosen):
-                chosen.add(unit)
+        matched = np.sort(weight[weight > 0])
+        for wanted in matched[[len(matched) // 2, -1]] if len(matched) else ():
+            peers = by_length[_alike(weight[by_length], wanted)].tolist()
+            # The longest of them may hold a stall, and so cannot stand for the rest.
+            if chosen.isdisjoint(peers[: len(peers) * 3 // 4 + 1]):
+                chosen.add(peers[(len(peers) - 1) // 2])
     return sorted(chosen)

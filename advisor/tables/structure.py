@@ -139,7 +139,7 @@ STEPS = Table(
             "extra_ns",
             "ns",
             "Time beyond the median step that was traced to events. Given for the 200 longest steps.",
-            lambda v: v.source.culprits.long_steps.totals(len(v.rows)),
+            lambda v: v.source.culprits.long_steps.causes.totals(len(v.rows)),
         ),
         *_culprit_fields("`extra_ns`", lambda v: v.source.culprits.blamed_for_long_steps),
     ],
