@@ -1,6 +1,7 @@
 """The entry point, and the only place that turns errors into messages and exit statuses."""
 
 import io
+import logging
 import signal
 import sys
 
@@ -65,5 +66,6 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     # A cancelled CI job cleans up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    logging.disable()  # Dask logs a traceback for each error that advisor goes on to explain.
     tune_memory()
     advisor(prog_name="advisor")

@@ -11,7 +11,7 @@ from advisor.derive.comms import Peers, Survey, survey
 from advisor.derive.meetings import Meetings, meet
 from advisor.derive.timeline import Timeline
 from advisor.engine.roster import Member, number_ranks, ranks_missing
-from advisor.engine.workers import Progress, Workers, dask_cluster, local_processes
+from advisor.engine.workers import Progress, Workers, local_processes
 from advisor.errors import AdvisorError
 from advisor.read.exporter import sqlite_export
 from advisor.read.formats import report_files
@@ -115,6 +115,12 @@ def open_run(
     files = [ReportFile(path.absolute(), path, nsys) for path in report_files(paths)]
     with ExitStack() as stack:
         if scheduler:
+            try:
+                from advisor.engine.cluster import dask_cluster
+            except ImportError as error:
+                raise AdvisorError(
+                    "--scheduler needs Dask. Install advisor with its `cluster` extra, here and on the workers."
+                ) from error
             yield Run(files, window, stack.enter_context(dask_cluster(scheduler, progress)))
         elif len(files) > 1 and sum(file.path.stat().st_size for file in files) > _READ_IN_PROCESS_BYTES:
             yield Run(files, window, stack.enter_context(local_processes(len(files), progress)))
