@@ -8,7 +8,7 @@ from advisor.arrays import NEVER, Floats, Ints, gather, last_before, pick, previ
 from advisor.derive.comms import CommKind
 from advisor.derive.events import EventIndex
 from advisor.derive.excess import Excess, Work, cause_of_lateness
-from advisor.derive.long_steps import DELAY, LongSteps, cause_of_long_steps, steps_to_explain
+from advisor.derive.long_steps import DELAY, LongSteps, StepSample
 from advisor.derive.timeline import Timeline
 from advisor.pieces import piecewise
 from advisor.trace import CallKind, OpKind
@@ -65,13 +65,10 @@ class Culprits:
     @cached_property
     def long_steps(self) -> LongSteps:
         t = self.timeline
-        durations = t.window.step_durations
-        long, usual = steps_to_explain(durations) if len(durations) else (durations, durations)
-        if not len(long):
+        sample = StepSample(t.window)
+        if not len(sample.long):
             return LongSteps(Excess.of([]), Excess.of([]), Excess.of([]))
-        chosen = np.zeros(len(durations), bool)
-        chosen[np.r_[long, usual]] = True
-        of_node = t.window.step_at(t.nodes.start)
+        chosen, of_node = sample.needed, t.window.step_at(t.nodes.start)
         near = piecewise(
             lambda step, before: chosen.take(step) | chosen.take(np.maximum(step - 1, 0)) & (before != step),
             of_node,
@@ -79,11 +76,16 @@ class Culprits:
         )
         ops = np.flatnonzero(gather(chosen, t.window.step_at(t.ops.issued)))
         events = self._work(np.flatnonzero(near), ops)
-        delays = self._delays(ops, (durations[long].min() - t.window.usual_step) // 4)
+        delays = self._delays(ops, sample.extra[sample.long].min() // 4)
         work, length = Work.join([events, delays]), np.r_[self.events.own_time(events.event), delays.duration]
         step = t.window.step_at(self.events.issued(work.event))
         own = np.flatnonzero(chosen[step])
-        return cause_of_long_steps(work.take(own), length[own], step[own], usual, durations)
+        return sample.explain(work.take(own), length[own], self._profiler_time(work.event[own]), step[own])
+
+    def _profiler_time(self, ids: Ints) -> Ints:
+        t = self.timeline
+        is_switch = pick(t.calls.kind, np.where(ids < t.ids.op, ids, -1), CallKind.OTHER) == CallKind.PROFILER
+        return np.where(is_switch, self.events.duration(ids), pick(t.profiler_time, np.maximum(ids - t.ids.gap, -1), 0))
 
     def _delays(self, rows: Ints, least: int) -> Work:
         """Their `time` is 0, as calls, gaps and operations already account for all of a step."""

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from advisor.arrays import Ints, group, largest_by, total_by
+from advisor.arrays import Ints, Mask, group, largest_by, total_by
 from advisor.derive.excess import Excess, Work, share_out
+from advisor.derive.window import Window
 from advisor.intervals import shared
 
 _LONG_STEPS_EXPLAINED, _USUAL_STEPS_COMPARED = 200, 25
@@ -20,46 +21,58 @@ class LongSteps:
     delays: Excess  # how much sooner operations must start
 
 
-def steps_to_explain(durations: Ints) -> tuple[Ints, Ints]:
-    """The longest of the steps that are clearly above the median, and some around the median."""
-    order = np.argsort(durations, kind="stable")
-    middle = len(order) // 2
-    reach = min(_USUAL_STEPS_COMPARED // 2, len(order) // 4)
-    longest = order[middle + reach + 1 :][-_LONG_STEPS_EXPLAINED:]
-    return longest[durations[longest] > 1.1 * np.median(durations)], order[middle - reach : middle + reach + 1]
+class StepSample:
+    """The longest of the steps that are clearly above the median, and some around the median to compare them with."""
 
+    def __init__(self, window: Window) -> None:
+        self._bounds, durations = window.step_bounds, window.step_durations
+        order = np.argsort(durations, kind="stable")
+        middle, reach = len(order) // 2, min(_USUAL_STEPS_COMPARED // 2, len(order) // 4)
+        longest = order[middle + reach + 1 :][-_LONG_STEPS_EXPLAINED:]
+        self.long = longest[durations[longest] > 1.1 * window.usual_step]
+        self.extra = np.zeros(len(durations), np.int64)
+        self.extra[self.long] = durations[self.long] - window.usual_step
+        self._usual, self._affected = np.zeros((2, len(durations)), bool)
+        self._usual[order[middle - reach : middle + reach + 1]] = True
+        # A host that runs ahead issues later steps while the GPU is in the long one.
+        for step, reached in zip(self.long, window.step_at(self._bounds[self.long + 1] - 1), strict=True):
+            self._affected[step : max(step, reached) + 1] = True
 
-def cause_of_long_steps(work: Work, length: Ints, step: Ints, usual_steps: Ints, durations: Ints) -> LongSteps:
-    """`work` is that of the long steps and of `usual_steps`. `length` is each one's own time, idle GPU or not."""
-    labels, firsts = group(work.label)
-    in_usual = np.isin(step, usual_steps)
-    usual = total_by(labels[in_usual], work.time[in_usual], len(firsts)) / len(usual_steps)
-    longest_usual = np.zeros(len(firsts), np.int64)
-    np.maximum.at(longest_usual, labels[in_usual], length[in_usual])
-    extra = np.maximum(durations - int(np.median(durations)), 0)
-    pair, pairs = group(step, labels)
-    in_step = np.maximum(total_by(pair, work.time, len(pairs))[pair], 1)
-    beyond = (work.time * np.maximum(1 - usual[labels] / in_step, 0) * ~in_usual).astype(np.int64)
-    shares = Excess(step, work.event, share_out(step, extra, [beyond]))
-    stretch = length - longest_usual[labels]
-    paused = np.flatnonzero(~in_usual & (2 * stretch >= extra[step]))
-    return _with_pauses(shares, extra, paused, work.take(paused), stretch[paused])
+    @property
+    def needed(self) -> Mask:
+        return self._usual | self._affected
 
+    def explain(self, work: Work, length: Ints, profiler: Ints, step: Ints) -> LongSteps:
+        """`work` is that of the needed steps. Of each one's own `length`, the `profiler` took a part."""
+        labels, firsts = group(work.label)
+        in_usual = self._usual[step]
+        usual = total_by(labels[in_usual], work.time[in_usual], len(firsts)) / self._usual.sum()
+        pair, pairs = group(step, labels)
+        in_step = np.maximum(total_by(pair, work.time, len(pairs))[pair], 1)
+        beyond = (work.time * np.maximum(1 - usual[labels] / in_step, 0)).astype(np.int64)
+        shares = Excess(step, work.event, share_out(step, self.extra, [beyond]))
+        calm, longest_usual = in_usual & ~self._affected[step], np.zeros(len(firsts), np.int64)
+        np.maximum.at(longest_usual, labels[calm], length[calm])
+        extra = np.maximum(self.extra - total_by(step, profiler, len(self.extra)), 0)
+        return self._with_pauses(shares, extra, work, length - profiler - longest_usual[labels])
 
-def _with_pauses(shares: Excess, extra: Ints, rows: Ints, paused: Work, stretch: Ints) -> LongSteps:
-    """A pause stretches all that is under way, on the host and the GPU, and is gone only once all of it is cut."""
-    step = shares.owner[rows]
-    longest = largest_by(step, stretch, len(extra))
-    overlap = shared(paused.start, paused.end, paused.start[longest[step]], paused.end[longest[step]])
-    together = 2 * overlap >= extra[step]
-    unexplained = extra - shares.totals(len(extra))
-    pause = unexplained + total_by(step[together], shares.time[rows[together]], len(extra))
-    cuts = Excess(step, paused.event, np.minimum(np.minimum(stretch, overlap), pause[step]))
-    blamed = longest[longest >= 0]
-    rest = Excess(step[blamed], paused.event[blamed], np.minimum(stretch, unexplained[step])[blamed])
-    shares, is_delay = shares.take(shares.time > 0), paused.label == DELAY
-    return LongSteps(
-        causes=Excess.join([shares, rest.take(rest.time > 0)]),
-        cuts=Excess.join([shares, cuts.take(together & ~is_delay)]),
-        delays=cuts.take(together & is_delay),
-    )
+    def _with_pauses(self, shares: Excess, extra: Ints, work: Work, stretch: Ints) -> LongSteps:
+        """A pause stretches all that is under way, on the host and the GPU, and is gone only once all of it is cut."""
+        rows = np.flatnonzero(stretch > 0)
+        step = np.searchsorted(self._bounds[1:-1], (work.start[rows] + work.end[rows]) // 2)
+        is_paused = (extra[step] > 0) & (2 * stretch[rows] >= extra[step])
+        rows, step = rows[is_paused], step[is_paused]
+        paused, stretch, own_share = work.take(rows), stretch[rows], shares.time[rows] * (shares.owner[rows] == step)
+        longest = largest_by(step, stretch, len(extra))
+        overlap = shared(paused.start, paused.end, paused.start[longest[step]], paused.end[longest[step]])
+        together = 2 * overlap >= extra[step]
+        unexplained = np.maximum(extra - shares.totals(len(extra)), 0)
+        pause = unexplained + total_by(step[together], own_share[together], len(extra))
+        cuts = Excess(step, paused.event, np.minimum(np.minimum(stretch, overlap), pause[step]))
+        rest = Excess(step, paused.event, np.minimum(stretch, unexplained[step])).take(longest[longest >= 0])
+        shares, is_delay = shares.take(shares.time > 0), paused.label == DELAY
+        return LongSteps(
+            causes=Excess.join([shares, rest.take(rest.time > 0)]),
+            cuts=Excess.join([shares, cuts.take(together & ~is_delay)]),
+            delays=cuts.take(together & is_delay),
+        )

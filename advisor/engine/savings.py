@@ -110,13 +110,9 @@ class Replayer:
                 for one, other in ((first, second), (second, first))
             }
             alike = alone[second] >= _NEARLY_AS_MUCH * alone[first] and adds_little[first]
-            # A guess at an upper bound does not swallow a saving that was estimated.
-            if adds_little[second] and not (first.range_only and not second.range_only):
-                leader, follower = (
-                    (second, first)
-                    if alike and second.loaded.rule.priority > first.loaded.rule.priority
-                    else (first, second)
-                )
+            if adds_little[second] and _may_lead(first, second):
+                swap = alike and second.loaded.rule.priority > first.loaded.rule.priority and _may_lead(second, first)
+                leader, follower = (second, first) if swap else (first, second)
                 leader.alternatives += [follower, *follower.alternatives]
                 follower.alternatives = []
                 ranked.remove(follower)
@@ -139,6 +135,11 @@ class Replayer:
         return self._saving(
             low, estimate, high, float(np.average([one.loaded.rule.uncertainty for one in estimated], weights=weights))
         )
+
+
+def _may_lead(leader: Candidate, follower: Candidate) -> bool:
+    """A guess at an upper bound does not swallow a saving that was estimated."""
+    return follower.range_only or not leader.range_only
 
 
 def _by_saving(candidate: Candidate) -> tuple[int, str]:

@@ -185,6 +185,21 @@ def test_the_profilers_own_time_is_no_finding(export):
     assert ("host-stall" in rules_of(report), part(report, "profiler")) == (False, 35.4)
 
 
+def test_a_step_that_the_profiler_held_up_is_not_slow(export):
+    export.stalled_steps().stalled_steps(first=160).range("step", 60, 160).range("prepare", 60, 155.9)
+    export.kernel(156, 159.99).call("cudaDeviceSynchronize", 156, 160)
+    assert "slow-steps" in [finding.rule for finding in export.explain().all_findings]
+    export.event("PROFILER_OVERHEAD", 60.1, 150.1)
+    assert "slow-steps" not in [finding.rule for finding in export.explain().all_findings]
+
+
+def test_a_range_does_not_swallow_an_estimate():
+    name = "name: 'at::native::vectorized_elementwise_kernel'"
+    chain = f"{{repeat: 8, kernel: 1ms, {name}}}, {{kernel: 2s, {name}, every: 15}}"
+    report = explain(f"[{{repeat: 20, range: step, do: [{{kernel: 20ms, name: nvjet}}, {chain}, {{sync: device}}]}}]")
+    assert [finding.rule for finding in report.all_findings] == ["slow-steps", "unfused-elementwise"]
+
+
 def test_start_up_is_reported_apart():
     report = explain(
         "[{call: 145ms, name: cudaMalloc}, {do: [{host: 90ms}, {kernel: 5ms}, {sync: device}]}, {repeat: 20, do:"

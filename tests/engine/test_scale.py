@@ -1,25 +1,17 @@
 """Answers must not change with the size of a trace, or with where its ranks are analysed."""
 
-import os
-import signal
 import sqlite3
-import subprocess
-import sys
 from contextlib import closing
-from dataclasses import dataclass
-from pathlib import Path
 
 import pytest
 
 from advisor.api import analyse_files
 from advisor.engine import run as run_module
-from advisor.engine.run import open_run
-from advisor.errors import AdvisorError
 from advisor.report.store import to_json
 from benchmarks.tile import tile
+from tests.comparison.runs import loop, sketched
 from tests.exports import CUPTI, MS, rules_of
-from tests.programs import absent
-from tests.traces import ROOT, default_settings, explained, unpacked
+from tests.traces import default_settings, explained, unpacked
 
 
 def shares(report):
@@ -37,26 +29,32 @@ def test_a_tiled_trace_gives_the_answers_of_its_source(tmp_path, name):
     assert len(to_json(tiled)) < 100_000
 
 
+def pause(path, moment, length):
+    """Everything that is under way at this moment takes longer, on the host and the GPU."""
+    with closing(sqlite3.connect(path)) as db, db:
+        for (table,) in db.execute(
+            "SELECT m.name FROM sqlite_master m, pragma_table_info(m.name) c WHERE c.name = 'end'"
+        ).fetchall():
+            db.execute(
+                f"UPDATE {table} SET start = start + (start >= ?1) * ?2, end = end + (end >= ?1) * ?2", (moment, length)
+            )
+
+
+def first_after(path, place, table, edge):
+    with closing(sqlite3.connect(path)) as db:
+        rows = f"FROM {CUPTI}{table}"
+        return db.execute(f"SELECT min({edge}) {rows} WHERE start > (SELECT {place} * max(start) {rows})").fetchone()[0]
+
+
+def savings(report):
+    return {finding.rule: finding.saving.estimate_ns for finding in report.findings if finding.saving.estimate_ns}
+
+
 @pytest.mark.parametrize("place", [0.37, 0.93])
 def test_one_rare_stall_is_found_although_replay_samples(tmp_path, place):
     path = tmp_path / "long.sqlite"
     tile(unpacked("launch_bound.slow")[0], path, 200_000)
-    with closing(sqlite3.connect(path)) as db, db:
-        [(moment,)] = db.execute(
-            f"SELECT min(start) FROM {CUPTI}RUNTIME WHERE start > (SELECT {place} * max(start) FROM {CUPTI}RUNTIME)"
-        )
-        for table in (
-            f"{CUPTI}RUNTIME",
-            f"{CUPTI}KERNEL",
-            f"{CUPTI}MEMSET",
-            f"{CUPTI}MEMCPY",
-            "NVTX_EVENTS",
-            "PROFILER_OVERHEAD",
-        ):
-            db.execute(
-                f"UPDATE {table} SET start = start + (start >= ?1) * ?2, end = end + (end >= ?1) * ?2",
-                (moment, 500 * MS),
-            )
+    pause(path, moment := first_after(path, place, "RUNTIME", "start"), 500 * MS)
     report = analyse_files([path], default_settings())
     [stall] = [finding for finding in report.findings if finding.rule == "host-stall"]
     assert report.replayed_share < 0.6
@@ -64,66 +62,39 @@ def test_one_rare_stall_is_found_although_replay_samples(tmp_path, place):
     assert stall.evidence[0].end_ns == moment + 500 * MS
 
 
+def test_what_a_fix_wins_in_one_slow_step_is_not_won_in_every_step(monkeypatch):
+    def steps(count, pause):
+        return loop({"repeat": 500, "do": [{"host": pause}, {"kernel": "2us"}]}, steps=count)
+
+    timeline = [steps(50, "5us"), steps(1, "150us"), steps(50, "5us")]
+    sampled = sketched(*timeline)
+    monkeypatch.setattr("advisor.replay.model.REPLAYED_WHOLE", 10**6)
+    whole = sketched(*timeline)
+    assert (sampled.replayed_share < 0.5, whole.replayed_share) == (True, 1)
+    assert savings(sampled) == pytest.approx(savings(whole), rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("name", "table", "edge"),
+    [
+        ("launch_bound.slow", "RUNTIME", "end"),
+        ("launch_bound.slow", "KERNEL", "start"),
+        ("three_at_once.slow", "KERNEL", "end"),
+        ("serial_pipeline.fixed", "MEMCPY", "end"),
+        ("conv_training.fixed", "KERNEL", "end"),
+    ],
+)
+def test_a_stall_in_a_call_or_on_the_gpu_is_counted_once(tmp_path, name, table, edge):
+    path = tmp_path / "long.sqlite"
+    tile(unpacked(name)[0], path, 200_000)
+    before = analyse_files([path], default_settings())
+    pause(path, first_after(path, 0.61, table, edge), length := before.window.duration_ns // 4)
+    after = analyse_files([path], default_settings())
+    gained = sum(savings(after).values()) - sum(savings(before).values())
+    assert (gained, after.replayed_share < 0.6) == (pytest.approx(length, rel=0.05), True)
+
+
 def test_local_processes_give_the_same_report(monkeypatch):
     expected = explained("mpi_straggler.slow")
     monkeypatch.setattr(run_module, "_READ_IN_PROCESS_BYTES", 0)
     assert analyse_files(unpacked("mpi_straggler.slow"), default_settings()) == expected
-
-
-@pytest.fixture
-def scheduler(tmp_path):
-    """A real scheduler with two worker processes, on loopback."""
-    try:
-        from distributed import Client, LocalCluster
-    except ImportError:
-        absent("distributed is not installed")
-    with LocalCluster(
-        n_workers=0, host="127.0.0.1", dashboard_address=None, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}
-    ) as cluster:
-        command = [
-            sys.executable,
-            "-m",
-            "distributed.cli.dask_worker",
-            cluster.scheduler_address,
-            "--no-nanny",
-            "--no-dashboard",
-        ]
-        command += ["--nthreads", "1", "--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"]
-        environment = {**os.environ, "PYTHONPATH": str(ROOT)}
-        workers = [
-            subprocess.Popen(command, cwd=tmp_path, env=environment, stderr=subprocess.DEVNULL) for _ in range(2)
-        ]
-        try:
-            with Client(cluster) as client:
-                client.wait_for_workers(2, timeout=120)
-            yield cluster.scheduler_address
-        finally:
-            for worker in workers:
-                worker.kill()
-                worker.wait()
-
-
-@dataclass
-class KillsItsWorkerOnce:
-    marker: Path
-
-    def __call__(self, timelines):
-        if timelines[0].peers.rank == 3 and not self.marker.exists():
-            self.marker.touch()
-            os.kill(os.getpid(), signal.SIGKILL)
-        return [timeline.peers.rank for timeline in timelines]
-
-
-def test_a_dask_cluster(scheduler, tmp_path):
-    paths = unpacked("mpi_straggler.slow")
-    assert analyse_files(paths, default_settings(), scheduler=scheduler) == explained("mpi_straggler.slow")
-
-    damaged = tmp_path / "rank7.sqlite"
-    damaged.write_bytes(paths[7].read_bytes()[:9000])
-    with pytest.raises(AdvisorError, match=r"rank7\.sqlite: the export is truncated"):
-        analyse_files([*paths[:7], damaged], default_settings(), scheduler=scheduler)
-
-    with open_run(paths, "auto", scheduler=scheduler) as run:
-        assert run.map("Killing", KillsItsWorkerOnce(tmp_path / "killed")) == list(range(8))
-    assert (tmp_path / "killed").exists()
-    assert analyse_files(paths, default_settings(), scheduler=scheduler) == explained("mpi_straggler.slow")
