@@ -65,6 +65,8 @@ class Block:
     lane_free: Ints
     leading: Mask
     finish: int
+    run_up_slots: Ints  # of the calls and operations that only lead up to the stretch that is measured
+    run_up_finish: int
     comms: Ints  # rows of the rank's comms that lie in the block
     comm_slots: Ints
     arrivals: Ints
@@ -245,7 +247,7 @@ class _Builder:
         # What overtook work that was issued before it is not bound by that queue.
         return engine, load, np.where((lag < -ops.duration - _UNEXPLAINED_NS) | (share == 0), NEVER, lag)
 
-    def block(self) -> Block:
+    def block(self, measured_from: int) -> Block:
         host = self.host()
         gpu = self.gpu(host)
         lane_free = np.full(len(self.t.lanes.leading) + 1, NEVER)
@@ -257,6 +259,8 @@ class _Builder:
         comms = np.flatnonzero(place >= 0)
         last_calls = np.setdiff1d(np.flatnonzero(leading[host.lane]), host.previous) - 1
         finish = max(self.nodes.end[last_calls].max(initial=NEVER), self.ops.end.max(initial=NEVER))
+        early_ops = np.flatnonzero(self.ops.issued < measured_from)
+        early_calls = np.flatnonzero((self.nodes.start < measured_from) & leading[host.lane[1:]])
         return Block(
             host,
             gpu,
@@ -264,6 +268,8 @@ class _Builder:
             lane_free,
             leading,
             int(finish),
+            np.r_[early_ops, early_calls + len(gpu) + 1],
+            int(np.r_[self.ops.end[early_ops], self.nodes.end[early_calls]].max(initial=NEVER)),
             comms,
             place[comms],
             self.t.all_comms.start[comms],
@@ -284,5 +290,5 @@ def _fair_load(ops: Ops, share: np.ndarray) -> Ints:
     return load
 
 
-def build_block(timeline: Timeline, nodes: slice, ops: slice) -> Block:
-    return _Builder(timeline, nodes, ops).block()
+def build_block(timeline: Timeline, nodes: slice, ops: slice, measured_from: int) -> Block:
+    return _Builder(timeline, nodes, ops).block(measured_from)

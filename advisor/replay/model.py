@@ -6,10 +6,10 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from advisor.arrays import Floats, Ints, Mask, is_sorted
+from advisor.arrays import NEVER, Floats, Ints, Mask, is_sorted
 from advisor.derive.events import EventIndex
 from advisor.derive.timeline import Timeline
-from advisor.replay.block import build_block
+from advisor.replay.block import Block, build_block
 from advisor.replay.edits import CUTS, Change, Edited
 from advisor.replay.simulate import simulate
 
@@ -40,27 +40,22 @@ class Model(Generic[Key]):
 
     def __init__(self, timeline: Timeline, events: EventIndex, plans: Mapping[Key, Sequence[Change]]) -> None:
         cuts = _unit_starts(timeline)
-        node_cuts = np.r_[0, np.searchsorted(timeline.nodes.start, cuts), len(timeline.nodes)]
-        op_cuts = np.r_[0, np.searchsorted(timeline.ops.issued, cuts), len(timeline.ops)]
-        units = _Units(timeline, events, cuts, node_cuts, op_cuts)
+        units = _Units(timeline, events, cuts)
         self._comm_unit = units.comm_unit
         self._plans = {key: units.weigh(changes) for key, changes in plans.items()}
         lengths = np.diff(np.r_[timeline.window.host_start, cuts, timeline.window.host_end])
         chosen = _choose(lengths, [plan.weight for plan in self._plans.values()])
-        self._blocks = {
-            unit: build_block(timeline, slice(*node_cuts[unit : unit + 2]), slice(*op_cuts[unit : unit + 2]))
-            for unit in chosen
-        }
+        self._blocks = {unit: _with_run_up(timeline, np.r_[NEVER, cuts, -NEVER], unit) for unit in chosen}
         self._lengths = lengths
         self.replayed_share = (
             float(lengths[chosen].sum() / max(lengths.sum(), 1)) if len(chosen) < len(lengths) else 1.0
         )
         for plan in self._plans.values():
-            plan.changes = [units.trim(change, chosen) for change in plan.changes]
+            plan.changes = [units.trim(change, [*chosen, *(unit - 1 for unit in chosen)]) for change in plan.changes]
 
     def unedited_errors(self) -> list[int]:
         """By how much each block misses its recorded end when nothing is changed. All are zero."""
-        return [simulate(Edited(block, []))[0] - block.finish for block in self._blocks.values()]
+        return [simulate(Edited(block, []))[0] for block in self._blocks.values()]
 
     def replay(self, keys: Sequence[Key]) -> Gains:
         """The gains of making all these changes at once."""
@@ -68,8 +63,8 @@ class Model(Generic[Key]):
         gain, replayed_comms = np.zeros(len(self._lengths)), {}
         for unit, block in self._blocks.items():
             if any(plan.weight[unit] for plan in plans):
-                finish, arrivals = simulate(Edited(block, [change for plan in plans for change in plan.changes]))
-                gain[unit], replayed_comms[unit] = block.finish - finish, block.arrivals - arrivals
+                changes = [change for plan in plans for change in plan.changes]
+                gain[unit], replayed_comms[unit] = simulate(Edited(block, changes))
         if not replayed_comms:
             return Gains(np.zeros(len(self._comm_unit), np.int64), 0)
         weight = np.sum([plan.weight for plan in plans], axis=0)
@@ -79,9 +74,20 @@ class Model(Generic[Key]):
         gain_before, weight_before = np.cumsum(gain) - gain, np.cumsum(weight) - weight
         into_unit = np.sum([plan.weight_before_comms for plan in plans], axis=0) - weight_before[self._comm_unit]
         at_comms = gain_before[self._comm_unit] + rate[self._comm_unit] * into_unit
-        for number, gains in replayed_comms.items():
-            at_comms[self._blocks[number].comms] = gain_before[number] + gains
+        for unit, gains in replayed_comms.items():
+            comms = self._blocks[unit].comms
+            own = self._comm_unit[comms] == unit
+            at_comms[comms[own]] = gain_before[unit] + gains[own]
         return Gains(at_comms.astype(np.int64), int(gain.sum()))
+
+
+def _with_run_up(timeline: Timeline, edges: Ints, unit: int) -> Block:
+    """A unit and the step before it, as a fix there may let the host run ahead into the unit."""
+    start = edges[unit]
+    earlier = np.r_[edges[:unit], timeline.window.step_starts]
+    times = [earlier[earlier < start].max(initial=NEVER), edges[unit + 1]]
+    nodes, ops = (slice(*np.searchsorted(issued, times)) for issued in (timeline.nodes.start, timeline.ops.issued))
+    return build_block(timeline, nodes, ops, start)
 
 
 def _alike(weight: Floats, other: float) -> Mask:
@@ -119,11 +125,11 @@ def _unit_starts(timeline: Timeline) -> Ints:
 
 
 class _Units:
-    def __init__(self, timeline: Timeline, events: EventIndex, cuts: Ints, node_cuts: Ints, op_cuts: Ints) -> None:
+    def __init__(self, timeline: Timeline, events: EventIndex, cuts: Ints) -> None:
         self._events, self._count = events, len(cuts) + 1
         ids, comms = timeline.ids, timeline.all_comms
-        call_cuts = np.r_[0, np.searchsorted(timeline.calls.start, cuts)]
-        self._id_cuts = np.r_[call_cuts, op_cuts[:-1] + ids.op, node_cuts[:-1] + ids.gap]
+        kinds = ((0, timeline.calls.start), (ids.op, timeline.ops.issued), (ids.gap, timeline.nodes.start))
+        self._id_cuts = np.concatenate([first + np.r_[0, np.searchsorted(times, cuts)] for first, times in kinds])
         self._comm_times = (
             np.where(comms.op >= 0, timeline.trace.ops.issued[comms.op], comms.start)
             if len(timeline.trace.ops)

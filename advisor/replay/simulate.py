@@ -9,7 +9,7 @@ from advisor.replay.edits import FREE_FROM_NEXT, FREE_FROM_PREVIOUS, Edited
 
 
 def simulate(edited: Edited) -> tuple[int, Ints]:
-    """When the block ends, and when each of its comms starts."""
+    """How much sooner the block ends, and each of its comms starts. What its run-up gained does not count."""
     block, host, gpu = edited.block, edited.host, edited.gpu
     slots, free = block.slots.tolist(), block.lane_free.tolist()
     tails, starts = slots.copy(), slots.copy()
@@ -94,6 +94,7 @@ def simulate(edited: Edited) -> tuple[int, Ints]:
             now = max(now, owed[lane])
         free[lane] = slots[call] = now
     host_end = max((time for time, leads in zip(free, block.leading, strict=True) if leads), default=NEVER)
-    return max(host_end, max(slots[: len(gpu)], default=NEVER)), np.array(
-        [starts[slot] for slot in block.comm_slots], np.int64
-    )
+    finish = max(host_end, max(slots[: len(gpu)], default=NEVER))
+    head_start = block.run_up_finish - max(map(slots.__getitem__, block.run_up_slots.tolist()), default=NEVER)
+    arrivals = np.array([starts[slot] for slot in block.comm_slots], np.int64)
+    return block.finish - finish - head_start, block.arrivals - arrivals - head_start

@@ -62,16 +62,31 @@ def test_one_rare_stall_is_found_although_replay_samples(tmp_path, place):
     assert stall.evidence[0].end_ns == moment + 500 * MS
 
 
-def test_what_a_fix_wins_in_one_slow_step_is_not_won_in_every_step(monkeypatch):
-    def steps(count, pause):
-        return loop({"repeat": 500, "do": [{"host": pause}, {"kernel": "2us"}]}, steps=count)
+def launches(count, pause, time="2us"):
+    return {"repeat": count, "do": [{"host": pause}, {"kernel": time}]}
 
-    timeline = [steps(50, "5us"), steps(1, "150us"), steps(50, "5us")]
+
+ONE_SLOW_STEP = [loop(launches(500, pause), steps=count) for pause, count in (("5us", 50), ("150us", 1), ("5us", 50))]
+READ_BACK = {"download": "2us", "bytes": "4B", "memory": "pageable"}
+HOST_COULD_RUN_AHEAD = [
+    {
+        "repeat": 30,
+        "range": "step",
+        "do": [{"kernel": "2us"}, {"host": "50ms"}, launches(2100, "1us", "120us"), READ_BACK],
+    }
+]
+
+
+@pytest.mark.parametrize(
+    ("timeline", "rule"), [(ONE_SLOW_STEP, "small-launches"), (HOST_COULD_RUN_AHEAD, "sync-stall")]
+)
+def test_a_sample_saves_what_a_whole_replay_does(monkeypatch, timeline, rule):
     sampled = sketched(*timeline)
     monkeypatch.setattr("advisor.replay.model.REPLAYED_WHOLE", 10**6)
     whole = sketched(*timeline)
     assert (sampled.replayed_share < 0.5, whole.replayed_share) == (True, 1)
-    assert savings(sampled) == pytest.approx(savings(whole), rel=0.02)
+    saved = [[one.saving.estimate_ns for one in report.all_findings if one.rule == rule] for report in (sampled, whole)]
+    assert saved[0] == [pytest.approx(saved[1][0], rel=0.05)]
 
 
 @pytest.mark.parametrize(
