@@ -93,7 +93,9 @@ def test_long_communication_ranks_above_many_short_gaps():
     report = explain(
         "[{repeat: 400, do: [{host: 1ms}, {kernel: 100us}, {sync: device}]}, {nccl: 2s}, {sync: device}]", window="all"
     )
-    assert rules_of(report)[:2] == ["blocking-communication", "host-stall"]
+    first, second = report.findings[:2]
+    assert (first.saving.estimate_ns, second.rule) == (pytest.approx(2000 * MS, rel=0.01), "host-stall")
+    assert ("`nccl" in first.message, [one.rule for one in first.alternatives]) == (True, ["blocking-communication"])
     assert ms(report.findings[1].saving.estimate_ns) == 400
 
 
