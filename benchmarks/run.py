@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -80,12 +81,22 @@ def main(folder: Path, words: Sequence[str]) -> None:
             f"{count} ranks of 1M": (1, lambda count=count: explain(*inputs.ranks(folder, count))) for count in (16, 64)
         },
     }
+    chosen = {
+        name: (runs, make_command())
+        for name, (runs, make_command) in rows.items()
+        if not words or any(word in name for word in words)
+    }
+    results = defaultdict(list)
+    # The rows take turns, so that a slow spell of the machine does not fall on one alone.
+    for turn in range(max((runs for runs, _ in chosen.values()), default=0)):
+        for name, (runs, command) in chosen.items():
+            if turn < runs:
+                print(f"Run {turn + 1}: {name}", file=sys.stderr)
+                results[name].append(measure(command))
     print("| Work | Seconds | Peak GB | First finding |\n|---|--:|--:|---|")
-    for name, (runs, make_command) in rows.items():
-        if not words or any(word in name for word in words):
-            command = make_command()
-            seconds, memory, output = min(measure(command) for _ in range(runs))
-            print(f"| {name} | {seconds:.1f} | {memory:.2f} | {first_finding(output)} |", flush=True)
+    for name, measured in results.items():
+        seconds, memory, output = min(measured)
+        print(f"| {name} | {seconds:.1f} | {memory:.2f} | {first_finding(output)} |")
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from advisor.arrays import Ints, Mask, count_up_to, group, order_by, pick, rows_by
+from advisor.arrays import Ints, Mask, count_up_to, gather, group, order_by, pick, places, rows_by
 from advisor.trace import RangeKind, Trace
 
 _VARIANTS_OF_A_COUNTER = 3
@@ -28,10 +28,10 @@ class Nesting:
         """Fills in parents; returns the times at which the innermost range changes, and what it becomes."""
         start, end, count = self._trace.ranges.start[rows], self._trace.ranges.end[rows], len(rows)
         closing = count - 1 - np.argsort(end[::-1], kind="stable")  # inner ranges close first
-        depth = np.arange(count) - np.searchsorted(end[closing], start, "right")
+        depth = np.arange(count) - places(end[closing], start, "right")
         by_depth = order_by(depth)
         keys = depth[by_depth] * count + by_depth
-        parents = rows[by_depth[np.searchsorted(keys, keys - count) - 1]]
+        parents = rows[by_depth[places(keys, keys - count) - 1]]
         self.parent[rows[by_depth]] = np.where(depth[by_depth] > 0, parents, -1)
         self.depth[rows] = depth
         times = np.r_[end[closing], start]
@@ -47,7 +47,7 @@ class Nesting:
 
     def on_thread(self, thread: int, time: Ints) -> Ints:
         changes, innermost = self._changes[thread]
-        return np.append(np.int32(-1), innermost)[count_up_to(changes, time)]
+        return gather(np.append(np.int32(-1), innermost), count_up_to(changes, time))
 
     def at(self, thread: Ints, time: Ints) -> Ints:
         found = np.full(len(time), -1, np.int32)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from advisor.arrays import NEVER, Ints, count_up_to, pick, rows_by
+from advisor.arrays import NEVER, Ints, count_up_to, pick, places, rows_by
 from advisor.derive.lanes import Lanes
 from advisor.derive.ranges import RangeIndex
 from advisor.derive.rhythm import FEWEST_STEPS, infer_steps, kernel_time
@@ -158,7 +158,7 @@ class WindowFinder:
     def _of_interest(self, first: int, last: int) -> tuple[int, int]:
         """What the program marked as its run: a range that holds most of the work, or cudaProfilerStart."""
         ranges, rows = self.trace.ranges, self.ranges.user.rows
-        low, high = (np.searchsorted(self._work_issued, edge[rows]) for edge in (ranges.start, ranges.end))
+        low, high = (places(self._work_issued, edge[rows]) for edge in (ranges.start, ranges.end))
         rows = rows[self._work_before[high] - self._work_before[low] > _MOST_WORK * self._work_before[-1]]
         if len(rows):
             return int(ranges.start[rows[-1]]), int(ranges.end[rows[-1]])

@@ -159,7 +159,8 @@ class Database:
 
 def _copy(values: pa.ChunkedArray, into: Column) -> None:
     if into.dtype == object:
-        into[:] = values.to_pylist()
+        distinct = values.combine_chunks().dictionary_encode(null_encoding="encode")  # Texts repeat: make each once.
+        into[:] = np.array(distinct.dictionary.to_pylist(), object)[to_numpy(distinct.indices)]
     elif values.null_count or not (pa.types.is_integer(values.type) or pa.types.is_floating(values.type)):
         raise ValueError("a column of numbers holds something else")
     else:
