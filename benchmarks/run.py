@@ -76,7 +76,7 @@ def main(folder: Path, words: Sequence[str]) -> None:
         "10M events": (3, lambda: explain(inputs.tiled(folder, 10))),
         "10M events, `nsys analyze`": (1, lambda: [find_nsys()[0], "analyze", inputs.tiled(folder, 10)]),
         **{f"10M, {name}": (2, lambda name=name: explain(inputs.variant(folder, name))) for name in inputs.VARIANTS},
-        "50M events": (2, lambda: explain(inputs.tiled(folder, 50))),
+        "50M events": (3, lambda: explain(inputs.tiled(folder, 50))),
         **{
             f"{count} ranks of 1M": (1, lambda count=count: explain(*inputs.ranks(folder, count))) for count in (16, 64)
         },
