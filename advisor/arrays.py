@@ -170,7 +170,7 @@ def rows_by(key: Ints) -> dict[int, Ints]:
 
 
 def total_by(key: Ints, values: Column, size: int) -> Ints:
-    totals = np.zeros(size, np.int64)
+    totals = sparse_zeros(size, np.int64)
     np.add.at(totals, key, values.astype(np.int64, copy=False))
     return totals
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import get_args
 
 from advisor.comparison.model import FindingChange, State
-from advisor.comparison.totals import activity_ns
+from advisor.comparison.totals import activity_ns, is_collective
 from advisor.report.model import Finding, Report, Saving
 
 # A change counts from the least share of a step, if it is a good part of the finding, and always from the sure share.
@@ -32,8 +32,8 @@ class Side:
 
     def work_ns(self, short_name: str | None) -> float:
         """Per step, in kernels of this name, or else in all kernels, copies and communication."""
-        # A collective that no longer overlaps is a new cost, though its kernel is no longer.
-        if short_name and not short_name.startswith("nccl"):
+        # A collective that no longer overlaps is a new cost, though its kernel takes no longer.
+        if short_name and not is_collective(short_name):
             return sum(one.total_ns for one in self.report.kernels if one.short_name == short_name) / self.steps
         return sum(activity_ns(self.report, kind) for kind in ("kernels", "copies", "communication")) / self.steps
 

@@ -22,6 +22,10 @@ def twins(before: Sequence[Total], after: Sequence[Total]) -> list[Twins]:
     return [(sides[0].get(key), sides[1].get(key)) for key in sides[0] | sides[1]]
 
 
+def is_collective(short_name: str) -> bool:
+    return short_name.startswith("nccl")
+
+
 def activity_ns(report: Report, kind: str) -> float:
     """The time of one kind of the breakdown, on the mean GPU."""
     rows = [row for row in report.breakdown if row.device is not None]

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from advisor.comparison.totals import activity_ns, twins, unlisted_kernel_ns
+from advisor.comparison.totals import activity_ns, is_collective, twins, unlisted_kernel_ns
 from advisor.report.model import Report, Total
 from advisor.text import shorten
 
@@ -71,7 +71,7 @@ def _apart(first: float, second: float) -> float:
 def _shared_kernels(before: Report, after: Report) -> list[_Shared]:
     # Unrelated programs share NCCL's kernels, whose time is mostly waiting.
     own = [
-        [kernel for kernel in report.kernels if kernel.count > 0 and not kernel.short_name.startswith("nccl")]
+        [kernel for kernel in report.kernels if kernel.count > 0 and not is_collective(kernel.short_name)]
         or [kernel for kernel in report.kernels if kernel.count > 0]
         for report in (before, after)
     ]

@@ -1,14 +1,14 @@
 """Workers on a Dask cluster. This module needs the `cluster` extra."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
 from distributed import Client, Future, KilledWorker
 
-from advisor.engine.workers import Progress, WorkerLost, Workers
+from advisor.engine.workers import Progress, Workers
 from advisor.errors import AdvisorError
 
 WITHOUT_WORKERS_S = 300
@@ -55,7 +55,7 @@ class _Cluster:
             try:
                 return future.result()
             except KilledWorker as error:
-                raise WorkerLost from error
+                raise BrokenExecutor from error  # as a local pool does
 
 
 @contextmanager

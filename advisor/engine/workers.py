@@ -16,10 +16,6 @@ _MOST_PROCESSES = 16
 _NO_LEAK_CHECK = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}  # It would take the size of a trace for a leak, and warn.
 
 
-class WorkerLost(Exception):
-    """The process that ran a task has died."""
-
-
 class Workers:
     """`submit` starts a task, and gives a function that waits for its result. Without it, tasks run here."""
 
@@ -34,7 +30,7 @@ class Workers:
             self.progress(f"{doing} {number + 1} of {len(jobs)}" if len(jobs) > 1 else doing)
             try:
                 results.append(result())
-            except (BrokenExecutor, WorkerLost) as error:
+            except BrokenExecutor as error:
                 raise AdvisorError(
                     f"{name}: the worker that had it was lost, perhaps for lack of memory. "
                     "Give each worker more memory, or use fewer workers (ADVISOR_WORKERS)."

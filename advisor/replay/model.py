@@ -45,13 +45,14 @@ class Model(Generic[Key]):
         self._plans = {key: units.weigh(changes) for key, changes in plans.items()}
         lengths = np.diff(np.r_[timeline.window.host_start, cuts, timeline.window.host_end])
         chosen = _choose(lengths, [plan.weight for plan in self._plans.values()])
-        self._blocks = {unit: _with_run_up(timeline, np.r_[NEVER, cuts, -NEVER], unit) for unit in chosen}
+        edges, with_run_ups = np.r_[NEVER, cuts, -NEVER], [*chosen, *(unit - 1 for unit in chosen)]
+        self._blocks = {unit: _with_run_up(timeline, edges, unit) for unit in chosen}
         self._lengths = lengths
         self.replayed_share = (
             float(lengths[chosen].sum() / max(lengths.sum(), 1)) if len(chosen) < len(lengths) else 1.0
         )
         for plan in self._plans.values():
-            plan.changes = [units.trim(change, [*chosen, *(unit - 1 for unit in chosen)]) for change in plan.changes]
+            plan.changes = [units.trim(change, with_run_ups) for change in plan.changes]
 
     def unedited_errors(self) -> list[int]:
         """By how much each block misses its recorded end when nothing is changed. All are zero."""
@@ -60,10 +61,10 @@ class Model(Generic[Key]):
     def replay(self, keys: Sequence[Key]) -> Gains:
         """The gains of making all these changes at once."""
         plans = [self._plans[key] for key in keys if key in self._plans]
+        changes = [change for plan in plans for change in plan.changes]
         gain, replayed_comms = np.zeros(len(self._lengths)), {}
         for unit, block in self._blocks.items():
             if any(plan.weight[unit] for plan in plans):
-                changes = [change for plan in plans for change in plan.changes]
                 gain[unit], replayed_comms[unit] = simulate(Edited(block, changes))
         if not replayed_comms:
             return Gains(np.zeros(len(self._comm_unit), np.int64), 0)

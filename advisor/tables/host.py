@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from advisor.arrays import Column, Ints, pick, sparse_zeros
+from advisor.arrays import Column, Ints, pick, sparse_zeros, total_by
 from advisor.pieces import piecewise
 from advisor.tables.schema import (
     ANNOTATED,
@@ -152,6 +152,4 @@ GAPS = Table(
 def _late_in_gaps(v: View) -> Ints:
     late = v.source.culprits.lateness
     late = late.take(late.event >= v.t.ids.gap)
-    totals = sparse_zeros(len(v.rows), np.int64)
-    np.add.at(totals, late.event - v.t.ids.gap, late.time)
-    return totals
+    return total_by(late.event - v.t.ids.gap, late.time, len(v.rows))
