@@ -5,7 +5,7 @@ The names in `__all__` are the public interface; the modules below this one are 
 
 from typing import TYPE_CHECKING
 
-from advisor.errors import AdvisorError
+from advisor.core.errors import AdvisorError
 
 if TYPE_CHECKING:
     from advisor.api import Comparison, Explanation, compare, explain

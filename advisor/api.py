@@ -6,19 +6,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from advisor.core.errors import AdvisorError, did_you_mean
+from advisor.core.units import parse_percent
 from advisor.engine.analysis import analyse
-from advisor.engine.excerpt import with_excerpt
 from advisor.engine.query import check_query, query_run
-from advisor.engine.run import open_run, silent
-from advisor.engine.workers import Progress
-from advisor.errors import AdvisorError, did_you_mean
-from advisor.read.formats import is_saved_report
-from advisor.read.ncu import read_profiles
+from advisor.execute.run import open_run, silent
+from advisor.execute.workers import Progress
+from advisor.ncu.profiles import read_profiles
+from advisor.read.nsight.formats import is_saved_report
 from advisor.report.model import Report
 from advisor.report.store import read_report, to_json
 from advisor.rules.config import Settings, load_settings
+from advisor.summarize.excerpt import with_excerpt
 from advisor.tables.catalog import TABLES
-from advisor.units import parse_percent
 
 if TYPE_CHECKING:
     import pandas as pd

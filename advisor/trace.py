@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from advisor.arrays import Column, Columns, Ints, Mask
+from advisor.core.arrays import Column, Columns, Ints, Mask
 
 
 class Names:

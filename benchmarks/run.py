@@ -12,7 +12,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from advisor.read.programs import find_nsys
+from advisor.read.nsight.programs import find_nsys
 from benchmarks import inputs
 
 Command = Sequence[str | Path]

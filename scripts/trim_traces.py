@@ -11,7 +11,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from advisor.read.exporter import sqlite_export
+from advisor.read.nsight.exporter import sqlite_export
 
 TRACES = Path(__file__).parent.parent / "fixtures" / "traces"
 KEPT_TABLES = ("CUPTI_", "MPI_", "OPENMP_", "TARGET_INFO_", "META_DATA_", "NVTX_EVENTS", "StringIds", "GPU_METRICS")

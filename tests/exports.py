@@ -5,7 +5,7 @@ from collections import defaultdict
 from contextlib import closing
 
 from advisor.api import analyse_files
-from advisor.read.nsight import read_export
+from advisor.read.nsight.export import read_export
 from advisor.rules.config import Config, Settings
 from tests.traces import default_settings
 

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from advisor.read.programs import find_nsys
+from advisor.read.nsight.programs import find_nsys
 
 
 def absent(reason):

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 
 from advisor.engine.needs import needs_of
-from advisor.read.sketch_format import Action
+from advisor.read.synthetic.program import Action
 from advisor.rules.config import Config
 from advisor.rules.loader import LoadedRule
 from advisor.rules.model import Edit, Expected, Rule, RuleTest

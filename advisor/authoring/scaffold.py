@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from advisor.errors import AdvisorError
+from advisor.core.errors import AdvisorError
 from advisor.rules.loader import CONFIG_NAMES, load_rules
 from advisor.rules.model import RULE_ID
 

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from advisor.core.errors import AdvisorError
+from advisor.core.units import format_time
 from advisor.engine.analysis import analyse
-from advisor.engine.run import Run, open_run
-from advisor.errors import AdvisorError
-from advisor.read.sketch import play
+from advisor.execute.run import Run, open_run
+from advisor.read.synthetic.player import play
 from advisor.report.model import Finding, Report
 from advisor.rules.config import Config, Settings
 from advisor.rules.loader import LoadedRule, RuleSet
 from advisor.rules.model import Expected, RuleTest
-from advisor.units import format_time
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ from rich.console import Console
 from rich.text import Text
 
 from advisor.authoring.reference import summary_of
+from advisor.core.text import printable_lines
 from advisor.engine.needs import needs_of
 from advisor.render.console import command, paragraph, paragraphs, styled
 from advisor.rules.config import Settings
 from advisor.rules.loader import LoadedRule
 from advisor.rules.templates import outline
-from advisor.text import printable_lines
 
 _COLUMN = 12
 

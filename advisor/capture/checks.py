@@ -8,8 +8,8 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
+from advisor.core.text import plural
 from advisor.render.console import command, paragraph
-from advisor.text import plural
 
 _SUBJECT_COLUMN, _TEXT_COLUMN = 9, 23
 

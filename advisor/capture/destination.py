@@ -7,9 +7,9 @@ from itertools import count
 from pathlib import Path
 
 from advisor.capture.profiler import Profiler
-from advisor.errors import AdvisorError
-from advisor.read.formats import recorder_version
-from advisor.read.programs import find_nsys
+from advisor.core.errors import AdvisorError
+from advisor.read.nsight.formats import recorder_version
+from advisor.read.nsight.programs import find_nsys
 
 _STREAM = ".qdstrm"
 _RECORDINGS = (".nsys-rep", ".qdrep", _STREAM)  # in order of preference

@@ -5,19 +5,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from advisor.capture.checks import Check, Level, Rerun
-from advisor.capture.facts import Facts, facts_of
+from advisor.capture.figures import CaptureFigures, figures_of
 from advisor.capture.profiler import first_that_records
 from advisor.capture.report_checks import check_rank
 from advisor.capture.rerun import rerun_for
-from advisor.engine.run import Run, open_run
-from advisor.engine.workers import Progress
-from advisor.read.database import Database
-from advisor.read.exporter import sqlite_export
-from advisor.read.formats import report_files
-from advisor.read.metadata import Metadata
-from advisor.read.nsight import EmptyReport
-from advisor.read.programs import find_nsys
-from advisor.text import plural
+from advisor.core.text import plural
+from advisor.execute.run import Run, open_run
+from advisor.execute.workers import Progress
+from advisor.read.nsight.database import Database
+from advisor.read.nsight.export import EmptyReport
+from advisor.read.nsight.exporter import sqlite_export
+from advisor.read.nsight.formats import report_files
+from advisor.read.nsight.metadata import Metadata
+from advisor.read.nsight.programs import find_nsys
 
 _RANKS_NAMED = 4
 
@@ -26,12 +26,12 @@ def examine(paths: Sequence[Path], nsys: Path | None, progress: Progress) -> tup
     files = report_files(paths)
     try:
         with open_run(files, "auto", nsys, progress=progress) as run:
-            ranks = run.map("Checking", facts_of)
+            ranks = run.map("Checking", figures_of)
             checks = [*_ranks(run), *_merged(ranks)]
             per_rank = len(files) > 1 or (len(ranks) == 1 and not run.complete)
     except EmptyReport as empty:
         with Database(sqlite_export(empty.source, nsys, progress), empty.source) as db:
-            ranks, per_rank = [Facts(Metadata(db).capture(empty.source))], len(files) > 1
+            ranks, per_rank = [CaptureFigures(Metadata(db).capture(empty.source))], len(files) > 1
         checks = [Check(Level.PROBLEM, "events", f"{empty.source.name} holds none.", empty.why)]
     return checks, rerun_for(ranks, per_rank, first_that_records(find_nsys(nsys)))
 
@@ -47,7 +47,7 @@ def _ranks(run: Run) -> list[Check]:
     return [Check(Level.NOTE, "ranks", text, "Pass the reports of all ranks together.")]
 
 
-def _merged(ranks: list[Facts]) -> list[Check]:
+def _merged(ranks: list[CaptureFigures]) -> list[Check]:
     """One line for each subject: that of the first rank that fares worst, with the ranks that fare the same."""
     by_subject: dict[str, list[tuple[int | None, Check]]] = {}
     for facts in ranks:

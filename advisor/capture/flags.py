@@ -6,7 +6,7 @@ from difflib import get_close_matches
 
 from advisor.capture.presets import NO_CPU_SAMPLES, Flags
 from advisor.capture.profiler import GPU_METRICS, Profiler
-from advisor.errors import AdvisorError, did_you_mean
+from advisor.core.errors import AdvisorError, did_you_mean
 
 Given = list[tuple[str, str | None]]  # A list, because nsys lets some flags repeat.
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from advisor.capture.launcher_options import MARK, is_program, option_name, program_index
 from advisor.capture.presets import is_python, shebang
-from advisor.errors import AdvisorError
-from advisor.read.programs import output_of
+from advisor.core.errors import AdvisorError
+from advisor.read.nsight.programs import output_of
 
 OPEN_MPI_RANK = "OMPI_COMM_WORLD_RANK"
 _KINDS = {

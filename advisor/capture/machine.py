@@ -1,4 +1,4 @@
-"""Facts about this machine that bear on profiling. It only reads."""
+"""CaptureFigures about this machine that bear on profiling. It only reads."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from functools import cached_property
 from glob import escape, glob
 from pathlib import Path
 
-from advisor.read.programs import install_folders, output_of
+from advisor.read.nsight.programs import install_folders, output_of
 
 Version = tuple[int, int]
 SYS_ADMIN, PERFMON = 21, 38  # bits of a capability set

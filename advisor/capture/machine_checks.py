@@ -7,7 +7,7 @@ from pathlib import Path
 from advisor.capture.checks import Check, Level
 from advisor.capture.machine import PERFMON, SYS_ADMIN, Machine, Version, find_ncu
 from advisor.capture.profiler import Profiler, first_that_records
-from advisor.read.programs import HOW_TO_INSTALL, find_nsys, version_key, version_of
+from advisor.read.nsight.programs import HOW_TO_INSTALL, find_nsys, version_key, version_of
 
 # From NVIDIA's CUDA release notes, its guide to CUDA compatibility, and its page on ERR_NVGPUCTRPERM.
 _FIRST_CUDA_OF_GPU = {

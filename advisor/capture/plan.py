@@ -11,9 +11,9 @@ from advisor.capture.launcher_options import MARK
 from advisor.capture.launchers import OPEN_MPI_RANK, Launch, kind_of, place_nsys
 from advisor.capture.presets import PRESETS, Flags, names_python, sampling, shebang
 from advisor.capture.profiler import GPU_METRICS, Profiler, first_that_records
-from advisor.errors import AdvisorError
-from advisor.quoting import shell_line
-from advisor.read.programs import HOW_TO_INSTALL, find_nsys
+from advisor.core.errors import AdvisorError
+from advisor.core.quoting import shell_line
+from advisor.read.nsight.programs import HOW_TO_INSTALL, find_nsys
 
 _TASK_COUNTS = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
 # When nsys stops the first rank, Open MPI would kill the others within seconds, while they write their reports.

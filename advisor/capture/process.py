@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from advisor.capture.plan import Plan
-from advisor.errors import AdvisorError
+from advisor.core.errors import AdvisorError
 
 _STDERR = 2
 _STOP_SIGNALS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]

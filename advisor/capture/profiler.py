@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from advisor.read.programs import find_importer, output_of, version_of
+from advisor.read.nsight.programs import find_importer, output_of, version_of
 
 GPU_METRICS = "gpu-metrics-devices"
 _HEADING = re.compile(r"^(?:\t| {1,8})(?:\(\w+\) )?(?:-(\w), )?--([a-z][a-z0-9-]*)(?:[=\[].*| *)$", re.MULTILINE)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from advisor.capture.plan import Plan
 from advisor.capture.process import run_to_end
-from advisor.errors import AdvisorError
+from advisor.core.errors import AdvisorError
 
 _SIGNALLED = 128
 

@@ -1,10 +1,10 @@
 """Whether one rank's capture holds what the rules need. Only what spoils their answers is a problem."""
 
 from advisor.capture.checks import Check, Level
-from advisor.capture.facts import Facts
+from advisor.capture.figures import CaptureFigures
 from advisor.capture.presets import names_python
-from advisor.text import plural, shorten
-from advisor.units import format_share, format_time
+from advisor.core.text import plural, shorten
+from advisor.core.units import format_share, format_time
 
 _MUCH_IN_GRAPHS = 0.2
 _MUCH_IDLE = 0.2
@@ -15,24 +15,24 @@ _MANY_EVENTS, _FAR_TOO_LONG = 250_000, 10
 _SURE_TO_BE_SAMPLED_NS = 200 * 10**6
 
 
-def check_rank(facts: Facts) -> list[Check]:
+def check_rank(facts: CaptureFigures) -> list[Check]:
     checks = (_kernels, _nvtx, _counters, _samples, _lost_events, _graphs, _start_up, _size)
     return [result for check in checks if (result := check(facts))]
 
 
-def is_mostly_start_up(facts: Facts) -> bool:
+def is_mostly_start_up(facts: CaptureFigures) -> bool:
     return facts.start_up_ns > _MOSTLY * facts.length_ns
 
 
-def has_long_start_up(facts: Facts) -> bool:
+def has_long_start_up(facts: CaptureFigures) -> bool:
     return is_mostly_start_up(facts) and facts.start_up_ns >= _LONG_START_UP_NS
 
 
-def is_oversized(facts: Facts) -> bool:
+def is_oversized(facts: CaptureFigures) -> bool:
     return facts.events >= _MANY_EVENTS and facts.window_ns >= _FAR_TOO_LONG * facts.enough_ns
 
 
-def hides_kernels(facts: Facts) -> bool:
+def hides_kernels(facts: CaptureFigures) -> bool:
     return facts.graph_ns > _MUCH_IN_GRAPHS * facts.busy_ns
 
 
@@ -40,11 +40,11 @@ def _most(share: float) -> str:
     return "nearly all" if share > 0.99 else format_share(share)
 
 
-def _has_work(facts: Facts) -> bool:
+def _has_work(facts: CaptureFigures) -> bool:
     return bool(facts.operations or facts.mpi_calls or facts.regions)
 
 
-def _kernels(facts: Facts) -> Check:
+def _kernels(facts: CaptureFigures) -> Check:
     if facts.kernels or facts.graphs:
         counts = ((facts.kernels, "kernel", ""), (facts.graphs, "graph launch", "graph launches"))
         return Check(Level.OK, "kernels", " and ".join(plural(*count) for count in counts if count[0]) + ".")
@@ -71,7 +71,7 @@ def _kernels(facts: Facts) -> Check:
     )  # fmt: skip
 
 
-def _nvtx(facts: Facts) -> Check | None:
+def _nvtx(facts: CaptureFigures) -> Check | None:
     steps = plural(facts.steps, "step")
     if facts.step_name:
         return Check(Level.OK, "NVTX", f"{steps}, marked by the range `{shorten(facts.step_name)}`.")
@@ -88,7 +88,7 @@ def _nvtx(facts: Facts) -> Check | None:
     return Check(Level.PROBLEM, "NVTX", text, remedy)
 
 
-def _counters(facts: Facts) -> Check | None:
+def _counters(facts: CaptureFigures) -> Check | None:
     if facts.has_metrics:
         return Check(Level.OK, "GPU metrics", "Recorded.")
     if not facts.kernels and not facts.graphs:
@@ -104,7 +104,7 @@ def _counters(facts: Facts) -> Check | None:
     )  # fmt: skip
 
 
-def _samples(facts: Facts) -> Check | None:
+def _samples(facts: CaptureFigures) -> Check | None:
     if facts.samples:
         return Check(Level.OK, "CPU samples", f"{plural(facts.samples, 'sample')}.")
     options = facts.capture.options
@@ -127,7 +127,7 @@ def _samples(facts: Facts) -> Check | None:
     return Check(Level.NOTE, "CPU samples", text, f"Record with {flag}.")
 
 
-def _lost_events(facts: Facts) -> Check | None:
+def _lost_events(facts: CaptureFigures) -> Check | None:
     if facts.events_lost or (facts.launches_lost and facts.operations):
         unanswered = f"No GPU work was recorded for {plural(facts.launches_lost, 'launch', 'launches')}."
         return Check(
@@ -139,7 +139,7 @@ def _lost_events(facts: Facts) -> Check | None:
     return Check(Level.OK, "lost events", "No sign of any.") if facts.kernels or facts.graphs or facts.regions else None
 
 
-def _graphs(facts: Facts) -> Check | None:
+def _graphs(facts: CaptureFigures) -> Check | None:
     if not facts.graph_ns:
         return None
     share = format_share(min(facts.graph_ns / max(facts.busy_ns, 1), 1))
@@ -150,7 +150,7 @@ def _graphs(facts: Facts) -> Check | None:
     )  # fmt: skip
 
 
-def _start_up(facts: Facts) -> Check | None:
+def _start_up(facts: CaptureFigures) -> Check | None:
     if not _has_work(facts) or not is_mostly_start_up(facts):
         return None
     rest = f"{plural(facts.steps, 'step')} in " if facts.steps else ""
@@ -169,7 +169,7 @@ def _start_up(facts: Facts) -> Check | None:
     )  # fmt: skip
 
 
-def _size(facts: Facts) -> Check | None:
+def _size(facts: CaptureFigures) -> Check | None:
     if not is_oversized(facts):
         return None
     steps = f" and {plural(facts.steps, 'step')}" if facts.steps else ""

@@ -6,20 +6,20 @@ import re
 from collections.abc import Sequence
 
 from advisor.capture.checks import Rerun
-from advisor.capture.facts import Facts
+from advisor.capture.figures import CaptureFigures
 from advisor.capture.flags import as_words, fit_to_version
 from advisor.capture.launchers import OPEN_MPI_RANK
 from advisor.capture.presets import Flags, names_python, sampling
 from advisor.capture.profiler import GPU_METRICS, Profiler
 from advisor.capture.report_checks import has_long_start_up, hides_kernels, is_oversized
-from advisor.quoting import shell_line
-from advisor.read.metadata import HIDDEN
+from advisor.core.quoting import shell_line
+from advisor.read.nsight.metadata import HIDDEN
 from advisor.trace import Capture
 
 _SHARE_TO_SKIP = 0.8  # Start-up is quicker on some runs.
 
 
-def rerun_for(ranks: Sequence[Facts], per_rank: bool, nsys: Profiler | None) -> Rerun:
+def rerun_for(ranks: Sequence[CaptureFigures], per_rank: bool, nsys: Profiler | None) -> Rerun:
     """`per_rank` says that a launcher started one nsys for each rank. `nsys` decides how flags are spelt."""
     first, remarks = ranks[0], list[str]()
     flags = _content(ranks, per_rank) | _extent(max(ranks, key=lambda facts: facts.events))
@@ -43,7 +43,7 @@ def rerun_for(ranks: Sequence[Facts], per_rank: bool, nsys: Profiler | None) -> 
     return Rerun(" ".join([*remarks, f"To record it with what the rules need{where}:"]), line)
 
 
-def _content(ranks: Sequence[Facts], per_rank: bool) -> Flags:
+def _content(ranks: Sequence[CaptureFigures], per_rank: bool) -> Flags:
     capture = ranks[0].capture
     apis = {"mpi": any(facts.mpi_calls for facts in ranks), "openmp": any(facts.regions for facts in ranks)}
     flags = {"trace": ",".join(["cuda", "nvtx", *(api for api, used in apis.items() if used)])}
@@ -56,7 +56,7 @@ def _content(ranks: Sequence[Facts], per_rank: bool) -> Flags:
     return flags
 
 
-def _extent(facts: Facts) -> Flags:
+def _extent(facts: CaptureFigures) -> Flags:
     flags: Flags = {}
     length_ns = facts.enough_ns
     if facts.marks_its_run:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from advisor.errors import AdvisorError
+from advisor.core.errors import AdvisorError
 
 
 @click.command()

@@ -7,7 +7,6 @@ import sys
 
 import click
 
-from advisor.allocator import tune_memory
 from advisor.cli.comment import comment
 from advisor.cli.compare import compare
 from advisor.cli.completion import completion
@@ -17,7 +16,8 @@ from advisor.cli.query import query
 from advisor.cli.record import record
 from advisor.cli.rules import rules
 from advisor.cli.shared import complain
-from advisor.errors import AdvisorError
+from advisor.core.allocator import tune_memory
+from advisor.core.errors import AdvisorError
 
 BAD_INPUT = 2
 INTERRUPTED = 130

@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from advisor.cli import shared
-from advisor.errors import AdvisorError
-from advisor.text import plural
+from advisor.core.errors import AdvisorError
+from advisor.core.text import plural
 
 _ROWS_ON_SCREEN = 200
 
@@ -39,7 +39,7 @@ def query(
       advisor query report.nsys-rep "SELECT * FROM copies" --window all --format csv
     """
     from advisor.engine.query import check_query, query_run
-    from advisor.engine.run import open_run
+    from advisor.execute.run import open_run
     from advisor.render import listing
     from advisor.rules.config import read_config
     from advisor.tables.catalog import TABLES

@@ -7,7 +7,7 @@ import click
 
 from advisor.capture.presets import PRESETS
 from advisor.cli import shared
-from advisor.errors import AdvisorError
+from advisor.core.errors import AdvisorError
 
 _PROGRAM = "advisor.record.program"
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import click
 
 from advisor.cli import shared
-from advisor.errors import AdvisorError
-from advisor.text import plural, printable, printable_lines
+from advisor.core.errors import AdvisorError
+from advisor.core.text import plural, printable, printable_lines
 
 if TYPE_CHECKING:
     from advisor.rules.loader import RuleSet

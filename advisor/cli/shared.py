@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from advisor.errors import AdvisorError
-from advisor.text import printable, printable_lines
-from advisor.units import parse_percent
+from advisor.core.errors import AdvisorError
+from advisor.core.text import printable, printable_lines
+from advisor.core.units import parse_percent
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from advisor.arrays import Floats
+from advisor.core.arrays import Floats
 from advisor.report.model import Steps
 
 _LEFT_BY_A_CYCLE = 0.1  # of the variance

@@ -8,8 +8,8 @@ from advisor.comparison.model import ComparisonReport, FindingChange, Pair
 from advisor.comparison.movers import movers_of
 from advisor.comparison.timing import outcome_of, time_change
 from advisor.comparison.work import NotComparable, same_work
+from advisor.core.text import shorten
 from advisor.report.model import Report
-from advisor.text import shorten
 
 _CHOSEN_WINDOWS = {"all": "all", "times": "FROM:TO", "range": "one NVTX range"}
 

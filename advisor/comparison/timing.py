@@ -5,8 +5,8 @@ import math
 from advisor.comparison.model import Outcome, Timing
 from advisor.comparison.noise import Mean, Pace, margin, pace_of
 from advisor.comparison.work import Work, step_count
+from advisor.core.text import plural
 from advisor.report.model import Report
-from advisor.text import plural
 
 LEAST_NOISE = 0.01  # Two recordings differ by about this, however even their steps are.
 ASSUMED_NOISE = 0.1

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 
 from advisor.comparison.totals import activity_ns, is_collective, twins, unlisted_kernel_ns
+from advisor.core.text import shorten
 from advisor.report.model import Report, Total
-from advisor.text import shorten
 
 _SAME, _NEARLY, _ROUGHLY = 0.02, 0.1, 0.25
 _RELATED_SHARE, _ANCHOR_SHARE, _MAJORITY = 0.05, 0.2, 0.6
@@ -164,7 +164,7 @@ def _anchors(shared: list[_Shared]) -> list[_Shared]:
 
 
 def _by_kernels(before: Report, after: Report, shared: list[_Shared]) -> Work:
-    """A change can alter the rhythm that steps are inferred from, or the launches in a step. What stayed decides."""
+    """A change can alter how steps are inferred, or the launches in a step. What stayed decides."""
     anchors = _anchors(shared)
     main, steps_ratio = anchors[0], step_count(after) / step_count(before)
     name, stepped = f"`{shorten(main.after.short_name)}`", bool(before.steps and after.steps)

@@ -6,12 +6,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from advisor.arrays import Column, Ints, gather, pick
+from advisor.core.arrays import Column, Ints, gather, pick
+from advisor.core.pieces import piecewise
 from advisor.derive.timeline import Timeline
-from advisor.pieces import piecewise
 
-Rows = Ints | slice
-Getter = Callable[[Rows], Column]
+Index = Ints | slice
+Getter = Callable[[Index], Column]
 
 
 class EventIndex:
@@ -22,7 +22,7 @@ class EventIndex:
         ids = timeline.ids
         self._edges = np.array([0, ids.op, ids.gap, ids.step, ids.range, ids.end], np.int32)
 
-    def _split(self, ids: Ints) -> Iterator[tuple[Rows, Rows]]:
+    def _split(self, ids: Ints) -> Iterator[tuple[Index, Index]]:
         """For calls, operations, gaps, steps and ranges: their places in `ids`, and their rows."""
         rising = bool((ids[1:] > ids[:-1]).all())
         for first, last in pairwise(self._edges):

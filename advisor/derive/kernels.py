@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from advisor.arrays import NEVER, Floats, Ints, Mask, group, pick, total_by
-from advisor.intervals import concurrent
+from advisor.core.arrays import NEVER, Floats, Ints, Mask, group, pick, total_by
+from advisor.core.intervals import concurrent
 from advisor.trace import METRICS, Ops, Series, Trace
 
 FAMILIES = {

@@ -6,17 +6,17 @@ from operator import or_
 
 import numpy as np
 
-from advisor.arrays import NEVER, Ints, Mask, gather, pick
-from advisor.derive.comms import Comms, Lateness, Peers, find_comms
-from advisor.derive.gaps import GapActivity, gap_activity, gap_ranges, profiler_time, range_at
-from advisor.derive.host import host_nodes
+from advisor.core.arrays import NEVER, Ints, Mask, gather, pick
+from advisor.core.intervals import NO_SPANS, Spans
+from advisor.core.pieces import piecewise
+from advisor.derive.attribution.gaps import GapActivity, gap_activity, gap_ranges, profiler_time, range_at
+from advisor.derive.attribution.ranges import RangeIndex
+from advisor.derive.collectives.comms import Comms, Lateness, Peers, find_comms
+from advisor.derive.dependencies.host import host_nodes
+from advisor.derive.dependencies.lanes import find_lanes
+from advisor.derive.dependencies.waits import HostWaits, Waits
 from advisor.derive.kernels import KernelFacts
-from advisor.derive.lanes import find_lanes
-from advisor.derive.ranges import RangeIndex
-from advisor.derive.waits import HostWaits, Waits
-from advisor.derive.window import WindowFinder
-from advisor.intervals import NO_SPANS, Spans
-from advisor.pieces import piecewise
+from advisor.derive.steps.window import WindowFinder
 from advisor.trace import CallKind, OpKind, Trace
 
 

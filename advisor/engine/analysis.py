@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from statistics import mode
 
+from advisor.core.errors import AdvisorError
+from advisor.core.text import plural, shorten
 from advisor.engine.findings import Writer
 from advisor.engine.rank import RankResult, RankTask
-from advisor.engine.run import Run
 from advisor.engine.savings import Candidate, Replayer
 from advisor.engine.verdicts import verdict_on
-from advisor.errors import AdvisorError
-from advisor.read.ncu import KernelProfile
+from advisor.execute.run import Run
+from advisor.ncu.profiles import KernelProfile
 from advisor.report.model import TOTALS_KEPT, Report, Setup, Skipped, Total, Verdict
 from advisor.rules.config import Settings
-from advisor.text import plural, shorten
 
 _SEVERITIES = ("error", "warning", "info")
 

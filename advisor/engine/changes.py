@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from advisor.arrays import Column, Floats, Ints, find, pick
-from advisor.derive.excess import Excess
-from advisor.engine.rows import Rows
+from advisor.core.arrays import Column, Floats, Ints, find, pick
+from advisor.core.units import parse_quantity
+from advisor.derive.attribution.excess import Excess
+from advisor.engine.selection import Selection
 from advisor.replay.edits import Action, Change
 from advisor.rules.loader import LoadedRule
 from advisor.rules.model import Amount, Bound, Edit
 from advisor.rules.sql import SqlError
 from advisor.tables.schema import Source
-from advisor.units import parse_quantity
 
 _OVERLAPS: dict[str | None, Action] = {
     "previous": "free_from_previous",
@@ -21,7 +21,7 @@ _NOTHING = np.empty(0, np.int32)
 
 
 class ChangeMaker:
-    def __init__(self, source: Source, loaded: LoadedRule, rows: Rows, claimed: Ints) -> None:
+    def __init__(self, source: Source, loaded: LoadedRule, rows: Selection, claimed: Ints) -> None:
         self._source, self._loaded, self._rows, self._claimed = source, loaded, rows, claimed
         self._made: dict[tuple[object, ...], list[Change]] = {}
 
@@ -39,7 +39,7 @@ class ChangeMaker:
                 changes += self._made[key]
         return changes
 
-    def _amount(self, amount: Amount | None, rows: Rows, bound: Bound, default: float) -> Floats:
+    def _amount(self, amount: Amount | None, rows: Selection, bound: Bound, default: float) -> Floats:
         text = getattr(amount, bound) if amount else ""
         if text in rows.texts:
             raise SqlError(f"the column {text} must be a number.", text)
@@ -54,7 +54,7 @@ class ChangeMaker:
         )
         return np.broadcast_to(np.float64(value), len(rows))
 
-    def _make(self, edit: Edit, rows: Rows, bound: Bound) -> list[Change]:
+    def _make(self, edit: Edit, rows: Selection, bound: Bound) -> list[Change]:
         timeline, ids = self._source.timeline, rows.ids
         if edit.edit == "level":
             return self._level(ids, self._amount(edit.by, rows, bound, 1))

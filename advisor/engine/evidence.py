@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from advisor.arrays import Ints, is_sorted
-from advisor.engine.rows import Rows
+from advisor.core.arrays import Ints, is_sorted
+from advisor.core.text import plural, shorten
+from advisor.engine.selection import Selection
 from advisor.report.model import Evidence
 from advisor.tables.schema import Source
-from advisor.text import plural, shorten
 
 SPANS_KEPT = 10
 _BRIDGED_NS = 200_000
 
 
-def longest_spans(source: Source, rows: Rows, ids: Ints, start: Ints, end: Ints) -> tuple[list[Evidence], int]:
+def longest_spans(source: Source, rows: Selection, ids: Ints, start: Ints, end: Ints) -> tuple[list[Evidence], int]:
     """Short events that follow closely in one step are one span. Returns the longest spans, and how many there are."""
     timeline, capture = source.timeline, source.timeline.trace.capture
     if not is_sorted(start):

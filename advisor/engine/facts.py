@@ -7,8 +7,8 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from advisor.arrays import Column, Floats, Ints
-from advisor.text import shorten
+from advisor.core.arrays import Column, Floats, Ints
+from advisor.core.text import shorten
 
 _NAMES_KEPT = 8
 _MOST, _MOST_FOR_A_RANK = 0.5, 2 / 3
@@ -40,7 +40,7 @@ def heaviest_texts(codes: Ints, texts: Sequence[str], weight: Floats) -> Counter
 
 
 @dataclass
-class Facts:
+class RoleFacts:
     count: int = 0
     weight: float = 0
     steps: int = 0
@@ -49,7 +49,7 @@ class Facts:
     texts: dict[str, Counter[str]] = field(default_factory=dict)
     by_rank: Counter[int] = field(default_factory=Counter)  # -1 for a process that is no rank
 
-    def add(self, other: "Facts") -> None:
+    def add(self, other: "RoleFacts") -> None:
         self.count += other.count
         self.weight += other.weight
         self.places += other.places

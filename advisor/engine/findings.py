@@ -2,19 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 
+from advisor.core.errors import AdvisorError
+from advisor.core.text import plural, shorten
 from advisor.engine.evidence import SPANS_KEPT
-from advisor.engine.facts import Facts
-from advisor.engine.handoff import Referee
+from advisor.engine.facts import RoleFacts
 from advisor.engine.matching import GroupKey, Match
 from advisor.engine.rank import RankResult
 from advisor.engine.savings import Candidate
-from advisor.errors import AdvisorError
+from advisor.ncu.handoff import Referee
 from advisor.report.model import Finding, Subject
 from advisor.rules.config import Waiver
 from advisor.rules.loader import LoadedRule
 from advisor.rules.model import DEFAULT_ROLE
 from advisor.rules.templates import TemplateProblem, render
-from advisor.text import plural, shorten
 
 
 def _say(candidate: Candidate, *place: str) -> str:
@@ -56,7 +56,7 @@ class Writer:
         return [candidate for candidate in candidates if candidate.key.rule not in self.errors]
 
     def _facts(self, key: GroupKey, loaded: LoadedRule, match: Match) -> dict[str, object]:
-        roles = {**dict.fromkeys([DEFAULT_ROLE, *loaded.query.texts], Facts()), **match.roles}
+        roles = {**dict.fromkeys([DEFAULT_ROLE, *loaded.query.texts], RoleFacts()), **match.roles}
         about_roles = {
             role: facts.for_template(match.number_columns, match.text_columns, self._window_ns, self._step_name)
             for role, facts in roles.items()

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from advisor.arrays import Floats, Ints, Mask, group, pick
+from advisor.core.arrays import Floats, Ints, Mask, group, pick
 from advisor.engine.changes import ChangeMaker
 from advisor.engine.evidence import longest_spans
-from advisor.engine.facts import Facts, Numbers, heaviest_texts
-from advisor.engine.rows import Rows, read_rows
-from advisor.read.ncu import KernelProfile
+from advisor.engine.facts import Numbers, RoleFacts, heaviest_texts
+from advisor.engine.selection import Selection, read_rows
+from advisor.ncu.profiles import KernelProfile
 from advisor.replay.edits import Change
 from advisor.report.model import Evidence
 from advisor.rules.config import Waiver
@@ -35,8 +35,8 @@ class GroupKey(NamedTuple):
 
 @dataclass
 class Match:
-    roles: dict[str, Facts] = field(default_factory=dict)
-    shown: Facts = field(default_factory=Facts)  # of the roles that are evidence
+    roles: dict[str, RoleFacts] = field(default_factory=dict)
+    shown: RoleFacts = field(default_factory=RoleFacts)  # of the roles that are evidence
     evidence: list[Evidence] = field(default_factory=list)
     evidence_count: int = 0
     number_columns: list[str] = field(default_factory=list)
@@ -46,7 +46,7 @@ class Match:
 
     def add(self, other: "Match") -> None:
         for role, facts in other.roles.items():
-            self.roles.setdefault(role, Facts()).add(facts)
+            self.roles.setdefault(role, RoleFacts()).add(facts)
         self.shown.add(other.shown)
         self.evidence += other.evidence
         self.evidence_count += other.evidence_count
@@ -78,7 +78,7 @@ class Matcher:
             except SqlError as error:
                 self.errors[loaded.id] = str(loaded.document.error(("match",), str(error), error.word))
 
-    def _take(self, loaded: LoadedRule, rows: Rows) -> None:
+    def _take(self, loaded: LoadedRule, rows: Selection) -> None:
         rule = loaded.rule
         # Claims keep two fixes from winning the same time. A policy wins none, and must see every event.
         claimed = np.concatenate(
@@ -114,7 +114,7 @@ class Matcher:
                 GroupKey(rule.id, values, int(waiver[firsts[number]])), loaded, rows.where(numbers == number), claimed
             )
 
-    def _waiver_of(self, rule_id: str, rows: Rows) -> Ints:
+    def _waiver_of(self, rule_id: str, rows: Selection) -> Ints:
         """A waiver takes only the events that it names, so the rest of a finding still stands."""
         found, events = np.full(len(rows), -1, np.int16), self.source.events
         for number, waiver in enumerate(self._waivers):
@@ -134,14 +134,14 @@ class Matcher:
                 found[named] = number
         return found
 
-    def _any_text(self, rows: Rows, column: str, test: Callable[[str], bool], *codes: Ints) -> Mask:
+    def _any_text(self, rows: Selection, column: str, test: Callable[[str], bool], *codes: Ints) -> Mask:
         passes = [self.timeline.names.map(some, test, bool) for some in codes]
         if column in rows.texts:
             passes.append(np.array([test(text) for text in rows.texts[column].texts])[rows.texts[column].codes])
         passes_any: Mask = np.logical_or.reduce(passes)
         return passes_any
 
-    def _add_group(self, key: GroupKey, loaded: LoadedRule, rows: Rows, claimed: Ints) -> None:
+    def _add_group(self, key: GroupKey, loaded: LoadedRule, rows: Selection, claimed: Ints) -> None:
         rule, events = loaded.rule, self.source.events
         match = Match(number_columns=list(rows.numbers), text_columns=list(rows.texts))
         spans = []
@@ -181,7 +181,7 @@ class Matcher:
         self.matches[key] = match
         self.plans.update({(key, bound): changes for bound, changes in plans.items() if changes})
 
-    def _facts(self, rows: Rows, duration: Ints) -> Facts:
+    def _facts(self, rows: Selection, duration: Ints) -> RoleFacts:
         events, window, rank = self.source.events, self.timeline.window, self.timeline.peers.rank
         weight = np.maximum(np.nan_to_num(rows.numbers["weight"]) if "weight" in rows.numbers else duration, 1).astype(
             np.float64
@@ -193,7 +193,7 @@ class Matcher:
             if name not in rows.texts
         }
         issued = np.sort(events.issued(rows.ids), kind="stable")
-        return Facts(
+        return RoleFacts(
             count=len(rows),
             places=len(np.unique(events.device(rows.ids))) if len(self.timeline.trace.gpus) > 1 else 1,
             weight=float(weight.sum()),

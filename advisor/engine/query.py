@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from advisor.derive.timeline import Timeline
-from advisor.engine.run import Run
+from advisor.execute.run import Run
 from advisor.rules.sql import Query, Sandbox, SqlError
 from advisor.tables.catalog import Catalog
 from advisor.tables.schema import Source

@@ -3,41 +3,27 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from advisor.arrays import Mask
+from advisor.core.arrays import Mask
+from advisor.core.text import plural
 from advisor.derive.kernels import framework_of
 from advisor.derive.timeline import Timeline
-from advisor.engine import summary
-from advisor.engine.breakdown import breakdowns
 from advisor.engine.matching import GroupKey, Match, Matcher
 from advisor.engine.needs import available, launches_without_work, needs_of, why_not_checked
-from advisor.read.ncu import KernelProfile, profiles_by_kernel
+from advisor.ncu.profiles import KernelProfile, profiles_by_kernel
 from advisor.replay.model import Model
-from advisor.report.model import Breakdown, Device, RankSteps, Steps, Total, Window
+from advisor.report.model import Device, JudgedSpan, RankSteps
 from advisor.rules.config import Waiver
 from advisor.rules.loader import LoadedRule
 from advisor.rules.model import Bound
+from advisor.summarize import totals
+from advisor.summarize.breakdown import breakdowns
+from advisor.summarize.rank import RankSummary
 from advisor.tables.catalog import Catalog
 from advisor.tables.schema import Source
-from advisor.text import plural
-from advisor.trace import Capture
 
 
 @dataclass
-class RankResult:
-    capture: Capture
-    window: Window
-    steps: Steps | None
-    working: RankSteps
-    devices: list[Device]
-    breakdowns: list[Breakdown]
-    kernels: list[summary.KernelUse]
-    ranges: list[Total]
-    graph_ns: int
-    framework: str
-    gpu_names: list[str]
-    starts_profiler: bool
-    warnings: list[str]
-    lost_gpu_events: bool
+class RankResult(RankSummary):
     profiled: set[str]
     not_checked: dict[str, str]
     errors: dict[str, str]
@@ -57,7 +43,7 @@ class RankTask:
     def __call__(self, timelines: list[Timeline]) -> list[RankResult]:
         return [
             self._analyse(timeline, devices)
-            for timeline, devices in zip(timelines, summary.devices_of(timelines), strict=True)
+            for timeline, devices in zip(timelines, totals.devices_of(timelines), strict=True)
         ]
 
     def _analyse(self, timeline: Timeline, devices: list[Device]) -> RankResult:
@@ -75,27 +61,27 @@ class RankTask:
         matcher.run([loaded for loaded in self.rules if loaded.id not in not_checked])
         return RankResult(
             capture=trace.capture,
-            window=Window(
+            window=JudgedSpan(
                 start_ns=window.start,
                 end_ns=window.end,
                 basis=window.basis,
                 rank=timeline.peers.rank,
                 work_share=round(window.work_share, 4),
                 startup_ns=window.start - trace.capture.first_ns,
-                startup_calls=summary.startup_calls(timeline),
+                startup_calls=totals.startup_calls(timeline),
             ),
-            steps=summary.steps_of(timeline),
+            steps=totals.steps_of(timeline),
             working=RankSteps(
-                rank=timeline.peers.rank, source=trace.capture.source, working_ns=summary.working_time(timeline)
+                rank=timeline.peers.rank, source=trace.capture.source, working_ns=totals.working_time(timeline)
             ),
             devices=devices,
             breakdowns=[] if lost else breakdowns(timeline, matcher.idle_causes),
-            kernels=summary.kernel_uses(timeline),
-            ranges=summary.range_totals(timeline),
-            graph_ns=summary.graph_time(timeline),
+            kernels=totals.kernel_uses(timeline),
+            ranges=totals.range_totals(timeline),
+            graph_ns=totals.graph_time(timeline),
             framework=framework_of(trace),
             gpu_names=[gpu.name for gpu in trace.gpus],
-            starts_profiler=summary.profiler_start(timeline) is not None,
+            starts_profiler=totals.profiler_start(timeline) is not None,
             warnings=warnings,
             lost_gpu_events=lost,
             profiled={profile.name for profile in profiles.values()},

@@ -8,7 +8,7 @@ import numpy as np
 
 from advisor.engine.matching import GroupKey, Match
 from advisor.engine.rank import RankResult
-from advisor.engine.run import Run
+from advisor.execute.run import Run
 from advisor.replay.model import Gains, Model
 from advisor.replay.ranks import run_savings
 from advisor.report.model import Saving
@@ -47,12 +47,12 @@ class Replayer:
     def __init__(self, run: Run, ranks: Sequence[RankResult], window_ns: int) -> None:
         self._run, self._ranks, self._window_ns = run, ranks, window_ns
         self._saved: dict[Scenario, int] = {frozenset(): 0}
-        meetings = run.meetings
+        sync_points = run.sync_points
         # Ranks that never meet are compared by the length of their windows alone.
-        in_step = meetings is not None and len(meetings.comm)
+        in_step = sync_points is not None and len(sync_points.comm)
         self._ends = (
-            np.array([rank.window.end_ns for rank in ranks]) + meetings.shift
-            if meetings and in_step
+            np.array([rank.window.end_ns for rank in ranks]) + sync_points.shift
+            if sync_points and in_step
             else np.array([rank.window.duration_ns for rank in ranks])
         )
 
@@ -65,7 +65,7 @@ class Replayer:
                 [rank.comms_in_window for rank in self._ranks],
                 [rank.comms_exposed for rank in self._ranks],
             )
-            saved = run_savings(gains, self._run.meetings, in_window, exposed, self._ends)
+            saved = run_savings(gains, self._run.sync_points, in_window, exposed, self._ends)
             self._saved.update(zip(new, np.clip(saved, 0, self._window_ns).tolist(), strict=True))
         return [self._saved[scenario] for scenario in scenarios]
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
+from advisor.core.text import plural
+from advisor.core.units import format_share, format_time
 from advisor.engine.rank import RankResult
 from advisor.engine.savings import Candidate
 from advisor.report.model import Report, Verdict
-from advisor.text import plural
-from advisor.units import format_share, format_time
 
 
 def not_checked(rule: str, ranks: Sequence[RankResult]) -> str | None:

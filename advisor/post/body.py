@@ -5,7 +5,7 @@ import re
 from typing import IO
 from urllib.parse import quote
 
-from advisor.errors import AdvisorError
+from advisor.core.errors import AdvisorError
 
 _LARGEST_FILE = 8 * 2**20  # More than any forge's limit in any encoding, so a trace given by mistake is not read whole.
 _HOW_TO_WRITE = "Write it with `advisor explain REPORT --format markdown -o FILE`."

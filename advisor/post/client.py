@@ -6,8 +6,8 @@ from http import HTTPStatus
 
 import httpx
 
-from advisor.errors import AdvisorError
-from advisor.text import shorten
+from advisor.core.errors import AdvisorError
+from advisor.core.text import shorten
 
 ATTEMPTS = 4
 PATIENCE_S = 300  # All the waits of one command together.

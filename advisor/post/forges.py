@@ -8,7 +8,7 @@ from urllib.parse import quote
 import httpx
 from pydantic import AliasChoices, AliasPath, BaseModel, Field, TypeAdapter, ValidationError
 
-from advisor.errors import AdvisorError
+from advisor.core.errors import AdvisorError
 from advisor.post.body import marker, without_quick_actions
 from advisor.post.client import Client, Refused
 from advisor.post.target import Target

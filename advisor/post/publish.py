@@ -3,7 +3,7 @@
 from http import HTTPStatus
 from typing import Literal
 
-from advisor.errors import AdvisorError
+from advisor.core.errors import AdvisorError
 from advisor.post.client import ATTEMPTS, Client, Refused, Unanswered
 from advisor.post.forges import Comment, Forge, parse
 

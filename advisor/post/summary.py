@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from advisor.errors import AdvisorError
+from advisor.core.errors import AdvisorError
 
 _LARGEST_SUMMARY = 2**20
 

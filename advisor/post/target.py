@@ -8,7 +8,7 @@ from pathlib import Path
 
 import httpx
 
-from advisor.errors import AdvisorError
+from advisor.core.errors import AdvisorError
 
 _URL_EXAMPLES = "https://api.github.com, https://HOST/api/v3 (GitHub Enterprise), /api/v1 (Gitea) or /api/v4 (GitLab)"
 _NAME = r"(?!\.\.?(?:/|$))[A-Za-z0-9_.-]+"

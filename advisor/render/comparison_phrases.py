@@ -1,9 +1,9 @@
 """The wording of a comparison that all formats share. Names stand between backticks."""
 
 from advisor.comparison.model import ComparisonReport, FindingChange, Mover, Pair, State, Timing
+from advisor.core.text import plural, shorten
+from advisor.core.units import format_share, format_time, format_time_range
 from advisor.report.model import Report, Saving
-from advisor.text import plural, shorten
-from advisor.units import format_share, format_time, format_time_range
 
 NOTHING = "–"
 

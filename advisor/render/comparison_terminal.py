@@ -8,11 +8,11 @@ from rich.table import Table
 from rich.text import Text
 
 from advisor.comparison.model import ComparisonReport, FindingChange, Pair
+from advisor.core.text import printable
 from advisor.render import comparison_phrases as words
 from advisor.render import phrases
 from advisor.render.console import command, paragraph, paragraphs, styled
 from advisor.report.model import Report
-from advisor.text import printable
 
 _COLUMN = 13
 _STYLES = {

@@ -7,7 +7,7 @@ from typing import TextIO
 from rich.console import Console
 from rich.text import Text
 
-from advisor.text import printable
+from advisor.core.text import printable
 
 _WIDEST = 110
 

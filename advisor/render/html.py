@@ -10,11 +10,11 @@ from itertools import accumulate
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from advisor.core.text import plural, printable
+from advisor.core.units import format_share, format_span, format_time
 from advisor.render import phrases
 from advisor.render.html_data import Wording, page_data, without_home_folders
 from advisor.report.model import Breakdown, Report
-from advisor.text import plural, printable
-from advisor.units import format_share, format_span, format_time
 
 _MOST_FINDINGS = 100
 # A name between backticks, or a flag, which a browser would otherwise break after its dashes.

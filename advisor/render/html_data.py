@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable, Sequence
 
+from advisor.core.text import printable
 from advisor.report.excerpt import RankExcerpt
 from advisor.report.model import Finding, RankSteps, Report
-from advisor.text import printable
 
 Wording = Callable[[str], str]
 _MOST_RANKS_AGAINST_STEPS = 128

@@ -12,9 +12,9 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
+from advisor.core.text import printable, shorten
 from advisor.render.console import paragraph
 from advisor.tables.schema import Table
-from advisor.text import printable, shorten
 
 Row = Sequence[object]
 _FORMULA_STARTS = ("=", "+", "-", "@")

@@ -6,9 +6,9 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from advisor.core.text import plural, printable, shorten
+from advisor.core.units import format_share, format_time
 from advisor.render import phrases
-from advisor.text import plural, printable, shorten
-from advisor.units import format_share, format_time
 
 MAX_CHARACTERS = 60_000  # GitHub takes 65,536, and `advisor comment` adds a marker.
 _SPECIAL = re.compile(r"[\\`*\[\]|~$]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])")

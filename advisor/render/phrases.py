@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import PureWindowsPath
 
+from advisor.core.text import plural, shorten
+from advisor.core.units import format_share, format_span, format_time, format_time_range
 from advisor.report.model import Breakdown, Evidence, Finding, Report, Saving
-from advisor.text import plural, shorten
-from advisor.units import format_share, format_span, format_time, format_time_range
 
 _ROWS_SHOWN, _SPANS_SHOWN = 8, 3
 _NO_NVTX = "The window has no NVTX ranges of the program's own, so findings cannot name a part of it."

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
+from advisor.core.text import printable
 from advisor.report.model import Device, Finding, Report
-from advisor.text import printable
 
 Sample = tuple[Mapping[str, str], float]
 _NS_PER_SECOND = 1e9

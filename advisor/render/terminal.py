@@ -5,10 +5,10 @@ import shlex
 from rich.console import Console
 from rich.text import Text
 
+from advisor.core.text import plural
 from advisor.render import phrases
 from advisor.render.console import as_plain_text, command, paragraph, paragraphs, styled
 from advisor.report.model import Breakdown, Finding, Report
-from advisor.text import plural
 
 _COLUMN, _BAR = 13, 20
 _LOOKS = {

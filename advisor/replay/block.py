@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from advisor.arrays import NEVER, Columns, Ints, Mask, find, pick, rows_by
+from advisor.core.arrays import NEVER, Columns, Ints, Mask, find, pick, rows_by
+from advisor.derive.dependencies.waits import Scope
 from advisor.derive.timeline import Timeline
-from advisor.derive.waits import Scope
 from advisor.trace import Direction, OpKind, Ops
 
 SUBMIT_NS = 5_000  # the part of a blocking call that comes before its wait

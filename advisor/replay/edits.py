@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from advisor.arrays import Floats, Ints, Mask, find
+from advisor.core.arrays import Floats, Ints, Mask, find
 from advisor.replay.block import SUBMIT_NS, Block
 
 Action = Literal[

@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from advisor.arrays import NEVER, Floats, Ints, Mask, is_sorted
+from advisor.core.arrays import NEVER, Floats, Ints, Mask, is_sorted
 from advisor.derive.events import EventIndex
 from advisor.derive.timeline import Timeline
 from advisor.replay.block import Block, build_block

@@ -4,7 +4,7 @@ from itertools import islice
 
 import numpy as np
 
-from advisor.arrays import NEVER, Ints
+from advisor.core.arrays import NEVER, Ints
 from advisor.replay.edits import FREE_FROM_NEXT, FREE_FROM_PREVIOUS, Edited
 
 

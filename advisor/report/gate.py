@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
+from advisor.core.units import format_share
 from advisor.report.model import Report
-from advisor.units import format_share
 
 
 class Status(IntEnum):

@@ -23,7 +23,7 @@ class Span(Record):
     end_ns: int
 
 
-class Window(Span):
+class JudgedSpan(Span):
     """On the timeline of the rank whose window is longest."""
 
     basis: Basis = "all"
@@ -179,7 +179,7 @@ class Report(Record):
     setup: Setup = Setup()
     warnings: list[str] = []
     damaged: bool = False  # Events or ranks are missing, so a gate cannot pass.
-    window: Window
+    window: JudgedSpan
     steps: Steps | None = None
     devices: list[Device]
     breakdown: list[Breakdown] = []

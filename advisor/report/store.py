@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from advisor.errors import AdvisorError
+from advisor.core.errors import AdvisorError
 from advisor.report.model import SCHEMA, Record, Report
 
 MAX_BYTES = 256 * 2**20

@@ -8,12 +8,12 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, StringConstraints, WithJsonSchema
 
-from advisor.errors import AdvisorError, did_you_mean
-from advisor.fields import Names, Share, Strict
-from advisor.rules.document import Document, Place, read_document
+from advisor.core.document import Document, Place, read_document
+from advisor.core.errors import AdvisorError, did_you_mean
+from advisor.core.fields import Names, Share, Strict
+from advisor.core.units import parse_percent
 from advisor.rules.loader import CONFIG_NAMES, RuleSet, load_rules
 from advisor.rules.model import Typed
-from advisor.units import parse_percent
 
 Percent = Annotated[float, BeforeValidator(parse_percent), WithJsonSchema({"type": ["string", "number"]})]
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from advisor.errors import AdvisorError, did_you_mean
-from advisor.rules.document import Document, read_document
+from advisor.core.document import Document, read_document
+from advisor.core.errors import AdvisorError, did_you_mean
 from advisor.rules.model import DEFAULT_ROLE, IDENTIFIER, Rule
 from advisor.rules.sql import Query, Sandbox, SqlError
 from advisor.rules.templates import TemplateProblem, facts_used

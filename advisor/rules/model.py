@@ -5,11 +5,11 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, WithJsonSchema, field_validator, model_validator
 
-from advisor.errors import did_you_mean
-from advisor.fields import Names, Share, Strict, Time
-from advisor.read.sketch_format import Sketch
-from advisor.rules.document import FieldError
-from advisor.units import Dimension, parse_as, parse_quantity
+from advisor.core.document import FieldError
+from advisor.core.errors import did_you_mean
+from advisor.core.fields import Names, Share, Strict, Time
+from advisor.core.units import Dimension, parse_as, parse_quantity
+from advisor.read.synthetic.program import Program
 
 Bound = Literal["low", "estimate", "high"]
 BOUNDS: tuple[Bound, ...] = get_args(Bound)
@@ -170,7 +170,7 @@ class Expected(Strict):
     says: Names = Field(default=[], description="Text that the title, the message or the fix must hold.")
 
 
-class RuleTest(Sketch):
+class RuleTest(Program):
     name: str = Field(description="What the test shows.")
     trace: Names = Field(
         default=[], description="Recorded reports to use in place of a timeline, relative to the rule file."

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import duckdb
 import pyarrow as pa
 
-from advisor.errors import AdvisorError, did_you_mean
+from advisor.core.errors import AdvisorError, did_you_mean
 from advisor.rules.sql_tree import Node, columns_read, nodes_of
 from advisor.tables.catalog import TABLES, Catalog, empty_table
 

@@ -9,9 +9,9 @@ from jinja2 import StrictUndefined, Template, TemplateError, TemplateSyntaxError
 from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from advisor.errors import AdvisorError, did_you_mean
-from advisor.text import plural, printable
-from advisor.units import format_share, format_size, format_time
+from advisor.core.errors import AdvisorError, did_you_mean
+from advisor.core.text import plural, printable
+from advisor.core.units import format_share, format_size, format_time
 
 MAX_LENGTH = 2000
 _ALLOWED = (

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pyarrow as pa
 
-from advisor.arrays import texts_to_arrow, to_arrow
+from advisor.core.arrays import texts_to_arrow, to_arrow
 from advisor.tables import gpu, host, kernel_totals, run, structure
 from advisor.tables.schema import Choice, Field, Nullable, Source, Type, Values, View
 

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from advisor.arrays import Column, Floats, Ints, gather, pick, previous_by, sparse_zeros
+from advisor.core.arrays import Column, Floats, Ints, gather, pick, previous_by, sparse_zeros
+from advisor.core.intervals import concurrent
+from advisor.core.pieces import piecewise
 from advisor.derive.links import pinned_rate
 from advisor.derive.timeline import Timeline
-from advisor.intervals import concurrent
-from advisor.pieces import piecewise
 from advisor.tables.kernel_totals import LAUNCH
 from advisor.tables.schema import (
     ANNOTATED,

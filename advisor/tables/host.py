@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from advisor.arrays import Column, Ints, pick, sparse_zeros, total_by
-from advisor.pieces import piecewise
+from advisor.core.arrays import Column, Ints, pick, sparse_zeros, total_by
+from advisor.core.pieces import piecewise
 from advisor.tables.schema import (
     ANNOTATED,
     Choice,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from advisor.arrays import Floats
+from advisor.core.arrays import Floats
 from advisor.derive.kernels import FAMILIES, LIMITERS
 from advisor.tables.schema import (
     RANK,

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from advisor.arrays import Column, Ints
+from advisor.core.arrays import Column, Ints
 from advisor.derive.kernels import framework_of
 from advisor.derive.links import measured_rate, pinned_rate
 from advisor.derive.timeline import Timeline
@@ -78,7 +78,7 @@ RUN = Table(
         Field(
             "steps_marked",
             "boolean",
-            "The steps come from NVTX ranges, not from the rhythm of calls.",
+            "The steps come from NVTX ranges, not from the order of calls.",
             _single(lambda t: bool(t.window.step_name)),
         ),
         Field(

@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from advisor.arrays import Column, Ints, Mask, gather, pick
-from advisor.derive.culprits import Culprits
+from advisor.core.arrays import Column, Ints, Mask, gather, pick
+from advisor.derive.attribution.culprits import Culprits
 from advisor.derive.events import EventIndex
 from advisor.derive.timeline import Timeline
 

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from advisor.arrays import Ints, find
-from advisor.derive.comms import CommKind
+from advisor.core.arrays import Ints, find
+from advisor.derive.collectives.comms import CommKind
 from advisor.tables.schema import (
     ANNOTATED,
     TIMED,

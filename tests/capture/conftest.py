@@ -11,6 +11,6 @@ def bench(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(made.bin))
     for name in ("NSYS_PATH", "CUDA_HOME", "CUDA_PATH", "PYTHON_EXEC", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"):
         monkeypatch.delenv(name, raising=False)
-    monkeypatch.setattr("advisor.read.programs.install_folders", list)
+    monkeypatch.setattr("advisor.read.nsight.programs.install_folders", list)
     monkeypatch.setattr("advisor.capture.machine.install_folders", list)
     return made

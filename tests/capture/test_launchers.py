@@ -1,7 +1,7 @@
 import pytest
 
 from advisor.capture.launchers import place_nsys
-from advisor.errors import AdvisorError
+from advisor.core.errors import AdvisorError
 from tests.capture.stand_ins import says
 
 OPEN_MPI = "OMPI_COMM_WORLD_RANK"

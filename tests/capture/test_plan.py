@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from advisor.quoting import shell_line
+from advisor.core.quoting import shell_line
 from tests.capture.stand_ins import OLD, ONE_GPU, refused, run
 from tests.programs import require
 

@@ -7,10 +7,10 @@ import pytest
 
 from advisor.capture.checks import Level
 from advisor.capture.examination import examine
-from advisor.capture.facts import Facts
+from advisor.capture.figures import CaptureFigures
 from advisor.capture.report_checks import check_rank
 from advisor.capture.rerun import rerun_for
-from advisor.engine.run import silent
+from advisor.execute.run import silent
 from advisor.trace import Capture
 from tests.capture.stand_ins import OLD, run
 from tests.traces import unpacked
@@ -74,13 +74,15 @@ def test_a_spoilt_capture(bench, name, script, subject):
 
 def test_a_long_start_up_before_little_work():
     capture = Capture(command=["app"], last_ns=21 * SECOND)
-    facts = Facts(capture, operations=3, kernels=3, window_start_ns=20 * SECOND, window_ns=SECOND, busy_ns=SECOND)
+    facts = CaptureFigures(
+        capture, operations=3, kernels=3, window_start_ns=20 * SECOND, window_ns=SECOND, busy_ns=SECOND
+    )
     assert problems({check.subject: check for check in check_rank(facts)}) == ["NVTX", "start-up"]
     assert rerun_for([facts], False, None).line.endswith("--delay=16 app")
 
 
 def test_a_capture_far_larger_than_needed():
-    facts = Facts(
+    facts = CaptureFigures(
         Capture(last_ns=600 * SECOND), events=9_000_000, operations=1, kernels=1, steps=6000, step_ns=SECOND // 10,
         window_start_ns=4 * SECOND, window_ns=596 * SECOND,
     )  # fmt: skip

@@ -10,9 +10,9 @@ from pathlib import Path
 from advisor.api import analyse_files
 from advisor.comparison.runs import compare_reports
 from advisor.engine.analysis import analyse
-from advisor.engine.run import Run
-from advisor.read.sketch import play
-from advisor.read.sketch_format import Sketch
+from advisor.execute.run import Run
+from advisor.read.synthetic.player import play
+from advisor.read.synthetic.program import Program
 from tests.traces import default_settings, unpacked
 
 SYNC = {"sync": "device"}
@@ -26,8 +26,8 @@ def loop(*actions, steps=8, name="step"):
     return {"repeat": steps, "range": name, "do": [*actions, SYNC]}
 
 
-def sketched(*timeline, window="auto"):
-    return analyse(Run([play(Sketch.model_validate({"timeline": timeline}))], window), default_settings())
+def played(*timeline, window="auto"):
+    return analyse(Run([play(Program.model_validate({"timeline": timeline}))], window), default_settings())
 
 
 @cache

@@ -11,7 +11,7 @@ from advisor.comparison.runs import compare_reports
 from advisor.render.comparison_markdown import render_comparison
 from advisor.render.markup import MAX_CHARACTERS
 from advisor.report.store import to_json
-from tests.comparison.runs import kernel, loop, sketched
+from tests.comparison.runs import kernel, loop, played
 from tests.traces import explained, unpacked
 
 
@@ -106,9 +106,7 @@ def test_python_gives_what_the_command_gives(pair):
 
 def test_names_in_markdown_stay_text():
     name = "<img src=x> `[a](http://example.com)` | @team"
-    before, after = (
-        sketched(loop({"host": time, "range": name}, kernel(), name=name + "!")) for time in ("0ms", "4ms")
-    )
+    before, after = (played(loop({"host": time, "range": name}, kernel(), name=name + "!")) for time in ("0ms", "4ms"))
     html = MarkdownIt().enable("table").render(render_comparison(compare_reports(before, [after])))
     assert "&lt;img" in html
     assert "<img" not in html and "<a " not in html

@@ -3,14 +3,14 @@
 import pytest
 
 from advisor.report.model import Finding, Setup, Skipped, Verdict
-from tests.comparison.runs import gated, kernel, loop, rules_in, sketched
+from tests.comparison.runs import gated, kernel, loop, played, rules_in
 from tests.traces import unpacked
 
 BANNED = Finding(rule="banned", title="A banned call", severity="error", policy=True)
 
 
 def stalled(time, steps=8):
-    return sketched(loop({"host": time, "range": "load"}, kernel(), steps=steps))
+    return played(loop({"host": time, "range": "load"}, kernel(), steps=steps))
 
 
 def stall_in(pair):
@@ -53,7 +53,7 @@ def test_a_waived_finding_is_not_gone():
 
 
 def test_a_finding_that_a_long_step_kept_under_the_floor_is_not_new():
-    before, after = (sketched(loop({"host": "1.5ms"}, kernel(time))) for time in ("100ms", "5ms"))
+    before, after = (played(loop({"host": "1.5ms"}, kernel(time))) for time in ("100ms", "5ms"))
     assert "host-stall" in rules_in(gated(before, after)[1], "not compared")
 
 
@@ -65,14 +65,14 @@ def test_a_finding_that_a_long_step_kept_under_the_floor_is_not_new():
     ],
 )
 def test_a_transfer_with_only_a_range_comes_and_goes_though_the_kernels_stay(rule, hidden, exposed):
-    quick, slow = sketched(loop(*hidden)), sketched(loop(*exposed))
+    quick, slow = played(loop(*hidden)), played(loop(*exposed))
     assert rule in rules_in(gated(quick, slow)[1], "new")
     assert rule in rules_in(gated(slow, quick)[1], "gone")
 
 
 def test_what_moved_is_given_per_step():
     before, after = loop(kernel(), kernel("2ms", "pack")), loop(kernel(), kernel("3ms", "pack"), steps=20)
-    kernels = [mover for mover in gated(sketched(before), sketched(after))[1].movers if mover.kind == "kernel"]
+    kernels = [mover for mover in gated(played(before), played(after))[1].movers if mover.kind == "kernel"]
     assert [(mover.name, mover.before_ns, mover.after_ns) for mover in kernels] == [("pack", 2_000_000, 3_000_000)]
 
 

@@ -6,16 +6,16 @@ import numpy as np
 import pytest
 
 from advisor.comparison.noise import margin
-from advisor.engine.summary import thinned
 from advisor.report.model import Steps
-from tests.comparison.runs import gated, kernel, loop, sketched
+from advisor.summarize.totals import thinned
+from tests.comparison.runs import gated, kernel, loop, played
 
 EVEN = np.array([10, 10.1, 9.9, 10.05, 10.1, 9.95, 9.9, 10])
 
 
 @cache
 def some_report():
-    return sketched(loop(kernel()))
+    return played(loop(kernel()))
 
 
 def timed(milliseconds):

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.exports import MS, Export, rules_of, skipped
-from tests.sketches import explain, rows, traces_of
+from tests.synthetic import explain, rows, traces_of
 
 
 def ms(ns):

@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 
 from advisor.derive.events import EventIndex
 from advisor.derive.timeline import Timeline
-from advisor.read.nsight import read_export
+from advisor.read.nsight.export import read_export
 from advisor.replay.model import Model
 from advisor.report.model import Report
 from advisor.report.store import to_json
 from tests.exports import MS, Export
-from tests.sketches import explain, traces_of
+from tests.synthetic import explain, traces_of
 from tests.traces import FIXTURES, unpacked
 
 quick = settings(

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from advisor.read import database, formats
+from advisor.read.nsight import database, formats
 from tests.exports import Export
 from tests.traces import EXAMPLE, unpacked
 

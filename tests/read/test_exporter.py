@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from advisor.read import programs
-from advisor.read.exporter import sqlite_export
+from advisor.read.nsight import programs
+from advisor.read.nsight.exporter import sqlite_export
 from tests.programs import require_nsys
 from tests.traces import EXAMPLE, FIXTURES, explained
 

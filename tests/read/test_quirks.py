@@ -6,9 +6,9 @@ from contextlib import closing
 
 import pytest
 
-from advisor.read.nsight import read_export
+from advisor.read.nsight.export import read_export
 from tests.exports import CUPTI, H100, MS, Export, global_id, skipped
-from tests.sketches import rows
+from tests.synthetic import rows
 
 
 def alter(path, script):

@@ -10,10 +10,10 @@ from playwright.sync_api import expect, sync_playwright
 import advisor
 from advisor.api import analyse_files
 from advisor.cli.explain import explain
+from advisor.core.units import parse_as
 from advisor.render.html import render_html
-from advisor.units import parse_as
 from tests.programs import require
-from tests.render.test_html_excerpt import SMALL, STALLED_STEP, excerpted, sketched
+from tests.render.test_html_excerpt import SMALL, STALLED_STEP, excerpted, played
 from tests.traces import default_settings, explained, unpacked
 
 AWKWARD_NAME = "</script><!--<img src=x>\"'{{ 6*7 }}\x1b[2J\u2028"
@@ -182,7 +182,7 @@ def test_a_straggler_shows_against_the_steps_and_each_rank_keeps_its_own_times(s
 
 
 def test_the_page_says_where_detail_ends(show):
-    report = excerpted(sketched(100, STALLED_STEP), SMALL)
+    report = excerpted(played(100, STALLED_STEP), SMALL)
     page, detail = show(report), report.excerpt.ranks[0].detail_ns
     page.click("#zoom-all")
     expect(page.locator("#coverage")).to_contain_text("overview")
@@ -212,7 +212,7 @@ def test_other_kinds_of_trace_fit_a_narrow_window(show, name):
 
 
 def test_names_stay_text(show):
-    report = excerpted(sketched(4, [{"host": "5ms", "range": AWKWARD_NAME}, {"kernel": "1ms"}, {"sync": "device"}]))
+    report = excerpted(played(4, [{"host": "5ms", "range": AWKWARD_NAME}, {"kernel": "1ms"}, {"sync": "device"}]))
     report.sources = ["<b>&amp;.sqlite"]
     page, shown = show(report), AWKWARD_NAME.replace("\x1b", "\ufffd").replace("\u2028", "\ufffd")
     assert shown in page.inner_text(".finding h2")
@@ -223,7 +223,7 @@ def test_names_stay_text(show):
 
 def test_arguments_and_folders_are_left_out_unless_asked_for():
     kernel = {"kernel": "10ms", "blocks": 2, "range": "read /home/planted-user/data"}
-    [trace] = sketched(4, [kernel, {"sync": "device"}])
+    [trace] = played(4, [kernel, {"sync": "device"}])
     trace.capture.command, trace.capture.source = ["./app", "--key=planted-argument"], "/planted-folder/run.sqlite"
     report = excerpted([trace])
     page = render_html(report)

@@ -3,7 +3,7 @@
 import pytest
 
 from advisor.engine.query import check_query
-from tests.sketches import rows, traces_of
+from tests.synthetic import rows, traces_of
 
 
 @pytest.mark.parametrize(

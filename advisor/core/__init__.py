@@ -1,0 +1,1 @@
+"""Arrays, intervals, units, text, YAML and errors: what knows nothing of traces."""

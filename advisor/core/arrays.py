@@ -1,0 +1,240 @@
+"""Column helpers. They move data between numpy and Arrow by buffer, as the usual calls import pandas."""
+
+import mmap
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, Literal, Self, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from advisor.core.pieces import piecewise
+
+Ints: TypeAlias = NDArray[np.signedinteger[Any]]
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+Column: TypeAlias = NDArray[Any]
+
+NEVER = -(2**61)
+"""A time before every event, far enough from the integer limit to add to."""
+_SLOTS_PER_LOOKUP = 16
+_WORTH_A_MAPPING = 1 << 16
+
+
+@dataclass
+class Columns:
+    """A table held as one array per field."""
+
+    def __len__(self) -> int:
+        return len(getattr(self, fields(self)[0].name))
+
+    def take(self, rows: Ints | Mask | slice) -> Self:
+        return replace(self, **{field.name: getattr(self, field.name)[rows] for field in fields(self)})
+
+    @classmethod
+    def of(cls, rows: Iterable[Sequence[int]]) -> Self:
+        return cls(*np.array(list(rows), np.int64).reshape(-1, len(fields(cls))).T)
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        parts = [part for part in parts if len(part)] or parts[:1]
+        if len(parts) == 1:
+            return parts[0]
+        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+
+
+def sparse_zeros(count: int, dtype: type) -> Column:
+    """Zeros that take memory only where they are overwritten. `np.zeros` may clear, and so occupy, all of it."""
+    if count < _WORTH_A_MAPPING:
+        return np.zeros(count, dtype)
+    return np.frombuffer(mmap.mmap(-1, count * np.dtype(dtype).itemsize, access=mmap.ACCESS_COPY), dtype)
+
+
+def gather(values: Column, rows: Ints | slice) -> Column:
+    """`values[rows]` for row numbers, not a mask. It is quicker for many rows."""
+    return values[rows] if isinstance(rows, slice) else piecewise(np.ascontiguousarray(values).take, rows)
+
+
+def pick(values: Column, rows: Ints, default: float) -> Column:
+    """`values[rows]`, with `default` where a row is -1."""
+    if not len(values):
+        return np.full(len(rows), default, values.dtype)
+    values = np.ascontiguousarray(values)  # or else `take` copies them for each piece
+
+    def pick_piece(rows: Ints) -> Column:
+        picked = values.take(rows)
+        np.putmask(picked, rows < 0, default)
+        return picked
+
+    return piecewise(pick_piece, rows)
+
+
+def places(ordered: Ints, wanted: Ints, side: Literal["left", "right"] = "left") -> Ints:
+    """`np.searchsorted`, but quicker for many values that are close to their neighbours."""
+
+    def search(piece: Ints) -> Ints:
+        low, high = ordered.searchsorted(np.array([piece.min(), piece.max()]), side)
+        found: Ints = ordered[low:high].searchsorted(piece, side) + low
+        return found
+
+    return piecewise(search, wanted) if len(wanted) else np.empty(0, np.int64)
+
+
+def is_sorted(values: Column) -> bool:
+    return bool((values[1:] >= values[:-1]).all())
+
+
+def _is_mostly_sorted(values: Column) -> bool:
+    return bool(np.count_nonzero(values[1:] < values[:-1]) < len(values) // 8)
+
+
+def order_by(values: Column) -> Ints:
+    """A stable sort order. Small keys sort by radix, and runs that are in order cost little."""
+    if len(values) and values.dtype.kind == "i" and values.min() >= -(2**15) and values.max() < 2**15:
+        values = values.astype(np.int16)
+    return np.argsort(values, kind="stable")
+
+
+def sort_order(primary: Ints, *ties: Ints) -> Ints | slice:
+    """An order that does not depend on the order of the rows; a slice if they are in it already."""
+    if (primary[1:] > primary[:-1]).all():
+        return slice(None)
+    order = np.argsort(primary, kind="stable" if _is_mostly_sorted(primary) else "quicksort")
+    equal = np.diff(primary[order]) == 0
+    tied = np.flatnonzero(np.r_[equal, False] | np.r_[False, equal])
+    rows = order[tied]
+    order[tied] = rows[np.lexsort([key[rows] for key in (*reversed(ties), primary)])]
+    return order
+
+
+def count_up_to(marks: Ints, times: Ints) -> Ints:
+    """How many of the sorted `marks` are at or before each time. Many sorted times need no search."""
+    if len(times) < 8 * len(marks) or not is_sorted(times):
+        return places(marks, times, "right")
+    return np.repeat(
+        np.arange(len(marks) + 1, dtype=np.int32), np.diff(np.searchsorted(times, marks), prepend=0, append=len(times))
+    )
+
+
+def find(keys: Ints, wanted: Ints) -> Ints:
+    """The first row of `keys` that holds each wanted value, or -1."""
+    if not len(keys) or not len(wanted):
+        return np.full(len(wanted), -1, np.int32)
+    in_order = is_sorted(keys)
+    searches_jump = not (in_order and _is_mostly_sorted(wanted))
+    if searches_jump and int(keys.max()) - int(keys.min()) < _SLOTS_PER_LOOKUP * len(wanted):
+        return _look_up(keys, wanted)
+    order = None if in_order else order_by(keys)
+    ordered = keys if order is None else keys[order]
+
+    def search(piece: Ints) -> Ints:
+        place = np.minimum(places(ordered, piece), len(keys) - 1)
+        return np.where(ordered[place] == piece, place if order is None else order[place], -1).astype(np.int32)
+
+    return piecewise(search, wanted)
+
+
+def _look_up(keys: Ints, wanted: Ints) -> Ints:
+    """Ids that lie close together index a table, which is quicker than searches that jump about."""
+    low, high = np.int64(keys.min()), np.int64(keys.max())
+    first = np.full(high - low + 1, -1, np.int32)
+    first[keys[::-1] - low] = np.arange(len(keys), dtype=np.int32)[::-1]  # The last assignment to a slot stands.
+    return piecewise(lambda ids: pick(first, np.where((ids >= low) & (ids <= high), ids - low, -1), -1), wanted)
+
+
+def _mix(first: Column, *others: Column) -> Column:
+    mixed = first.astype(np.uint64)
+    for key in others:
+        mixed *= np.uint64(0x9E3779B97F4A7C15)
+        mixed ^= mixed >> np.uint64(29)
+        mixed += key.astype(np.uint64)
+    return mixed
+
+
+def group(*keys: Column) -> tuple[Ints, Ints]:
+    """A number for each distinct combination of keys, in order of appearance, and the first row of each."""
+    mixed = piecewise(_mix, *keys) if len(keys) > 1 else keys[0]
+    numbers = to_numpy(to_arrow(mixed).dictionary_encode().indices)
+    highest = np.maximum.accumulate(numbers)
+    return numbers, np.searchsorted(highest, np.arange(highest[-1] + 1 if len(numbers) else 0, dtype=np.int32))
+
+
+def rows_by(key: Ints) -> dict[int, Ints]:
+    """The rows of each value of `key`, in their order."""
+    if len(key) and key.min() == key.max():
+        return {int(key[0]): np.arange(len(key), dtype=np.int32)}
+    order = order_by(key).astype(np.int32)
+    parts = np.split(order, np.flatnonzero(np.diff(key[order])) + 1)
+    return {int(key[rows[0]]): rows for rows in parts if len(rows)}
+
+
+def total_by(key: Ints, values: Column, size: int) -> Ints:
+    totals = sparse_zeros(size, np.int64)
+    np.add.at(totals, key, values.astype(np.int64, copy=False))
+    return totals
+
+
+def median_by(key: Ints, values: Ints, size: int) -> Ints:
+    """The lower median of each key's values; 0 for a key with none."""
+    counts = np.bincount(key, minlength=size)
+    middle = np.cumsum(counts) - counts + (counts - 1) // 2
+    return pick(values[np.lexsort((values, key))], np.where(counts > 0, middle, -1), 0)
+
+
+def largest_by(key: Ints, values: Column, size: int) -> Ints:
+    """The row with the largest value for each key; -1 for a key with none."""
+    order = np.argsort(-values, kind="stable")[::-1]
+    rows = np.full(size, -1)
+    rows[key[order]] = order
+    return rows
+
+
+def running_argmax(values: Ints) -> Ints:
+    rows = np.arange(len(values), dtype=np.int32)
+    return rows if is_sorted(values) else np.maximum.accumulate(rows * (values == np.maximum.accumulate(values)))
+
+
+def last_before(rows: Ints, limits: Ints) -> Ints:
+    """The largest of the sorted `rows` below each limit, or -1."""
+    return pick(rows, places(rows, limits) - 1, -1)
+
+
+def previous_by(key: Ints) -> Ints:
+    """The previous row with the same key, or -1."""
+    if not len(key) or key.min() == key.max():
+        return np.arange(-1, len(key) - 1, dtype=np.int32)
+    order = order_by(key)
+    previous = np.full(len(key), -1, np.int32)
+    previous[order[1:]] = np.where(key[order[1:]] == key[order[:-1]], order[:-1], -1)
+    return previous
+
+
+def to_arrow(values: Column, valid: Mask | None = None) -> pa.Array:
+    data = np.packbits(values, bitorder="little") if values.dtype == np.bool_ else np.ascontiguousarray(values)
+    validity = None if valid is None else pa.py_buffer(np.packbits(valid, bitorder="little"))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [validity, pa.py_buffer(data)])
+
+
+def texts_to_arrow(texts: Sequence[str]) -> pa.Array:
+    encoded = [text.encode(errors="replace") for text in texts]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    return pa.Array.from_buffers(
+        pa.string(), len(texts), [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    )
+
+
+def to_numpy(array: pa.Array) -> Column:
+    """A read-only view of an Arrow array of numbers. What stands at a null is undefined."""
+    kind = "f" if pa.types.is_floating(array.type) else "i" if pa.types.is_signed_integer(array.type) else "u"
+    dtype = np.dtype(f"{kind}{array.type.byte_width}")
+    if not len(array):
+        return np.empty(0, dtype)
+    return np.frombuffer(array.buffers()[1], dtype, len(array), array.offset * dtype.itemsize)
+
+
+def present(array: pa.Array) -> Mask:
+    if not array.null_count:
+        return np.ones(len(array), bool)
+    bits = np.unpackbits(np.frombuffer(array.buffers()[0], np.uint8), bitorder="little")
+    return bits[array.offset : array.offset + len(array)].astype(bool)

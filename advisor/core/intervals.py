@@ -1,0 +1,84 @@
+"""Interval arithmetic. All of it is here, so that no time is ever counted twice."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from advisor.core.arrays import Ints, is_sorted, places
+from advisor.core.pieces import piecewise
+
+
+@dataclass(frozen=True)
+class Spans:
+    """Sorted intervals that neither overlap nor touch."""
+
+    start: Ints
+    end: Ints
+
+    @staticmethod
+    def union(start: Ints, end: Ints) -> "Spans":
+        """The time that any of the intervals covers."""
+        if not (lasting := end > start).all():
+            start, end = start[lasting], end[lasting]
+        if not len(start):
+            return Spans(start, end)
+        # Starts and ends may be sorted apart: the cover depends only on how many are open.
+        start, end = (times if is_sorted(times) else np.sort(times) for times in (start, end))
+        if (hole := start[1:] > end[:-1]).all():
+            return Spans(start, end)
+        return Spans(start[np.r_[True, hole]], end[np.r_[hole, True]])
+
+    def __len__(self) -> int:
+        return len(self.start)
+
+    def __or__(self, other: "Spans") -> "Spans":
+        if not len(self) or not len(other):
+            return self if len(self) else other
+        return Spans.union(np.r_[self.start, other.start], np.r_[self.end, other.end])
+
+    @property
+    def total(self) -> int:
+        return int(self._before[-1])
+
+    def within(self, start: int, end: int) -> int:
+        return int(
+            piecewise(lambda own_start, own_end: shared(own_start, own_end, start, end), self.start, self.end).sum()
+        )
+
+    def overlap(self, start: Ints, end: Ints) -> Ints:
+        """How much of each given interval these spans cover."""
+        return self.until(end) - self.until(start)
+
+    def until(self, times: Ints) -> Ints:
+        """How much these spans cover before each time."""
+        if not len(self):
+            return np.zeros(len(times), np.int64)
+        before = self._before
+
+        def covered(times: Ints) -> Ints:
+            begun = places(self.start, times, "right")
+            unfinished = np.where(begun > 0, self.end[begun - 1] - times, 0)
+            return before[begun] - np.maximum(unfinished, 0)
+
+        return piecewise(covered, times)
+
+    @cached_property
+    def _before(self) -> Ints:
+        before = np.zeros(len(self) + 1, np.int64)
+        np.subtract(self.end, self.start, out=before[1:])
+        return np.cumsum(before, out=before)
+
+
+NO_SPANS = Spans(np.empty(0, np.int64), np.empty(0, np.int64))
+
+
+def shared(start: Ints, end: Ints, other_start: Ints | int, other_end: Ints | int) -> Ints:
+    """The length that each interval has in common with its counterpart."""
+    common: Ints = np.maximum(np.minimum(end, other_end) - np.maximum(start, other_start), 0)
+    return common
+
+
+def concurrent(start: Ints, end: Ints) -> Spans:
+    """The time during which two or more of the intervals are open."""
+    return Spans.union(np.sort(start)[1:], np.sort(end)[:-1])

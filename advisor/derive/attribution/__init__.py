@@ -1,0 +1,1 @@
+"""Which code, range or event a stretch of time belongs to."""

@@ -1,0 +1,105 @@
+"""The events of a timeline that made its rank late, or its steps long."""
+
+from functools import cached_property
+
+import numpy as np
+
+from advisor.core.arrays import NEVER, Floats, Ints, gather, last_before, pick, previous_by
+from advisor.core.pieces import piecewise
+from advisor.derive.attribution.excess import Activities, Excess, cause_of_lateness
+from advisor.derive.attribution.long_steps import DELAY, LongSteps, StepSample
+from advisor.derive.collectives.comms import CommKind
+from advisor.derive.events import EventIndex
+from advisor.derive.timeline import Timeline
+from advisor.trace import CallKind, OpKind
+
+_MAY_WAIT = (CommKind.COLLECTIVE, CommKind.ROOTED, CommKind.RECEIVE, CommKind.EXCHANGE, CommKind.WAIT)
+
+
+class Culprits:
+    def __init__(self, timeline: Timeline, events: EventIndex) -> None:
+        self.timeline, self.events = timeline, events
+
+    def _work(self, nodes: Ints, ops: Ints) -> Activities:
+        t = self.timeline
+        calls = nodes[t.nodes.call[nodes] >= 0]
+        ids = np.r_[t.nodes.call[calls] - t.first_call, ops + t.ids.op, nodes + t.ids.gap]
+        gap_idle, call_idle = t.idle
+        gap_time = np.maximum(gap_idle[nodes] - t.profiler_time[nodes], 0) * ~t.gap_waits[nodes]
+        call_time = call_idle[calls] * (t.nodes.kind[calls] != CallKind.PROFILER)
+        on_gpu = (ids >= t.ids.op) & (ids < t.ids.gap)
+        time = np.r_[call_time, t.ops.end[ops] - t.ops.start[ops], gap_time]
+        label = self._label(ids)
+        # Gaps in one range differ by the call that ends them.
+        label[len(ids) - len(nodes) :] += t.nodes.kind[nodes].astype(np.int64) << 56
+        return Activities(self.events.start(ids), self.events.end(ids), ids, time, label, on_gpu)
+
+    def _label(self, ids: Ints) -> Ints:
+        kernel, name = self.events.kernel(ids), self.events.name(ids)
+        return np.where(kernel > 0, kernel, np.where(name > 0, name, self.events.range(ids).astype(np.int64) << 28))
+
+    @cached_property
+    def stretch_start(self) -> Ints:
+        """For each comm, the end of the one before the work that led up to it."""
+        t = self.timeline
+        comms = t.all_comms
+        ends = np.sort(comms.end[np.isin(comms.kind, _MAY_WAIT)])
+        latest = comms.start - t.lateness.late * 9 // 10
+        since: Ints = np.maximum(last_before(ends, latest + 1), min(t.window.host_start, t.window.start))
+        return np.minimum(since, comms.start)
+
+    @cached_property
+    def lateness(self) -> Excess:
+        t = self.timeline
+        late = np.where(t.comm_ids >= 0, t.lateness.late, 0)
+        if not late.any():
+            return Excess.of([])
+        work = self._work(np.arange(len(t.nodes)), np.flatnonzero(t.ops.kind != OpKind.NCCL))
+        work = work.take((work.time > 0) & ~np.isin(work.event, t.comm_ids))
+        return cause_of_lateness(work, self._usual_share(work), self.stretch_start, t.all_comms.start, late)
+
+    def _usual_share(self, work: Activities) -> Floats:
+        name = np.where(work.on_gpu, self.events.kernel(work.event), self.events.range(work.event))
+        return self.timeline.names.map(name, lambda text: self.timeline.peers.usual_share.get(text, 1), np.float64)
+
+    @cached_property
+    def long_steps(self) -> LongSteps:
+        t = self.timeline
+        sample = StepSample(t.window)
+        if not len(sample.long):
+            return LongSteps(Excess.of([]), Excess.of([]), Excess.of([]))
+        chosen, of_node = sample.needed, t.window.step_at(t.nodes.start)
+        near = piecewise(
+            lambda step, before: chosen.take(step) | chosen.take(np.maximum(step - 1, 0)) & (before != step),
+            of_node,
+            pick(of_node, t.nodes.previous, 0),
+        )
+        ops = np.flatnonzero(gather(chosen, t.window.step_at(t.ops.issued)))
+        events = self._work(np.flatnonzero(near), ops)
+        delays = self._delays(ops, sample.extra[sample.long].min() // 4)
+        work, length = Activities.join([events, delays]), np.r_[self.events.own_time(events.event), delays.duration]
+        step = t.window.step_at(self.events.issued(work.event))
+        own = np.flatnonzero(chosen[step])
+        return sample.explain(work.take(own), length[own], self._profiler_time(work.event[own]), step[own])
+
+    def _profiler_time(self, ids: Ints) -> Ints:
+        t = self.timeline
+        is_switch = pick(t.calls.kind, np.where(ids < t.ids.op, ids, -1), CallKind.OTHER) == CallKind.PROFILER
+        return np.where(is_switch, self.events.duration(ids), pick(t.profiler_time, np.maximum(ids - t.ids.gap, -1), 0))
+
+    def _delays(self, rows: Ints, least: int) -> Activities:
+        """Their `time` is 0, as calls, gaps and operations already account for all of a step."""
+        ops = self.timeline.ops.take(rows)
+        ready = np.maximum(ops.issued, pick(ops.end, previous_by(ops.stream), NEVER))
+        ids, label = rows + self.timeline.ids.op, np.full(len(rows), DELAY)
+        delays = Activities(ready, ops.start, ids, np.zeros_like(ready), label, np.ones(len(rows), bool))
+        return delays.take(delays.duration >= least)
+
+    @cached_property
+    def blamed_for_lateness(self) -> Ints:
+        return self.lateness.culprits(len(self.timeline.all_comms), self._label(self.lateness.event))
+
+    @cached_property
+    def blamed_for_long_steps(self) -> Ints:
+        causes = self.long_steps.causes
+        return causes.culprits(len(self.timeline.window.step_starts), self._label(causes.event))

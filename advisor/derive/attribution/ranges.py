@@ -1,0 +1,105 @@
+"""Which NVTX range a thread was in at a given time."""
+
+import re
+from collections import Counter
+from functools import cached_property
+
+import numpy as np
+
+from advisor.core.arrays import Ints, Mask, count_up_to, gather, group, order_by, pick, places, rows_by
+from advisor.trace import RangeKind, Trace
+
+_VARIANTS_OF_A_COUNTER = 3
+_DEEPEST_PATH = 64
+
+
+class Nesting:
+    """The ranges of one kind as a tree for each thread. Results are rows of `trace.ranges`, or -1."""
+
+    def __init__(self, trace: Trace, kind: RangeKind) -> None:
+        self._trace, ranges = trace, trace.ranges
+        self.rows = np.flatnonzero((ranges.kind == kind) & (ranges.end > ranges.start))
+        self.parent, self.depth = np.full(len(ranges), -1), np.zeros(len(ranges), np.int32)
+        self._changes = {
+            thread: self._nest(self.rows[own]) for thread, own in rows_by(ranges.thread[self.rows]).items()
+        }
+
+    def _nest(self, rows: Ints) -> tuple[Ints, Ints]:
+        """Fills in parents; returns the times at which the innermost range changes, and what it becomes."""
+        start, end, count = self._trace.ranges.start[rows], self._trace.ranges.end[rows], len(rows)
+        closing = count - 1 - np.argsort(end[::-1], kind="stable")  # inner ranges close first
+        depth = np.arange(count) - places(end[closing], start, "right")
+        by_depth = order_by(depth)
+        keys = depth[by_depth] * count + by_depth
+        parents = rows[by_depth[places(keys, keys - count) - 1]]
+        self.parent[rows[by_depth]] = np.where(depth[by_depth] > 0, parents, -1)
+        self.depth[rows] = depth
+        times = np.r_[end[closing], start]
+        order = np.argsort(times, kind="stable")
+        times, innermost = times[order], np.r_[self.parent[rows[closing]], rows][order].astype(np.int32)
+        # Ranges that overlap without nesting can leave one behind that has ended.
+        innermost[pick(self._trace.ranges.end, innermost, 0) <= times] = -1
+        return times, innermost
+
+    @property
+    def threads(self) -> list[int]:
+        return list(self._changes)
+
+    def on_thread(self, thread: int, time: Ints) -> Ints:
+        changes, innermost = self._changes[thread]
+        return gather(np.append(np.int32(-1), innermost), count_up_to(changes, time))
+
+    def at(self, thread: Ints, time: Ints) -> Ints:
+        found = np.full(len(time), -1, np.int32)
+        for number, own in rows_by(thread).items() if self._changes else ():
+            if number in self._changes:
+                found[own] = self.on_thread(number, time[own])
+        return found
+
+    def changes_between(self, start: Ints, end: Ints) -> Mask:
+        """Whether any range starts or ends within each interval."""
+        times = np.sort(np.concatenate([start[:0], *(times for times, _ in self._changes.values())]), kind="stable")
+        return np.not_equal(count_up_to(times, start), count_up_to(times, end))
+
+    @cached_property
+    def root(self) -> Ints:
+        root = np.where(self.parent < 0, np.arange(len(self.parent)), self.parent)
+        for _ in range(int(self.depth.max(initial=0)).bit_length()):
+            root = root[root]
+        return root
+
+
+class RangeIndex:
+    def __init__(self, trace: Trace) -> None:
+        self._trace = trace
+        self.user = Nesting(trace, RangeKind.USER)
+        self.label = self._labels()[trace.ranges.text]
+        """Each range's name as a code, with N for a counter: "step 7" is "step N"."""
+
+    def _labels(self) -> Ints:
+        texts = self._trace.range_texts
+        families = re.sub(r"[0-9]+", "N", "\0".join(text.replace("\0", " ") for text in texts)).split("\0")
+        variants = Counter(dict(zip(texts, families, strict=False)).values())
+        pairs = zip(families, texts, strict=False)
+        return self._trace.names.codes(
+            family if variants[family] >= _VARIANTS_OF_A_COUNTER else text for family, text in pairs
+        )
+
+    @cached_property
+    def operators(self) -> Nesting:
+        return Nesting(self._trace, RangeKind.OPERATOR)
+
+    @cached_property
+    def path(self) -> Ints:
+        """The labels from the outermost range to each one, joined by slashes."""
+        names, path = self._trace.names, self.label.copy()
+        for depth, own in rows_by(self.user.depth[self.user.rows]).items():
+            if 0 < depth < _DEEPEST_PATH:
+                rows = self.user.rows[own]
+                outer, inner = path[self.user.parent[rows]], self.label[rows]
+                numbers, firsts = group(outer, inner)
+                path[rows] = names.codes(f"{names[outer[row]]}/{names[inner[row]]}" for row in firsts)[numbers]
+        return path
+
+    def label_of(self, rows: Ints) -> Ints:
+        return pick(self.label, rows, 0)

@@ -1,0 +1,1 @@
+"""Which ranks and GPUs met, and who came last."""

@@ -1,0 +1,148 @@
+"""A rank's MPI calls and NCCL kernels, and the small summary of them that meets the other ranks'."""
+
+import re
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+import numpy as np
+
+from advisor.core.arrays import Columns, Ints, find, median_by, pick, total_by
+from advisor.derive.attribution.ranges import RangeIndex
+from advisor.trace import CallKind, Events, Messages, OpKind, Trace
+
+
+class CommKind(IntEnum):
+    OTHER = 0
+    COLLECTIVE = 1  # No rank leaves before all have come.
+    ROOTED = 2
+    SEND = 3
+    RECEIVE = 4
+    EXCHANGE = 5
+    POST_SEND = 6
+    POST_RECEIVE = 7
+    WAIT = 8
+
+
+_KINDS = [
+    (
+        r"MPI_(All(reduce|gather|toall)|Barrier|Reduce_scatter)|nccl\w*_(AllReduce|AllGather|ReduceScatter|AlltoAll|Generic)",
+        CommKind.COLLECTIVE,
+    ),
+    (r"MPI_(Bcast|Reduce$|Gather|Scatter|Scan|Exscan)|nccl\w*_(Broadcast|Reduce)", CommKind.ROOTED),
+    (r"MPI_Sendrecv|nccl\w*SendRecv", CommKind.EXCHANGE),
+    (r"MPI_[BRS]?send$", CommKind.SEND),
+    (r"MPI_M?recv$", CommKind.RECEIVE),
+    (r"MPI_I[brs]?send$", CommKind.POST_SEND),
+    (r"MPI_Im?recv$", CommKind.POST_RECEIVE),
+    (r"MPI_Wait", CommKind.WAIT),
+    (r"nccl", CommKind.COLLECTIVE),
+]
+_NAMES_COMPARED = 64
+
+
+@dataclass
+class Comms(Events):
+    """Sorted by start. Each is a call or a GPU operation; the other column is -1."""
+
+    call: Ints
+    op: Ints
+    name: Ints
+    kind: Ints
+    group: Ints
+    bytes: Ints
+
+
+@dataclass
+class Lateness(Columns):
+    """What the other ranks tell about each of a rank's comms."""
+
+    wait: Ints  # spent inside it until the last rank came; -1 if unknown
+    late: Ints  # by how much this rank kept others waiting
+    awaited: Ints  # the rank that came last
+
+    @staticmethod
+    def unknown(count: int) -> "Lateness":
+        return Lateness(np.full(count, -1), np.zeros(count, np.int64), np.full(count, -1))
+
+
+@dataclass
+class Survey:
+    """All that other ranks learn of this one. `comms.name` holds rows of `names`; `messages.call`, of `comms`."""
+
+    rank: int | None
+    epoch_ns: int
+    host: str
+    has_gpu: bool
+    comms: Comms
+    names: list[str]
+    messages: Messages
+    usual: dict[str, int]
+
+
+@dataclass
+class Peers:
+    """What a rank learns of the others."""
+
+    rank: int | None = None
+    count: int = 1
+    lateness: Lateness | None = None
+    usual_share: dict[str, float] = field(default_factory=dict)  # of its time in a range or kernel that they spend too
+    complete: bool = True
+
+
+def _kind_of(name: str) -> CommKind:
+    return next((kind for pattern, kind in _KINDS if re.match(pattern, name, re.IGNORECASE)), CommKind.OTHER)
+
+
+def find_comms(trace: Trace) -> Comms:
+    calls, ops, messages = trace.calls, trace.ops, trace.messages
+    call, op = np.flatnonzero(calls.kind == CallKind.MPI), np.flatnonzero(ops.kind == OpKind.NCCL)
+    message_of = find(call, messages.call)
+    size = total_by(message_of[message_of >= 0], np.maximum(messages.bytes[message_of >= 0], 0), len(call))
+    nccl_group = np.array([trace.nccl_groups.get(launch, 0) for launch in ops.call[op].tolist()], np.int64)
+    name = np.r_[calls.name[call], ops.name[op]]
+    comms = Comms(
+        start=np.r_[calls.start[call], ops.start[op]],
+        end=np.r_[calls.end[call], ops.end[op]],
+        call=np.r_[call, np.full(len(op), -1)],
+        op=np.r_[np.full(len(call), -1), op],
+        name=name,
+        kind=trace.names.map(name, _kind_of, np.int8),
+        group=np.r_[pick(messages.group, find(messages.call, call), 0), nccl_group],
+        bytes=np.r_[size, np.zeros(len(op), np.int64)],
+    )
+    return comms.take(np.argsort(comms.start, kind="stable"))
+
+
+def usual_times(trace: Trace, ranges: RangeIndex, comms: int) -> dict[str, int]:
+    """The median duration of the longest ranges, and the time of the longest kernels for each comm."""
+    size, rows, kernels = len(trace.names), ranges.user.rows, trace.ops.kind == OpKind.KERNEL
+    label, duration = ranges.label[rows], trace.ranges.duration[rows]
+    in_kernels = total_by(trace.configs.full_name[trace.ops.config[kernels]], trace.ops.duration[kernels], size)
+    usual = {}
+    for totals, times in (
+        (total_by(label, duration, size), median_by(label, duration, size)),
+        (in_kernels, in_kernels // max(comms, 1)),
+    ):
+        longest = np.argsort(-totals, kind="stable")[: min(_NAMES_COMPARED, np.count_nonzero(totals))]
+        usual.update({trace.names[code]: int(times[code]) for code in longest})
+    return usual
+
+
+def survey(trace: Trace) -> Survey:
+    comms = find_comms(trace)
+    codes, comms.name = np.unique(comms.name, return_inverse=True)
+    messages = trace.messages.take(slice(None))
+    messages.call = find(comms.call, messages.call)
+    usual = usual_times(trace, RangeIndex(trace), len(comms)) if len(comms) else {}
+    names = [trace.names[code] for code in codes]
+    return Survey(
+        trace.rank,
+        trace.capture.epoch_ns,
+        trace.capture.host,
+        len(trace.ops) > 0,
+        comms,
+        names,
+        messages.take(messages.call >= 0),
+        usual,
+    )

@@ -1,0 +1,1 @@
+"""Which stretch of a trace to judge, and where its steps begin."""

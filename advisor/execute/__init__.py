@@ -1,0 +1,1 @@
+"""The ranks of a run, and the workers that read them."""

@@ -1,0 +1,76 @@
+"""Checks that the processes given are the ranks of one run, and numbers them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from advisor.core.errors import AdvisorError
+from advisor.trace import Capture, Trace
+
+_CLOCK_DRIFT_NS = 60 * 10**9  # between hosts
+_NOT_ONE_RUN = "Several reports are read as the ranks of one run; to set two runs side by side, use `advisor compare`."
+
+
+@dataclass(frozen=True)
+class Member:
+    capture: Capture
+    pid: int
+    rank: int | None
+    world_size: int | None
+
+    @staticmethod
+    def of(trace: Trace) -> "Member":
+        return Member(trace.capture, trace.pid, trace.rank, trace.world_size)
+
+
+def number_ranks(members: Sequence[Member]) -> list[int | None]:
+    """Each member's rank. Without recorded ranks they are counted off, whatever the order of the files."""
+    _check_one_run(members)
+    if len(members) == 1:
+        return [members[0].rank if (members[0].world_size or 1) > 1 or members[0].rank else None]
+    seen: dict[object, Member] = {}
+    for member in members:
+        key = (
+            (member.capture.session, member.capture.epoch_ns, member.capture.last_ns, member.pid)
+            if member.rank is None
+            else member.rank
+        )
+        if (other := seen.setdefault(key, member)) is not member and other.capture is not member.capture:
+            what = "the same process" if member.rank is None else f"rank {member.rank}"
+            raise AdvisorError(
+                f"{other.capture.source} and {member.capture.source} both hold {what}. Pass each rank once."
+                f" {_NOT_ONE_RUN}"
+            )
+    known = [member.rank for member in members]
+    if None not in known and len(set(known)) == len(known):
+        return known
+    order = sorted(
+        range(len(members)),
+        key=lambda row: (known[row] is None, known[row], members[row].capture.source, members[row].pid),
+    )
+    return [order.index(row) for row in range(len(members))]
+
+
+def _check_one_run(members: Sequence[Member]) -> None:
+    sizes = {member.world_size: member.capture.source for member in members if member.world_size}
+    if len(sizes) > 1:
+        raise AdvisorError(
+            f"{' and '.join(list(sizes.values())[:2])} come from runs with different numbers of ranks. {_NOT_ONE_RUN}"
+        )
+    dated = [member.capture for member in members if member.capture.epoch_ns]
+    if dated:
+        first, last = (
+            min(dated, key=lambda one: one.epoch_ns + one.last_ns),
+            max(dated, key=lambda one: one.epoch_ns + one.first_ns),
+        )
+        apart = last.epoch_ns + last.first_ns - first.epoch_ns - first.last_ns
+        if apart > (0 if first.host == last.host else _CLOCK_DRIFT_NS):
+            raise AdvisorError(
+                f"{first.source} and {last.source} come from different runs: the first ended {apart / 1e9:,.1f} s"
+                f" before the second began. {_NOT_ONE_RUN}"
+            )
+
+
+def ranks_missing(members: Sequence[Member]) -> bool:
+    ranks = [member.rank for member in members if member.rank is not None]
+    size = max((member.world_size or 0 for member in members), default=0)
+    return len(members) < max(size, max(ranks, default=-1) + 1)

@@ -1,0 +1,162 @@
+"""Whether it is time for Nsight Compute, and the command that profiles the kernel meant."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import PureWindowsPath
+
+from advisor.core.quoting import shell_line
+from advisor.core.text import shorten
+from advisor.core.units import format_share
+from advisor.report.model import Finding, HandOff
+from advisor.summarize.rank import RankSummary
+from advisor.summarize.totals import KernelUse
+
+_GPU_MOSTLY_WORKS, _WORTH_A_LOOK = 0.5, 0.2
+_FIRST_LOOK = ("SpeedOfLight", "LaunchStats", "Occupancy")
+_LAUNCHERS = re.compile(
+    r"mpirun|mpiexec.*|torchrun|deepspeed|accelerate|horovodrun|(ba|z|da)?sh|env|uv|numactl|taskset|.*\.sh"
+)
+_REMOTE_LAUNCHERS = ("srun", "jsrun", "aprun")
+
+
+@dataclass(frozen=True)
+class Command:
+    options: str
+    whole: str
+    note: str
+
+
+def ncu_command(ranks: Sequence[RankSummary], rank: RankSummary, kernel: KernelUse, sections: Sequence[str]) -> Command:
+    program, notes = rank.capture.command, []
+    several_ranks = len(ranks) > 1 or rank.window.rank is not None
+    # Under a launcher, ncu counts the launches of all its processes together.
+    skip = sum(
+        use.skip
+        for other in ranks
+        if other.capture == rank.capture
+        for use in other.kernels
+        if use.full_name == kernel.full_name
+    )
+    launcher = PureWindowsPath(program[0]).name if program else ""
+    # nsys and ncu spell template arguments differently, so instances are told apart by their mangled names.
+    by_symbol = not kernel.name_is_unique and kernel.mangled_name
+    name = kernel.mangled_name if by_symbol else kernel.name
+    words = [
+        "ncu",
+        *(["--kernel-name-base", "mangled"] if by_symbol else []),
+        "--kernel-name",
+        name if re.fullmatch(r"\w+", name) else f"regex:^{re.escape(name)}$",
+    ]
+    if not kernel.name_is_unique and not by_symbol:
+        notes.append(
+            "Other kernels share this name, and the export cannot tell them apart; check which one was profiled."
+        )
+    if rank.starts_profiler:
+        words += ["--profile-from-start", "off"]
+    elif rank.capture.delayed:
+        notes.append(
+            "The capture began mid-run, and ncu counts launches from the start: raise --launch-skip past the warm-up."
+        )
+    words += ["--launch-skip", str(skip), "--launch-count", str(kernel.launches)]
+    words += [word for section in dict.fromkeys(sections) for word in ("--section", section)]
+    launched = _LAUNCHERS.fullmatch(launcher) or any("torch.distributed" in word for word in program)
+    if launched or several_ranks:
+        words += ["--target-processes", "all"]
+    if launcher in _REMOTE_LAUNCHERS:
+        notes.append(f"ncu cannot follow {launcher} to its tasks: move {launcher} and its options in front of ncu.")
+    elif several_ranks and not launched and rank.capture.processes == 1:
+        notes.append("This is one rank's command: start it under your launcher, as in `mpirun -n N ncu ...`.")
+    stem = re.sub(r"\W+", "_", kernel.name)[:40].strip("_") or "kernel"
+    words += ["-o", stem + (".%h.%p" if several_ranks and not launched else "")]
+    if not program:
+        notes.append("The report does not hold the program's command line; put it in place of PROGRAM.")
+    options = shell_line(words)
+    return Command(options, f"{options} {shell_line(program or ['PROGRAM'])}", " ".join(notes))
+
+
+class Referee:
+    def __init__(self, ranks: Sequence[RankSummary]) -> None:
+        self._ranks = ranks
+        shares = [
+            sum(part.ns for part in split.parts if part.kind == "kernels") / split.total_ns
+            for rank in ranks
+            for split in rank.breakdowns
+            if split.device is not None
+        ]
+        self._kernel_share = max(shares, default=0.0)
+
+    def _heaviest(self, wanted: str | None = None) -> list[tuple[RankSummary, KernelUse]]:
+        uses = [(rank, use) for rank in self._ranks for use in rank.kernels if wanted in (None, use.full_name)]
+        return sorted(uses, key=lambda found: -found[1].total_ns)
+
+    def command(self, kernel: str | None, sections: Sequence[str]) -> Command | None:
+        """None while the GPU mostly waits, for a tuned library kernel, and for a collective, which may hang."""
+        for rank, use in self._heaviest(kernel or "")[:1]:
+            if self._kernel_share >= _GPU_MOSTLY_WORKS and not use.tuned and not use.collective:
+                return ncu_command(self._ranks, rank, use, sections)
+        return None
+
+    def verdict(self, findings: Sequence[Finding]) -> HandOff:
+        uses = self._heaviest()
+        if any(rank.lost_gpu_events for rank in self._ranks):
+            return HandOff(why="Not yet. The capture lost GPU events, so it cannot show which kernel matters.")
+        if any(2 * rank.graph_ns > rank.window.duration_ns for rank in self._ranks):
+            return HandOff(
+                why=(
+                    "Not yet. Most GPU time is inside CUDA graphs; record with --cuda-graph-trace=node to see their"
+                    " kernels."
+                )
+            )
+        if not uses:
+            return HandOff(why="No. The window holds no kernels.")
+        rank, top = uses[0]
+        name, share = f"`{shorten(top.name)}`", format_share(top.total_ns / rank.window.duration_ns)
+        if top.collective and self._kernel_share < _GPU_MOSTLY_WORKS:
+            return HandOff(
+                why=(
+                    f"No. The longest kernel, {name}, is a collective: it waits for other ranks, and can hang under"
+                    " ncu."
+                )
+            )
+        if self._kernel_share < _GPU_MOSTLY_WORKS:
+            return HandOff(
+                why=(
+                    f"Not yet. Kernels run for only {format_share(self._kernel_share)} of the time; keep the GPU busy"
+                    " first."
+                )
+            )
+        for place, finding in enumerate(findings, 1):
+            if finding.ncu_advice:
+                return HandOff(why=f"Done. Its diagnosis is part of finding {place}.")
+            if finding.ncu:
+                first = (
+                    ", once the findings above it are fixed"
+                    if any(one.saving.estimate_ns for one in findings[: place - 1])
+                    else ""
+                )
+                return HandOff(
+                    ready=True,
+                    why=f"Yes{first}. Finding {place} has the command.",
+                    ncu=finding.ncu,
+                    ncu_options=finding.ncu_options,
+                )
+        if top.tuned or top.collective:
+            what = (
+                "a collective, which can hang under ncu"
+                if top.collective
+                else "a tuned library kernel that you cannot change"
+            )
+            return HandOff(why=f"No. The longest kernel, {name} ({share}), is {what}.")
+        if top.total_ns < _WORTH_A_LOOK * rank.window.duration_ns:
+            return HandOff(why=f"No. No kernel stands out: the longest, {name}, takes {share} of the time.")
+        if any(finding.saving.estimate_ns for finding in findings):
+            return HandOff(
+                why=f"Not yet. Fix the findings above first; then look at {name}, which takes {share} of the time."
+            )
+        command = ncu_command(self._ranks, rank, top, _FIRST_LOOK)
+        why = (
+            f"Only if you need more speed: {name} takes {share} of the time, though nothing here shows it to be"
+            f" wasteful. {command.note}"
+        )
+        return HandOff(ready=True, why=why.strip(), ncu=command.whole, ncu_options=command.options)

@@ -1,0 +1,1 @@
+"""Reads the reports and exports of Nsight Systems."""

@@ -1,0 +1,232 @@
+"""CUDA calls and GPU operations."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from advisor.core.arrays import Ints, find, gather, group, pick, rows_by, sort_order, sparse_zeros
+from advisor.core.intervals import Spans
+from advisor.read.nsight.api_names import LOOKUPS, kind_of, plain_name
+from advisor.read.nsight.database import ColumnSpecs, Database
+from advisor.read.nsight.rows import RawRows, by_process, pid_of, size, stack, take, timed
+from advisor.read.nsight.stacks import call_sites
+from advisor.trace import CallKind, Calls, Configs, Direction, Memory, Names, OpKind, Ops, StreamKind, Streams
+
+_CALLS, _KERNELS, _COPIES, _MEMSETS, _GRAPHS, _SYNCS, _EVENTS = (
+    f"CUPTI_ACTIVITY_KIND_{name}"
+    for name in ("RUNTIME", "KERNEL", "MEMCPY", "MEMSET", "GRAPH_TRACE", "SYNCHRONIZATION", "CUDA_EVENT")
+)
+_SLOW_LOOKUP_NS = 50_000
+_CLOCK_SKEW_NS = 1_000_000
+_NO_ID = 0xFFFFFFFF
+_NO_KIND = 15  # of copy or of memory
+# Old exports have no enum tables, so the codes of copyKind, srcKind and the stream flags stand here.
+_DIRECTIONS = {
+    **dict.fromkeys((1, 3), Direction.UPLOAD),
+    **dict.fromkeys((2, 4), Direction.DOWNLOAD),
+    **dict.fromkeys((5, 6, 7, 8), Direction.DEVICE),
+    **dict.fromkeys((11, 12, 13), Direction.MIGRATION),
+    9: Direction.HOST,
+    10: Direction.PEER,
+}
+_MEMORIES = {0: Memory.PAGEABLE, 1: Memory.PINNED, 4: Memory.MANAGED, 6: Memory.MANAGED}
+_STREAM_FLAGS = {1: StreamKind.BLOCKING, 3: StreamKind.LEGACY}
+
+
+def _decode(codes: Ints, meanings: dict[int, Direction] | dict[int, Memory]) -> Ints:
+    return np.array([meanings.get(code, 0) for code in range(16)], np.int8)[np.clip(codes, 0, 15)]
+
+
+def read_calls(db: Database, names: Names) -> RawRows:
+    api = db.query("SELECT id, value FROM StringIds WHERE value GLOB 'cu*' AND length(value) < 60")
+    lookups = [int(key) for key, name in api if LOOKUPS.fullmatch(plain_name(str(name)))]
+    name = db.first_of(_CALLS, "nameId")
+    selection = {
+        **timed(db, _CALLS),
+        "name": (name, np.int32),
+        "correlation": (db.first_of(_CALLS, "correlationId"), np.int64),
+    }
+    if db.has("CUDA_CALLCHAINS"):
+        selection["site"] = (db.first_of(_CALLS, "callchainId", default=-1), np.int64)
+    # For IN, SQLite would search a tree at every row, which takes half as long as reading it.
+    slow_lookups = "".join(f"WHEN {key} THEN {selection['end'][0]} - start > {_SLOW_LOOKUP_NS} " for key in lookups)
+    rows = db.scan(_CALLS, selection, f"CASE {name} {slow_lookups} ELSE 1 END" if lookups else "1")
+    rows["name"] = names.map(db.names(rows["name"], names), lambda name: names.code(plain_name(name)))
+    rows["kind"] = names.map(rows["name"], kind_of, np.int8)
+    rows["site"] = call_sites(db, rows["site"], names) if "site" in rows else sparse_zeros(size(rows), np.int32)
+    return rows
+
+
+def _scan_ops(db: Database, table: str, kind: OpKind, more: ColumnSpecs) -> RawRows:
+    device, stream = db.first_of(table, "deviceId"), db.first_of(table, "streamId")
+    selection = {
+        **timed(db, table, "globalPid"),
+        "correlation": (db.first_of(table, "correlationId"), np.int64),
+        # Every selected column costs as much as the arithmetic that packs several into one.
+        "queue": (f"(({db.first_of(table, 'graphNodeId')} != 0) << 48) + ({device} << 32) + {stream}", np.int64),
+    }
+    rows = db.scan(table, {**selection, **more}, "start NOT NULL")
+    rows["kind"] = np.full(size(rows), kind, np.int8)
+    rows["in_graph"] = rows["queue"] >> 48 > 0
+    rows["queue"] &= 2**48 - 1
+    return rows
+
+
+def read_ops(db: Database, names: Names) -> tuple[RawRows, Configs]:
+    kernels, configs = _read_kernels(db, names)
+    copy_columns = {
+        name: (db.first_of(_COPIES, name, default=_NO_KIND), np.int8) for name in ("copyKind", "srcKind", "dstKind")
+    }
+    copies = _scan_ops(db, _COPIES, OpKind.COPY, {"bytes": (db.first_of(_COPIES, "bytes"), np.int64), **copy_columns})
+    direction = copies["direction"] = _decode(copies.pop("copyKind"), _DIRECTIONS)
+    source, target = copies.pop("srcKind"), copies.pop("dstKind")
+    host_side = np.select([direction == Direction.UPLOAD, direction == Direction.DOWNLOAD], [source, target], _NO_KIND)
+    copies["memory"] = _decode(host_side, _MEMORIES)
+    copies["name"] = copy_names(names)[direction]
+    memsets = _scan_ops(db, _MEMSETS, OpKind.MEMSET, {"bytes": (db.first_of(_MEMSETS, "bytes"), np.int64)})
+    graphs = _scan_ops(db, _GRAPHS, OpKind.GRAPH, {})
+    for rows, name in ((memsets, "memset"), (graphs, "CUDA graph")):
+        rows["name"] = np.full(size(rows), names.code(name), np.int32)
+    for rows in (copies, memsets, graphs):
+        rows["config"] = np.full(size(rows), -1, np.int32)
+    return stack([kernels, copies, memsets, graphs]), configs
+
+
+def copy_names(names: Names) -> Ints:
+    """The name of a copy in each direction."""
+    return names.codes(["copy", "upload", "download", "device copy", "peer copy", "host copy", "page migration"])
+
+
+def _read_kernels(db: Database, names: Names) -> tuple[RawRows, Configs]:
+    def column(*choices: str) -> str:
+        return db.first_of(_KERNELS, *choices)
+
+    blocks, threads = (
+        "*".join(db.first_of(_KERNELS, shape + axis, default=1) for axis in "XYZ") for shape in ("grid", "block")
+    )
+    shared = f"({column('staticSharedMemory')} + {column('dynamicSharedMemory')})"
+    rows = _scan_ops(
+        db,
+        _KERNELS,
+        OpKind.KERNEL,
+        {
+            "names": (
+                f"{column('demangledName', 'shortName')} << 32 | {column('shortName', 'demangledName')}",
+                np.int64,
+            ),
+            "blocks": (blocks if db.has(_KERNELS, "gridX") else "0", np.int64),
+            "resources": (f"({shared} << 32) + ({column('registersPerThread')} << 16) + {threads}", np.int64),
+            "row": ("rowid", np.int64),
+        },
+    )
+    keys = [rows.pop("names"), rows.pop("blocks"), rows.pop("resources"), rows["queue"] >> 32]
+    rows["config"], firsts = group(*keys)
+    name_ids, grid, resources, device = (key[firsts] for key in keys)
+    row_ids = rows.pop("row")[firsts]
+    same_name, examples = group(name_ids)
+    mangled = [
+        db.query(f"SELECT {column('mangledName')} FROM {_KERNELS} WHERE rowid = ?", row)[0][0]
+        for row in row_ids[examples].tolist()
+    ]
+    has_mangled = db.has(_KERNELS, "mangledName")
+    configs = Configs(
+        name=db.names(name_ids & _NO_ID, names),
+        full_name=db.names(name_ids >> 32, names),
+        mangled_name=db.names(np.array(mangled, np.int64), names)[same_name] * has_mangled,
+        device=device,
+        blocks=grid,
+        threads=resources & 0xFFFF,
+        registers=resources >> 16 & 0xFFFF,
+        shared_bytes=resources >> 32,
+    )
+    rows["name"] = configs.name[rows["config"]]
+    rows["kind"][names.map(configs.name, lambda name: name.startswith("nccl"), bool)[rows["config"]]] = OpKind.NCCL
+    return rows, configs
+
+
+def read_wait_targets(db: Database) -> RawRows:
+    """The stream and the event that a sync, an event record or a stream wait names."""
+    # Handles of events are reused, so the id of the single use is better where there is one.
+    key = "eventSyncId" if db.has(_EVENTS, "eventSyncId") and db.has(_SYNCS, "eventSyncId") else "eventId"
+    columns = {
+        "owner": "globalPid",
+        "correlation": "correlationId",
+        "device": "deviceId",
+        "stream": "streamId",
+        "event": key,
+    }
+    return stack(
+        [
+            db.scan(
+                table,
+                {name: (db.first_of(table, column, default=_NO_ID), np.int64) for name, column in columns.items()},
+            )
+            for table in (_SYNCS, _EVENTS)
+        ]
+    )
+
+
+def gpu_work(calls: Calls, correlation: Ints, rows: RawRows, ordinals: list[int]) -> tuple[Ops, Streams]:
+    """One process's operations, each joined to its call, in the order of issue."""
+    rows["call"] = find(correlation, rows["correlation"])
+    rows["call"][rows.pop("correlation") <= 0] = -1
+    # CUPTI writes 0 for a time that it could not collect.
+    untimed = np.flatnonzero(rows["start"] == 0)
+    if len(untimed := untimed[pick(calls.start, rows["call"][untimed], 0) > _CLOCK_SKEW_NS]):
+        rows = take(rows, np.delete(np.arange(size(rows)), untimed))
+    stream, firsts = group(rows["queue"])
+    queues, renumbered = np.unique(rows["queue"][firsts], return_inverse=True)
+    rows["stream"] = gather(renumbered.astype(np.int32), stream)
+    del rows["queue"], rows["owner"]
+    rows["issued"] = pick(calls.start, rows["call"], 0)
+    if (orphans := rows["call"] < 0).any():
+        rows["issued"][orphans] = rows["start"][orphans]
+        _issue_orphans_in_stream_order(rows)
+    order = sort_order(rows["issued"], rows["call"], rows["start"], rows["stream"], rows["end"])
+    ops = Ops(**{name: gather(rows.pop(name), order) for name in Ops.__dataclass_fields__})
+    np.maximum(ops.end, ops.start, out=ops.end)
+    return ops, Streams(
+        np.searchsorted(ordinals, queues >> 32), queues & _NO_ID, np.full(len(queues), StreamKind.UNKNOWN, np.int8)
+    )
+
+
+def _issue_orphans_in_stream_order(rows: RawRows) -> None:
+    for own in rows_by(rows["stream"]).values():
+        own = own[np.argsort(rows["start"][own], kind="stable")]
+        latest = np.minimum.accumulate(rows["issued"][own][::-1])[::-1]
+        rows["issued"][own] = np.where(rows["call"][own] < 0, latest, rows["issued"][own])
+
+
+def mark_stream_kinds(db: Database, process: int, streams: Streams) -> None:
+    where = f"processId = {pid_of(process)}"
+    for table, column in (("TARGET_INFO_CUDA_STREAM", "flag"), ("TARGET_INFO_CUDA_NULL_STREAM", "")):
+        for number, flag in db.rows(table, "streamId", column, where=where) if db.has(table, "processId") else []:
+            streams.kind[streams.number == number] = _STREAM_FLAGS.get(flag, 0) if column else StreamKind.LEGACY
+
+
+def name_wait_targets(calls: Calls, correlation: Ints, targets: RawRows, streams: Streams, ordinals: list[int]) -> None:
+    call = find(correlation, targets["correlation"])
+    targets, call = take(targets, call >= 0), call[call >= 0]
+    queues = np.array(ordinals, np.int64)[streams.device] << 32 | streams.number
+    stream = find(queues, targets["device"] << 32 | targets["stream"])
+    # A stream that ran nothing has no row, yet differs from one that is unknown.
+    calls.stream[call] = np.where((stream < 0) & (targets["stream"] != _NO_ID), len(streams), stream)
+    calls.event[call] = np.where(targets["event"] == _NO_ID, -1, targets["event"] & 0x7FFFFFFF)
+
+
+def mark_graph_capture(calls: Calls, names: Names, launched: Ints) -> None:
+    """A launch into a graph that is being captured runs nothing, so no kernel is missing for it."""
+    step = names.map(calls.name, lambda name: ("StreamBeginCapture" in name) - ("StreamEndCapture" in name), np.int8)
+    begins, ends = calls.start[step > 0], calls.end[step < 0]
+    if len(begins):
+        captures = Spans.union(begins, np.r_[ends, calls.end.max()][np.searchsorted(ends, begins)])
+        captured = captures.overlap(calls.start, calls.start + 1) > 0
+        captured[launched[launched >= 0]] = False
+        calls.kind[captured & np.isin(calls.kind, (CallKind.LAUNCH, CallKind.COPY, CallKind.MEMSET))] = CallKind.OTHER
+
+
+def split_ops(rows: RawRows, callers: list[int]) -> defaultdict[int, RawRows]:
+    """Old and trimmed exports may not say whose an operation is. With one caller it is clear."""
+    if len(callers) == 1 and not rows["owner"].all():
+        rows["owner"][rows["owner"] == 0] = callers[0] << 24
+    return by_process(rows)

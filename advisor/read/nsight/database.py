@@ -1,0 +1,167 @@
+"""Read-only access to an export, whatever tables and columns its version has."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, Self
+
+import adbc_driver_manager as adbc
+import adbc_driver_sqlite
+import numpy as np
+import pyarrow as pa
+
+from advisor.core.arrays import Column, Ints, group, to_numpy
+from advisor.core.errors import AdvisorError
+from advisor.core.pieces import THREADS
+from advisor.read.nsight.formats import RECORD_AGAIN
+from advisor.trace import Names
+
+MAX_ROWS = 200_000_000
+_ROWS_PER_TASK = 250_000
+_BYTES_OF_A_SMALL_ROW = 16
+
+ColumnSpecs = Mapping[str, tuple[str, type]]
+"""For each result column, its SQL and its numpy type; `object` for bytes."""
+
+
+class Database:
+    def __init__(self, export: Path, source: Path) -> None:
+        self.source = source
+        # Immutable: SQLite takes no lock and writes no journal beside the user's file.
+        self._uri = f"{export.resolve().as_uri()}?mode=ro&immutable=1"
+        self._size = export.stat().st_size
+        self._columns: dict[str, dict[str, bool]] = {}
+        try:
+            self._connection = sqlite3.connect(self._uri, uri=True)
+        except sqlite3.Error as error:
+            raise self._damaged(error) from error
+        self._connection.text_factory = lambda raw: raw.decode(errors="replace")
+
+    def __enter__(self) -> Self:
+        try:
+            self.tables = {name for (name,) in self.query("SELECT name FROM sqlite_master WHERE type = 'table'")}
+            self._check_origin()
+        except BaseException:
+            self._connection.close()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._connection.close()
+
+    def _check_origin(self) -> None:
+        if "StringTable" in self.tables and "StringIds" not in self.tables:
+            raise AdvisorError(
+                f"{self.source}: this is an nvprof profile, not an Nsight Systems export. {RECORD_AGAIN}"
+            )
+        if "StringIds" not in self.tables:
+            raise AdvisorError(f"{self.source}: this SQLite database is not an Nsight Systems export. {RECORD_AGAIN}")
+        # A failed export lacks the metadata, which is written last. So do old and hand-trimmed ones.
+        finished = self.tables & {"META_DATA_EXPORT", "EXPORT_META_DATA"}
+        has_events = any(name.startswith(("CUPTI_", "NVTX_EVENTS", "OSRT_", "MPI_", "OPENMP_")) for name in self.tables)
+        if not finished and not has_events and "ANALYSIS_DETAILS" not in self.tables:
+            raise AdvisorError(
+                f"{self.source}: this export is incomplete; the `nsys export` that wrote it failed. "
+                "Pass the .nsys-rep file, or export it again with an nsys as new as the one that recorded it."
+            )
+
+    def _damaged(self, error: Exception) -> AdvisorError:
+        return AdvisorError(
+            f"{self.source}: the export is truncated or damaged ({str(error)[:120]}). Copy or export it again."
+        )
+
+    def query(self, sql: str, *parameters: object) -> list[Any]:
+        try:
+            return self._connection.execute(sql, parameters).fetchall()
+        except sqlite3.Error as error:
+            raise self._damaged(error) from error
+
+    def columns(self, table: str) -> dict[str, bool]:
+        """Its columns, and whether every row must fill each."""
+        if table not in self._columns:
+            self._columns[table] = dict(self.query('SELECT name, "notnull" FROM pragma_table_info(?)', table))
+        return self._columns[table]
+
+    def has(self, table: str, *columns: str) -> bool:
+        return table in self.tables and self.columns(table).keys() >= set(columns)
+
+    def first_of(self, table: str, *columns: str, default: object = 0) -> str:
+        """SQL for the first of these columns that the table has and the row fills."""
+        sql = str(default)
+        for column in reversed(columns):
+            if column in self.columns(table):
+                sql = f'"{column}"' if self.columns(table)[column] else f'coalesce("{column}", {sql})'
+        return sql
+
+    def rows(self, table: str, *columns: str, where: str = "1") -> list[Any]:
+        """Rows of a small table, with None for a column that it lacks."""
+        if not self.has(table):
+            return []
+        selected = ", ".join(self.first_of(table, column, default="NULL") for column in columns)
+        return self.query(f"SELECT {selected} FROM {table} WHERE {where}")
+
+    def strings(self, ids: Iterable[int]) -> dict[int, str]:
+        sql = "SELECT id, CAST(coalesce(value, '') AS TEXT) FROM StringIds WHERE id IN (SELECT value FROM json_each(?))"
+        return dict(self.query(sql, json.dumps(list(ids))))
+
+    def names(self, ids: Ints, into: Names) -> Ints:
+        numbers, firsts = group(ids)
+        distinct = ids[firsts].tolist()
+        texts = self.strings(distinct)
+        return into.codes(texts.get(key, "") for key in distinct)[numbers]
+
+    def scan(self, table: str, selection: ColumnSpecs, where: str = "1") -> dict[str, Column]:
+        """Columns of a large table, read in parallel. No selected value may be NULL."""
+        first, last = (None, None)
+        if self.has(table):
+            [(first, last)] = self.query(f"SELECT (SELECT min(rowid) FROM {table}), (SELECT max(rowid) FROM {table})")
+        if first is None or last is None:
+            return {name: np.empty(0, dtype) for name, (_, dtype) in selection.items()}
+        rows = last - first + 1
+        if rows > min(MAX_ROWS, self._size // _BYTES_OF_A_SMALL_ROW):  # Its row ids have holes, or it is too large.
+            [(rows,)] = self.query(f"SELECT count(*) FROM {table}")
+        if rows > MAX_ROWS:
+            raise AdvisorError(
+                f"{self.source}: {rows:,} events of one kind are over the limit of {MAX_ROWS:,}. "
+                "Record a few steps only, with --capture-range or --duration."
+            )
+        select = f"SELECT {', '.join(sql for sql, _ in selection.values())} FROM {table} WHERE ({where}) AND rowid"
+        stride = -(-(last - first + 1) // -(-rows // _ROWS_PER_TASK))
+        queries = [f"{select} BETWEEN {low} AND {low + stride - 1}" for low in range(first, last + 1, stride)]
+        columns, filled = [np.empty(rows, dtype) for _, dtype in selection.values()], 0
+        pool = ThreadPoolExecutor(THREADS)
+        try:
+            for part in pool.map(self._fetch, queries):
+                for column, values in zip(columns, part.columns, strict=True):
+                    _copy(values, column[filled : filled + len(part)])
+                filled += len(part)
+        except (adbc.Error, pa.ArrowException, OSError, ValueError) as error:
+            raise self._damaged(error) from error
+        finally:
+            pool.shutdown(cancel_futures=True)
+        for column in columns:
+            column.resize(filled, refcheck=False)
+        return dict(zip(selection, columns, strict=True))
+
+    def _fetch(self, query: str) -> pa.Table:
+        with (
+            adbc_driver_sqlite.connect(self._uri) as database,
+            adbc.AdbcConnection(database) as connection,
+            adbc.AdbcStatement(connection) as statement,
+        ):
+            statement.set_options(**{adbc_driver_sqlite.StatementOptions.BATCH_ROWS.value: "8192"})
+            statement.set_sql_query(query)
+            stream, _ = statement.execute_query()
+            return pa.RecordBatchReader.from_stream(stream).read_all()
+
+
+def _copy(values: pa.ChunkedArray, into: Column) -> None:
+    if into.dtype == object:
+        distinct = values.combine_chunks().dictionary_encode(null_encoding="encode")  # Texts repeat: make each once.
+        into[:] = np.array(distinct.dictionary.to_pylist(), object)[to_numpy(distinct.indices)]
+    elif values.null_count or not (pa.types.is_integer(values.type) or pa.types.is_floating(values.type)):
+        raise ValueError("a column of numbers holds something else")
+    else:
+        np.concatenate([np.empty(0, into.dtype), *map(to_numpy, values.chunks)], out=into, casting="unsafe")

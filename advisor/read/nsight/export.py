@@ -1,0 +1,161 @@
+"""Assembles a trace for each process of an export that did work."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from advisor.core.arrays import Ints, find, gather, sort_order
+from advisor.core.errors import AdvisorError
+from advisor.read.nsight import cuda, mpi
+from advisor.read.nsight.database import Database
+from advisor.read.nsight.gpus import Machine
+from advisor.read.nsight.metadata import Metadata
+from advisor.read.nsight.nvtx import read_annotations, read_nccl_calls
+from advisor.read.nsight.openmp import read_regions
+from advisor.read.nsight.rows import RawRows, by_process, pid_of, size, stack, take, threads_of, timed
+from advisor.read.nsight.stacks import read_cpu_samples, read_python_stacks
+from advisor.trace import Calls, Names, OpKind, OsCalls, Overheads, Ranges, Regions, Samples, Trace
+
+
+class EmptyReport(AdvisorError):
+    def __init__(self, source: Path, why: str) -> None:
+        super().__init__(source, why)  # so that it can be pickled back from a worker
+        self.source, self.why = source, why
+
+    def __str__(self) -> str:
+        return f"{self.source}: the report holds no events. {self.why}"
+
+
+def read_export(export: Path, source: Path) -> list[Trace]:
+    """`source` is the file that the user gave, for messages."""
+    with Database(export, source) as db:
+        return list(_Export(db).traces())
+
+
+class _Export:
+    def __init__(self, db: Database) -> None:
+        self.db, self.names = db, Names()
+        self.metadata = Metadata(db)
+        self.capture = self.metadata.capture(db.source)
+        self.annotations = read_annotations(db)
+        self.ranks = mpi.recorded_ranks(db)
+        self.calls = by_process(cuda.read_calls(db, self.names))
+        ops, self.configs = cuda.read_ops(db, self.names)
+        self.machine = Machine(db, int(np.count_nonzero(np.bincount(ops["queue"] >> 32))))
+        self.ops = cuda.split_ops(ops, list(self.calls))
+        self.wait_targets = by_process(cuda.read_wait_targets(db))
+        self.mpi = by_process(mpi.read_mpi(db, self.annotations, self.names))
+        self.nccl_calls = by_process(read_nccl_calls(db))
+        self.regions = by_process(read_regions(db, self.names))
+        self.ranges = by_process(self.annotations.ranges)
+        self.cpu_samples = by_process(read_cpu_samples(db, self.names))
+        self.python_samples, self.python_sites = (
+            by_process(read_python_stacks(db, self.annotations.domains_named(name), self.names))
+            for name in ("Python Periodic Sampling", "Python Backtrace on CUDA")
+        )
+        self.os_calls = by_process(self._read_os_calls())
+        self.overheads = by_process(db.scan("PROFILER_OVERHEAD", timed(db, "PROFILER_OVERHEAD")))
+
+    def _read_os_calls(self) -> RawRows:
+        db, table = self.db, "OSRT_API"
+        selection = {**timed(db, table), "name": (db.first_of(table, "nameId"), np.int64)}
+        rows = db.scan(table, selection, f"{db.first_of(table, 'nestingLevel')} = 0")
+        return {**rows, "name": db.names(rows["name"], self.names)}
+
+    def traces(self) -> Iterator[Trace]:
+        host_only = (self.calls, self.ranges, self.os_calls, self.cpu_samples, self.python_samples)
+        tables = [rows for table in (self.ops, self.mpi, self.regions, *host_only) for rows in table.values()]
+        if not tables:
+            raise EmptyReport(self.db.source, self.metadata.why_empty())
+        self.capture.first_ns = min(int(rows["start"].min()) for rows in tables)
+        self.capture.last_ns = max(int(rows.get("end", rows["start"]).max()) for rows in tables)
+        del tables
+        # Data loaders, launchers and shells are no ranks, though they leave events.
+        working = sorted({*self.ops, *self.mpi}) or sorted(self.regions)
+        if not working:
+            busiest = next(table for table in host_only if table)
+            working = [max(sorted(busiest), key=lambda process: size(busiest[process]))]
+        self.capture.processes = len(working)
+        for process in working:
+            yield self._trace(process, working)
+
+    def _trace(self, process: int, working: list[int]) -> Trace:
+        mpi_calls, mpi_rows = mpi.as_calls(self.mpi[process], self.names)
+        regions = self.regions[process]
+        work = [regions.pop(key) for key in ("threads", "longest_work", "mean_work")]
+        counts = np.cumsum([size(self.calls[process]), size(mpi_calls), size(regions)])
+        calls, correlation, place = _sorted_calls(stack([self.calls[process], mpi_calls, regions]), int(counts[0]))
+        ordinals = np.flatnonzero(np.bincount(self.ops[process]["queue"] >> 32)).tolist()
+        ops, streams = cuda.gpu_work(calls, correlation, self.ops[process], ordinals)
+        cuda.mark_stream_kinds(self.db, process, streams)
+        cuda.name_wait_targets(calls, correlation, self.wait_targets[process], streams, ordinals)
+        cuda.mark_graph_capture(calls, self.names, ops.call)
+        rank = self.ranks.get(process, self._guess_rank(process, alone=len(working) == 1))
+        region_calls = place[counts[1] - counts[0] :]
+        trace = Trace(
+            self.capture, self.names, calls, ops, self.configs, streams,
+            gpus=[self.machine.gpu(process, ordinal) for ordinal in ordinals],
+            ranges=_sorted_ranges(self.ranges[process]),
+            range_texts=self.annotations.texts,
+            messages=mpi.messages(self.db, mpi_rows, place[mpi_rows["call"]], rank),
+            regions=Regions(region_calls, *work).take(np.argsort(region_calls)),
+            pid=pid_of(process),
+            rank=rank,
+            world_size=mpi.world_size(self.db) or self.metadata.world_size(),
+        )  # fmt: skip
+        self._add_host_activity(trace, process)
+        trace.nccl_groups = _nccl_groups(trace, self.nccl_calls[process])
+        trace.warnings, trace.lost_gpu_events = self.metadata.diagnose(process, working)
+        return trace
+
+    def _guess_rank(self, process: int, alone: bool) -> int | None:
+        # The environment is that of the process that nsys started, so it cannot tell several apart.
+        named, stored = self.annotations.ranks.get(process), self.metadata.rank(self.db.source) if alone else None
+        # nsys 2021.5 names the thread of every rank "MPI Rank 0".
+        return named or (named if stored is None else stored)
+
+    def _add_host_activity(self, trace: Trace, process: int) -> None:
+        samples = _by_start(self.python_samples.get(process) or self.cpu_samples[process])
+        os_calls, overheads = _by_start(self.os_calls[process]), _by_start(self.overheads[process])
+        # A Python backtrace is a mark at the very time of its call.
+        sites = self.python_sites[process]
+        call = find(trace.calls.start, sites["start"])
+        trace.calls.site[call[call >= 0]] = sites["function"][call >= 0]
+        trace.samples = Samples(samples["start"], threads_of(samples), samples["function"], samples["stack"])
+        trace.os_calls = OsCalls(os_calls["start"], os_calls["end"], threads_of(os_calls), os_calls["name"])
+        trace.overheads = Overheads(overheads["start"], overheads["end"], threads_of(overheads))
+
+
+def _by_start(rows: RawRows) -> RawRows:
+    return take(rows, sort_order(rows["start"], rows["owner"]))
+
+
+def _sorted_ranges(rows: RawRows) -> Ranges:
+    rows = take(rows, sort_order(rows["start"], -rows["end"], rows["owner"]))
+    return Ranges(rows["start"], rows["end"], threads_of(rows), rows["text"], rows["kind"])
+
+
+def _sorted_calls(rows: RawRows, cuda_calls: int) -> tuple[Calls, Ints, Ints]:
+    """The calls, their correlation ids, and the new place of each row after the first `cuda_calls`."""
+    count = size(rows)
+    rows["thread"] = threads_of(rows)
+    del rows["owner"]
+    np.maximum(rows["end"], rows["start"], out=rows["end"])
+    order = sort_order(rows["start"], -rows["end"], rows["thread"], rows["correlation"])
+    columns = {name: gather(rows.pop(name), order) for name in list(rows)}
+    correlation = columns.pop("correlation")
+    was = np.arange(count)[order]
+    others = np.flatnonzero(was >= cuda_calls)
+    calls = Calls(**columns, stream=np.full(count, -1, np.int32), event=np.full(count, -1, np.int32))
+    return calls, correlation, others[np.argsort(was[others])]
+
+
+def _nccl_groups(trace: Trace, rows: RawRows) -> dict[int, int]:
+    if not size(rows):
+        return {}
+    rows = _by_start(rows)
+    launches = trace.ops.call[(trace.ops.kind == OpKind.NCCL) & (trace.ops.call >= 0)]
+    # A group of calls launches its kernel after the last of them has returned.
+    latest = np.searchsorted(rows["start"], trace.calls.start[launches], "right") - 1
+    return dict(zip(launches[latest >= 0].tolist(), rows["group"][latest[latest >= 0]].tolist(), strict=True))

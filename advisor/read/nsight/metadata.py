@@ -1,0 +1,126 @@
+"""How a report was recorded. The stored environment is read here and goes no further, a rank number aside."""
+
+import hashlib
+import re
+from pathlib import Path
+
+from advisor.read.nsight.database import Database
+from advisor.read.nsight.rows import process_of
+from advisor.trace import Capture
+
+HIDDEN = "<hidden>"
+_RANK_VARIABLES = ("RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID")
+_SIZE_VARIABLES = ("WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE")
+_SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSW|CREDENTIAL|AUTH|KEY|COOKIE|SESSION_ID|_PAT$|DSN", re.IGNORECASE)
+_OPTIONS = {"Cuda": "cuda", "NvtxEvents": "nvtx", "OSRuntime": "osrt", "CpuCycles": "cpu samples"}
+_ERROR = 3
+# Diagnostics are passed on in our words: their own text can hold paths. The flag says that GPU rows may be missing.
+_DIAGNOSTICS = [
+    (r"were lost.*sampling rate", "nsys lost some CPU samples; function names rest on the remaining ones.", False),
+    (
+        r"were lost|(CUDA|CUPTI).*\b(dropped|lost)\b|\bdropped\b.*(CUDA|CUPTI)",
+        "nsys lost events while recording.",
+        True,
+    ),
+    (r"Error when processing events", "nsys failed to process some events, so the capture is incomplete.", True),
+    (
+        r"CUDA driver version.*is not supported",
+        "The nsys that recorded this is older than the CUDA driver; it may have missed events.",
+        False,
+    ),
+]
+
+
+class Metadata:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._settings = [(str(name), str(value)) for name, value in db.rows("META_DATA_CAPTURE", "name", "value")]
+        stored = [value for name, value in self._settings if name.endswith("ENVIRONMENT_VARIABLE")]
+        for value in self._system("DeviceEnvironment"):
+            stored += re.split(r"[;\n\0]", value)
+        self._environment = {name: value.strip('"') for name, _, value in (line.partition("=") for line in stored)}
+
+    def _system(self, name: str) -> list[str]:
+        return [str(value) for (value,) in self._db.rows("TARGET_INFO_SYSTEM_ENV", "value", where=f"name = '{name}'")]
+
+    def _setting(self, suffix: str) -> str:
+        return next((value for name, value in self._settings if name.endswith(suffix)), "")
+
+    def _number(self, variables: tuple[str, ...]) -> int | None:
+        values = (self._environment.get(name, "") for name in variables)
+        return next((int(value) for value in values if re.fullmatch(r"[0-9]{1,6}", value)), None)
+
+    def rank(self, source: Path) -> int | None:
+        in_name = re.search(r"rank[-_.]?([0-9]{1,6})(?![0-9])", source.name, re.IGNORECASE)
+        rank = self._number(_RANK_VARIABLES)
+        return int(in_name[1]) if rank is None and in_name else rank
+
+    def world_size(self) -> int | None:
+        return self._number(_SIZE_VARIABLES)
+
+    def capture(self, source: Path) -> Capture:
+        options = {
+            _OPTIONS[value] for name, value in self._settings if name == "CAPTURE_EVENT_TYPE" and value in _OPTIONS
+        }
+        switches = {
+            "graph nodes": self._setting("CUDA_GRAPH_TRACE_OPTIONS:MODE") == "Node",
+            "python samples": self._setting("PYTHON_BACKTRACE_SAMPLING_OPTIONS:COLLECT_SAMPLES") == "true",
+            "gpu metrics": self._db.has("TARGET_INFO_GPU_METRICS")
+            and bool(self._db.rows("TARGET_INFO_GPU_METRICS", "metricId")),
+        }
+        cuda = "".join(self._system("CudaDriverVersion")[:1])
+        epoch = self._db.rows("TARGET_INFO_SESSION_START_TIME", "utcEpochNs")
+        return Capture(
+            source=str(source),
+            session=self._setting("PROFILING_SESSION_UUID"),
+            epoch_ns=int(epoch[0][0] or 0) if epoch else 0,
+            host=hashlib.sha256("".join(self._system("Hostname")).encode()).hexdigest(),
+            command=self._command(),
+            options=sorted(options | {name for name, on in switches.items() if on}),
+            driver="".join(self._system("NvDriverVersion")[:1]),
+            cuda=f"{int(cuda) // 1000}.{int(cuda) % 1000 // 10}" if cuda.isdecimal() and int(cuda) else "",
+            delayed=self._setting("START_DELAY_MS") not in ("", "0") or self._started_late(),
+        )
+
+    def _started_late(self) -> bool:
+        launched = self._db.rows("DIAGNOSTIC_EVENT", "timestamp", where="text LIKE 'Process was launched%'")
+        return any(time is not None and time < -100_000_000 for (time,) in launched)
+
+    def _command(self) -> list[str]:
+        if not (program := self._setting("PROCESS_0:COMMAND")):
+            return []
+        numbered = ((re.fullmatch(r"PROCESS_0:ARGUMENT_(\d+)", name), value) for name, value in self._settings)
+        words = [program, *(value for _, value in sorted((int(match[1]), value) for match, value in numbered if match))]
+        # The shell had put these values into the command line before nsys stored it.
+        secrets = [value for name, value in self._environment.items() if _SECRET_NAME.search(name) and len(value) >= 6]
+        for secret in sorted(secrets, key=len, reverse=True):
+            words = [word.replace(secret, HIDDEN) for word in words]
+        return [_without_secret_assignments(word) for word in words]
+
+    def why_empty(self) -> str:
+        if self._db.rows("DIAGNOSTIC_EVENT", "severity", where="text LIKE '%No CUDA events collected%'"):
+            return "nsys saw no CUDA calls. Check that the program ran and used the GPU, and record it again."
+        return "Check that the program ran, and record it again with `nsys profile --trace=cuda,nvtx`."
+
+    def diagnose(self, process: int, working: list[int]) -> tuple[list[str], bool]:
+        """What nsys said about this process or the whole capture, and whether GPU rows may be lost."""
+        found = {}
+        for owner, severity, text in self._db.rows("DIAGNOSTIC_EVENT", "globalPid", "severity", "text"):
+            about = process_of(owner or 0)
+            # Launchers and shells draw warnings in healthy reports. Errors are not always filed under their process.
+            if about == process or (severity == _ERROR and about not in working):
+                matches = (
+                    (said, lost) for pattern, said, lost in _DIAGNOSTICS if re.search(pattern, str(text), re.DOTALL)
+                )
+                if severity in (2, _ERROR) and (match := next(matches, None)):
+                    found[match[0]] = match[1]
+        return list(found), any(found.values())
+
+
+def _without_secret_assignments(word: str) -> str:
+    """`env HF_TOKEN=... python` stores the token as an argument."""
+    return re.sub(
+        r"\b([A-Z][A-Z0-9_]*)=\S+",
+        lambda match: f"{match[1]}={HIDDEN}" if _SECRET_NAME.search(match[1]) else match[0],
+        word,
+    )

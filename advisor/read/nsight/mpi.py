@@ -1,0 +1,71 @@
+"""MPI calls, their arguments and the ranks that made them."""
+
+import numpy as np
+
+from advisor.core.arrays import Ints
+from advisor.read.nsight.database import Database
+from advisor.read.nsight.nvtx import Annotations
+from advisor.read.nsight.rows import RawRows, process_of, size, stack, take, timed
+from advisor.trace import CallKind, Messages, Names
+
+_TABLES = ("MPI_P2P_EVENTS", "MPI_COLLECTIVES_EVENTS", "MPI_START_WAIT_EVENTS", "MPI_OTHER_EVENTS")
+_COMMUNICATORS = "MPI_COMMUNICATORS"
+_ARGUMENTS = {
+    "handle": "commHandle",
+    "uid": "commUid",
+    "peer": "remoteRank",
+    "bytes": "size",
+    "request": "requestHandle",
+}
+_SETUP = ("MPI_Init", "MPI_Finalize", "MPI_Comm_", "MPI_Cart_", "MPI_Group_", "MPI_Win_create", "MPI_Win_allocate")
+
+
+def read_mpi(db: Database, annotations: Annotations, names: Names) -> RawRows:
+    parts = []
+    for table in _TABLES:
+        arguments = {name: (db.first_of(table, column, default=-1), np.int64) for name, column in _ARGUMENTS.items()}
+        rows = db.scan(table, {**timed(db, table), "name": (db.first_of(table, "textId"), np.int64), **arguments})
+        parts.append({**rows, "name": db.names(rows["name"], names)})
+    old = annotations.mpi_calls
+    parts.append({
+        **{key: old[key] for key in ("start", "end", "owner")},
+        **{key: np.full(size(old), -1) for key in _ARGUMENTS},
+        "name": names.codes(annotations.texts[text] for text in old["text"]),
+    })  # fmt: skip
+    return stack(parts)
+
+
+def recorded_ranks(db: Database) -> dict[int, int]:
+    return {process_of(owner): rank for owner, rank in db.rows("MPI_RANKS", "globalTid", "rank") if owner is not None}
+
+
+def world_size(db: Database) -> int | None:
+    return max((members for (members,) in db.rows(_COMMUNICATORS, "size") if members), default=None)
+
+
+def as_calls(rows: RawRows, names: Names) -> tuple[RawRows, RawRows]:
+    """One call for the rows of one MPI_Sendrecv or MPI_Waitall, and the rows with the number of their call."""
+    rows = take(rows, np.lexsort((rows["request"], rows["end"], rows["start"], rows["owner"])))
+    start, end = rows["start"], rows["end"]
+    exchange = names.map(rows["name"], lambda name: name.startswith("MPI_Sendrecv"), bool)
+    first = np.ones(size(rows), bool)
+    first[1:] = (rows["owner"][1:] != rows["owner"][:-1]) | (rows["name"][1:] != rows["name"][:-1])
+    first[1:] |= (start[1:] != start[:-1]) & ~(exchange[1:] & (start[1:] == end[:-1]))
+    calls = {key: rows[key][first] for key in ("start", "owner", "name")}
+    calls["end"] = np.maximum.reduceat(end, np.flatnonzero(first)) if len(end) else end
+    setup = names.map(calls["name"], lambda name: name.startswith(_SETUP), bool)
+    calls["kind"] = np.where(setup, CallKind.SETUP, CallKind.MPI).astype(np.int8)
+    return calls, {**rows, "call": np.cumsum(first) - 1}
+
+
+def messages(db: Database, rows: RawRows, call: Ints, rank: int | None) -> Messages:
+    group, local_rank = np.maximum(rows["uid"], 0), np.full(size(rows), -1 if rank is None else rank)
+    columns = ("rank", "timestamp", "commHandle", "localRank", "groupRoot", "groupRootUid")
+    own = (row for row in db.rows(_COMMUNICATORS, *columns) if row[0] == rank)
+    for _, created, handle, local, root, root_uid in sorted(own, key=lambda row: row[1] or 0):
+        inside = (rows["handle"] == handle) & (rows["start"] >= (created or 0))
+        local_rank[inside] = -1 if local is None else local
+        if root is not None:
+            group[inside & (rows["uid"] < 0)] = (root + 1) << 32 | (root_uid or 0)
+    messages = Messages(call, group, local_rank, rows["peer"], rows["bytes"], rows["request"])
+    return messages.take(np.argsort(call, kind="stable"))

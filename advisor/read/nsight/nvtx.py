@@ -1,0 +1,103 @@
+"""NVTX ranges, and the other things that exports store as NVTX events."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from advisor.core.arrays import Ints, group
+from advisor.read.nsight.database import Database
+from advisor.read.nsight.rows import RawRows, process_of, take, timed
+from advisor.trace import RangeKind
+
+_TABLE = "NVTX_EVENTS"
+_RANGES, _THREAD_NAME, _DOMAIN_CREATED = "59, 60, 70, 71", 39, 75
+_LIBRARY_DOMAINS = re.compile(r"NCCL|MPI|UC[XP]|NVSHMEM|cu[A-Z]\w+|CCCL|CUB|Thrust|GIL Trace|Python .*", re.IGNORECASE)
+_NCCL_COMMUNICATOR_AT = 32
+
+
+@dataclass
+class Annotations:
+    ranges: RawRows
+    texts: list[str]
+    mpi_calls: RawRows  # as exports of 2021 hold them
+    domains: set[tuple[int, str]]
+    ranks: dict[int, int]
+
+    def domains_named(self, wanted: str) -> list[int]:
+        return sorted(domain for domain, name in self.domains if name == wanted)
+
+
+def _named_events(db: Database, event_type: int) -> list[tuple[int, int, str]]:
+    where = f"eventType = {event_type}"
+    rows = (
+        db.rows(_TABLE, "globalTid", "domainId", "text", "textId", where=where) if db.has(_TABLE, "eventType") else []
+    )
+    texts = db.strings(row[3] for row in rows if row[3] is not None)
+    return [
+        (process_of(owner or 0), int(domain or 0), str(text or texts.get(key, ""))) for owner, domain, text, key in rows
+    ]
+
+
+def read_annotations(db: Database) -> Annotations:
+    text = db.first_of(_TABLE, "text", default="''")
+    # PyTorch ends the name of each operator with counters; without them the names repeat.
+    cut = f"coalesce(nullif(instr({text}, ', seq = '), 0), nullif(instr({text}, ', op_id = '), 0))"
+    selection = {
+        **timed(db, _TABLE),
+        "domain": (db.first_of(_TABLE, "domainId"), np.int64),
+        "id": (db.first_of(_TABLE, "textId", default=-1), np.int64),
+        "inline": (f"CAST(coalesce(substr({text}, 1, {cut}), {text}) AS BLOB)", object),
+    }
+    is_range = f"{db.first_of(_TABLE, 'eventType', default=59)} IN ({_RANGES})"
+    rows = db.scan(_TABLE, selection, f'{is_range} AND "end" >= start')
+    rows["text"], texts = _texts(db, rows.pop("id"), rows.pop("inline").tolist())
+    rows["kind"] = np.array([_kind_of(text) for text in texts], np.int8)[rows["text"]]
+    domains, is_mpi = _named_events(db, _DOMAIN_CREATED), np.zeros(len(rows["kind"]), bool)
+    for process, domain, name in domains:
+        if domain and _LIBRARY_DOMAINS.fullmatch(name):
+            inside = (rows["domain"] == domain) & (rows["owner"] >> 24 == process)
+            rows["kind"][inside] = RangeKind.LIBRARY
+            is_mpi |= inside & (name == "MPI")
+    del rows["domain"]
+    thread_names = (
+        (process, re.fullmatch(r"MPI Rank (\d+)", name)) for process, _, name in _named_events(db, _THREAD_NAME)
+    )
+    return Annotations(
+        ranges=take(rows, ~is_mpi) if is_mpi.any() else rows,
+        texts=[text.removesuffix(",") for text in texts],
+        mpi_calls=take(rows, is_mpi),
+        domains={(domain, name) for _, domain, name in domains},
+        ranks={process: int(match[1]) for process, match in thread_names if match},
+    )
+
+
+def _kind_of(text: str) -> RangeKind:
+    if text.endswith(",") or text.startswith("aten::"):
+        return RangeKind.OPERATOR
+    # A trimmed export may have lost the event that names NCCL's domain.
+    return RangeKind.LIBRARY if text.startswith("nccl") and text[4:5].isupper() else RangeKind.USER
+
+
+def _texts(db: Database, ids: Ints, inline: list[bytes]) -> tuple[Ints, list[str]]:
+    numbers: dict[bytes, int] = {}
+    inline_numbers = np.array([numbers.setdefault(text, len(numbers)) for text in inline], np.int64)
+    inline_texts = [(text or b"").decode(errors="replace") for text in numbers]
+    codes, firsts = group(ids, inline_numbers)
+    registered = {
+        key: re.sub(r"(?<=,) (seq|op_id) = .*", "", text) for key, text in db.strings(set(ids[firsts].tolist())).items()
+    }
+    pairs = zip(inline_numbers[firsts].tolist(), ids[firsts].tolist(), strict=True)
+    return codes, [inline_texts[number] or registered.get(key, "") for number, key in pairs]
+
+
+def read_nccl_calls(db: Database) -> RawRows:
+    """NCCL's own ranges, whose payload starts with an id that the ranks of a communicator share."""
+    keys = [str(key) for (key,) in db.query("SELECT id FROM StringIds WHERE value GLOB 'nccl[A-Z]*'")]
+    table = _TABLE if keys and db.has(_TABLE, "binaryData", "textId") else ""
+    selection = {**timed(db, _TABLE), "group": (f"substr(binaryData, {_NCCL_COMMUNICATOR_AT + 1}, 7)", object)}
+    rows = db.scan(
+        table, selection, f"textId IN ({','.join(keys)}) AND length(binaryData) >= {_NCCL_COMMUNICATOR_AT + 8}"
+    )
+    rows["group"] = np.array([int.from_bytes(payload, "little") for payload in rows["group"]], np.int64)
+    return rows

@@ -1,0 +1,1 @@
+"""Plays the little programs of rule tests into traces."""

@@ -1,0 +1,1 @@
+"""Where the time went, whatever the rules find."""

@@ -1,0 +1,162 @@
+"""Sorts one rank's events into the rows of a timeline, and names them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import get_args
+
+import numpy as np
+
+from advisor.core.arrays import Ints, find, is_sorted, pick, rows_by
+from advisor.core.text import plural
+from advisor.core.units import format_size, format_time
+from advisor.derive.attribution.ranges import Nesting
+from advisor.derive.timeline import Timeline
+from advisor.report.excerpt import Category, Shows
+from advisor.report.model import Evidence
+from advisor.trace import CallKind, Direction, Events, Memory, OpKind, RangeKind, Trace
+
+CATEGORIES: tuple[Category, ...] = get_args(Category)
+_RANGE_ROWS: dict[RangeKind, tuple[Shows, int]] = {
+    RangeKind.USER: ("ranges", 5),
+    RangeKind.OPERATOR: ("operators", 2),
+    RangeKind.LIBRARY: ("library ranges", 1),
+}
+_OF_CALL: dict[CallKind, Category] = {
+    CallKind.LAUNCH: "launch",
+    CallKind.COPY: "copy",
+    CallKind.MEMSET: "copy",
+    CallKind.SYNC: "wait",
+    CallKind.POLL: "wait",
+    CallKind.ALLOC: "memory",
+    CallKind.FREE: "memory",
+    CallKind.MPI: "communication",
+    CallKind.OPENMP: "parallel",
+}
+_OF_OP: dict[OpKind, Category] = {OpKind.COPY: "copy", OpKind.MEMSET: "copy", OpKind.NCCL: "communication"}
+_CALL_CATEGORY = np.array([CATEGORIES.index(_OF_CALL.get(kind, "call")) for kind in CallKind], np.int8)
+_OP_CATEGORY = np.array([CATEGORIES.index(_OF_OP.get(kind, "kernel")) for kind in OpKind], np.int8)
+_COPIES = {
+    Direction.UPLOAD: "Copy to the GPU",
+    Direction.DOWNLOAD: "Copy from the GPU",
+    Direction.DEVICE: "Copy within the GPU",
+    Direction.PEER: "Copy between GPUs",
+    Direction.HOST: "Copy within the host",
+    Direction.MIGRATION: "Page migration",
+}
+
+
+@dataclass
+class WholeLane:
+    """All events of a lane, in order of start. `describe` gives the name and a note for one of `rows`."""
+
+    shows: Shows
+    rows: Ints
+    start: Ints
+    end: Ints
+    category: Ints
+    describe: Callable[[int], tuple[str, str]]
+    thread: int | None = None
+    device: int | None = None
+    stream: int | None = None
+
+
+def chosen_lanes(
+    timeline: Timeline, start: int, end: int, evidence: Sequence[Evidence], most: int
+) -> tuple[list[WholeLane], int]:
+    """Threads, then streams, and how many lanes are left out. Those with evidence go first, then the busiest."""
+    trace = timeline.trace
+    threads: dict[int | None, list[WholeLane]] = {}
+    for lane in _host_lanes(timeline, start, end):
+        if lane.shows != "OS calls" or lane.thread in threads:  # A process has many threads that only sleep.
+            threads.setdefault(lane.thread, []).append(lane)
+    cited = {span.thread for span in evidence} | {(span.device, span.stream) for span in evidence}
+    main = timeline.lanes.main_threads
+    by_need = sorted(
+        threads,
+        key=lambda thread: (
+            thread not in cited and thread not in main,
+            threads[thread][0].shows != "ranges",
+            -sum(len(lane.rows) for lane in threads[thread]),
+        ),
+    )
+    host = [lane for thread in by_need for lane in threads[thread]]
+    streams = sorted(
+        _stream_lanes(trace, start, end),
+        key=lambda lane: ((lane.device, lane.stream) not in cited, int((lane.start - lane.end).sum())),
+    )
+    kept_streams = streams[: max(most // 2, most - len(host))]
+    room = most - len(kept_streams)
+    # A thread whose ranges do not all fit still shows its calls.
+    essential = {id(lane) for lane in host if by_need and lane.thread == by_need[0] and lane.shows == "calls"}
+    fitting = {id(lane) for lane in sorted(host, key=lambda lane: id(lane) not in essential)[:room]}
+    kept = [lane for lane in host if id(lane) in fitting]
+    kept += sorted(kept_streams, key=lambda lane: (lane.device, lane.stream))
+    return kept, len(host) + len(streams) - len(kept)
+
+
+def _split(events: Events, rows: Ints, key: Ints) -> Iterator[tuple[int, Ints, Ints, Ints]]:
+    for value, own in rows_by(key[rows]).items():
+        own = rows[own]
+        if not is_sorted(events.start[own]):
+            own = own[np.argsort(events.start[own], kind="stable")]
+        yield value, own, events.start[own], events.end[own]
+
+
+def _between(events: Events, start: int, end: int) -> Ints:
+    return np.flatnonzero((events.end >= start) & (events.start <= end))
+
+
+def _all_of(category: Category, rows: Ints) -> Ints:
+    return np.full(len(rows), CATEGORIES.index(category), np.int8)
+
+
+def _host_lanes(timeline: Timeline, start: int, end: int) -> Iterator[WholeLane]:
+    trace = timeline.trace
+    ranges, calls, os_calls, regions = trace.ranges, trace.calls, trace.os_calls, trace.regions
+    region_of_call = find(regions.call, np.arange(len(calls))) if len(regions) else None
+
+    def range_text(row: int) -> tuple[str, str]:
+        return trace.range_texts[ranges.text[row]], ""
+
+    def call_name(row: int) -> tuple[str, str]:
+        name, site = trace.names[calls.name[row]], trace.names[calls.site[row]]
+        if calls.kind[row] == CallKind.SYNC and "Query" in name:
+            return name, "a loop of these calls, drawn as one wait"
+        if region_of_call is not None and (region := region_of_call[row]) >= 0:
+            longest, mean = (format_time(int(work[region])) for work in (regions.longest_work, regions.mean_work))
+            return name, f"the busiest of {regions.threads[region]} threads works {longest}, the mean {mean}"
+        return name, site and f"called from {site}"
+
+    def os_call_name(row: int) -> tuple[str, str]:
+        return trace.names[os_calls.name[row]], ""
+
+    inside = _between(ranges, start, end)
+    for kind, (shows, levels) in _RANGE_ROWS.items():
+        own = inside[(ranges.kind[inside] == kind) & (ranges.duration[inside] > 0)]
+        depth = (timeline.ranges.user if kind == RangeKind.USER else Nesting(trace, kind)).depth
+        for level in range(levels):
+            for thread, rows, starts, ends in _split(ranges, own[depth[own] == level], ranges.thread):
+                yield WholeLane(shows, rows, starts, ends, _all_of("range", rows), range_text, thread)
+    for thread, rows, starts, ends in _split(calls, _between(calls, start, end), calls.thread):
+        yield WholeLane("calls", rows, starts, ends, _CALL_CATEGORY[calls.kind[rows]], call_name, thread)
+    for thread, rows, starts, ends in _split(os_calls, _between(os_calls, start, end), os_calls.thread):
+        yield WholeLane("OS calls", rows, starts, ends, _all_of("call", rows), os_call_name, thread)
+
+
+def _stream_lanes(trace: Trace, start: int, end: int) -> Iterator[WholeLane]:
+    ops, configs, streams = trace.ops, trace.configs, trace.streams
+
+    def op_name(row: int) -> tuple[str, str]:
+        name, config = trace.names[ops.name[row]], ops.config[row]
+        if config >= 0:
+            blocks, threads = int(configs.blocks[config]), int(configs.threads[config])
+            return name, f"{plural(blocks, 'block')} of {plural(threads, 'thread')}"
+        memory = Memory(ops.memory[row])
+        size = format_size(int(ops.bytes[row])) if ops.bytes[row] else ""
+        note = f"{size}, {memory.name.lower()} memory" if size and memory else size
+        return _COPIES.get(Direction(ops.direction[row]), name), note
+
+    ordinals = pick(np.array([gpu.ordinal for gpu in trace.gpus], np.int64), streams.device, 0)
+    for stream, rows, starts, ends in _split(ops, _between(ops, start, end), ops.stream):
+        device, number = int(ordinals[stream]), int(streams.number[stream])
+        yield WholeLane("stream", rows, starts, ends, _OP_CATEGORY[ops.kind[rows]], op_name, None, device, number)

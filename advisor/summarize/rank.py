@@ -1,0 +1,25 @@
+"""What a report says of one rank, whatever the rules find."""
+
+from dataclasses import dataclass
+
+from advisor.report.model import Breakdown, Device, JudgedSpan, RankSteps, Steps, Total
+from advisor.summarize.totals import KernelUse
+from advisor.trace import Capture
+
+
+@dataclass
+class RankSummary:
+    capture: Capture
+    window: JudgedSpan
+    steps: Steps | None
+    working: RankSteps
+    devices: list[Device]
+    breakdowns: list[Breakdown]
+    kernels: list[KernelUse]
+    ranges: list[Total]
+    graph_ns: int
+    framework: str
+    gpu_names: list[str]
+    starts_profiler: bool
+    warnings: list[str]
+    lost_gpu_events: bool

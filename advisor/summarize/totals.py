@@ -1,0 +1,169 @@
+"""The figures about one rank that a report keeps, whatever the rules find."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from advisor.core.arrays import Ints, group, total_by
+from advisor.core.intervals import NO_SPANS, Spans
+from advisor.derive.kernels import FAMILIES
+from advisor.derive.timeline import Timeline
+from advisor.report.model import TOTALS_KEPT, Device, Steps, Total
+from advisor.trace import CallKind, OpKind
+
+STEPS_KEPT = 200
+_COLLECTIVE = list(FAMILIES).index("collective")
+_LAUNCHES_PROFILED = 3
+
+
+@dataclass(frozen=True)
+class KernelUse:
+    """A kernel in the window, and how to pick a typical launch of it out of the run."""
+
+    name: str
+    full_name: str
+    mangled_name: str
+    name_is_unique: bool
+    tuned: bool
+    collective: bool
+    count: int
+    total_ns: int
+    skip: int
+    launches: int
+
+
+def thinned(values: Ints) -> list[int]:
+    return [int(part.mean()) for part in np.array_split(values, min(len(values), STEPS_KEPT))] if len(values) else []
+
+
+def steps_of(timeline: Timeline) -> Steps | None:
+    window, durations = timeline.window, timeline.window.step_durations
+    if not len(durations):
+        return None
+    return Steps(
+        count=len(durations),
+        name=window.step_name or None,
+        warm_up=window.warm_up_steps,
+        mean_ns=int(durations.mean()),
+        median_ns=window.usual_step,
+        stdev_ns=int(durations.std(ddof=1)) if len(durations) > 1 else 0,
+        durations_ns=thinned(durations),
+    )
+
+
+def working_time(timeline: Timeline) -> list[int]:
+    inside = timeline.comm_ids >= 0
+    comms = timeline.all_comms.take(inside)
+    waiting = Spans.union(comms.start, comms.start + np.maximum(timeline.lateness.wait[inside], 0))
+    return thinned(timeline.window.step_durations - np.diff(waiting.until(timeline.window.step_bounds)))
+
+
+def profiler_start(timeline: Timeline) -> int | None:
+    """When the program called cudaProfilerStart, if it did so before the window."""
+    calls = timeline.trace.calls.take(slice(timeline.first_call + 1))
+    starts = [
+        row for row in np.flatnonzero(calls.kind == CallKind.PROFILER) if "Start" in timeline.names[calls.name[row]]
+    ]
+    return int(calls.start[starts[0]]) if starts else None
+
+
+def startup_calls(timeline: Timeline) -> dict[str, int]:
+    before = timeline.trace.calls.take(slice(timeline.first_call))
+    before = before.take(~np.isin(before.kind, (CallKind.SYNC, CallKind.OPENMP, CallKind.PROFILER)))
+    totals = total_by(before.name, before.duration, len(timeline.names))
+    startup = timeline.window.start - timeline.trace.capture.first_ns
+    return {
+        timeline.names[code]: int(totals[code])
+        for code in np.argsort(-totals, kind="stable")[:3]
+        if totals[code] > max(0.05 * startup, 0)
+    }
+
+
+def kernel_uses(timeline: Timeline) -> list[KernelUse]:
+    configs, facts, names, ops = timeline.trace.configs, timeline.kernels, timeline.names, timeline.trace.ops
+    kernel, firsts = group(configs.full_name)
+    totals, counts = total_by(kernel, facts.total, len(firsts)), total_by(kernel, facts.count, len(firsts))
+    first = np.searchsorted(ops.issued, profiler_start(timeline) or timeline.trace.capture.first_ns)
+    # The second step is steady, and soon reached under Nsight Compute.
+    steps = timeline.window.step_starts
+    steady = int(np.searchsorted(ops.issued, steps[1])) if len(steps) > 1 else timeline.first_op
+    config_of_op = ops.config[first : timeline.first_op + min(len(timeline.ops), steady - timeline.first_op + 200_000)]
+    kernel_of_op = np.r_[kernel, -1][config_of_op]
+    uses = []
+    ran = sorted(
+        np.flatnonzero(counts).tolist(), key=lambda row: (-totals[row], names[int(configs.full_name[firsts[row]])])
+    )
+    for number in ran[:TOTALS_KEPT]:
+        config = int(np.argmax(np.where(kernel == number, facts.total, -1)))
+        launches = np.flatnonzero(kernel_of_op == number)
+        typical = np.flatnonzero(config_of_op[launches] == config)
+        skip = int(next(iter(typical[launches[typical] + first >= steady]), typical[-1] if len(typical) else 0))
+        uses.append(
+            KernelUse(
+                name=names[configs.name[config]],
+                full_name=names[configs.full_name[config]],
+                mangled_name=names[configs.mangled_name[config]],
+                name_is_unique=len(np.unique(configs.full_name[configs.name == configs.name[config]])) == 1,
+                tuned=bool(facts.tuned[config]),
+                collective=bool(facts.family[config] == _COLLECTIVE),
+                count=int(counts[number]),
+                total_ns=int(totals[number]),
+                skip=skip,
+                launches=(
+                    _LAUNCHES_PROFILED if np.isin(np.arange(skip, skip + _LAUNCHES_PROFILED), typical).all() else 1
+                ),
+            )
+        )
+    return uses
+
+
+def range_totals(timeline: Timeline) -> list[Total]:
+    ranges, rows, window = timeline.trace.ranges, timeline.ranges.user.rows, timeline.window
+    rows = rows[(ranges.start[rows] >= window.host_start) & (ranges.start[rows] < window.host_end)]
+    label = timeline.ranges.label[rows]
+    totals, counts = (
+        total_by(label, ranges.duration[rows], len(timeline.names)),
+        np.bincount(label, minlength=len(timeline.names)),
+    )
+    longest = [code for code in np.argsort(-totals, kind="stable")[:TOTALS_KEPT] if counts[code]]
+    return [
+        Total(
+            name=timeline.names[code],
+            short_name=timeline.names[code],
+            count=int(counts[code]),
+            total_ns=int(totals[code]),
+        )
+        for code in longest
+    ]
+
+
+def graph_time(timeline: Timeline) -> int:
+    graphs = timeline.ops.kind == OpKind.GRAPH
+    return int((timeline.ops.end[graphs] - timeline.ops.start[graphs]).sum())
+
+
+def devices_of(timelines: list[Timeline]) -> list[list[Device]]:
+    """The cards of one report, each listed with the first process that uses it. Their idle time is filled in later."""
+    users: dict[str, list[tuple[int, int]]] = {}
+    for member, timeline in enumerate(timelines):
+        for number, gpu in enumerate(timeline.trace.gpus):
+            users.setdefault(gpu.card, []).append((member, number))
+    devices: list[list[Device]] = [[] for _ in timelines]
+    for sharing in users.values():
+        (member, number), busy = sharing[0], NO_SPANS
+        for other, own_number in sharing:
+            busy |= timelines[other].busy_by_gpu[own_number]
+        window = max((timelines[other].window for other, _ in sharing), key=lambda window: window.duration)
+        gpu, ranks = timelines[member].trace.gpus[number], {timelines[other].peers.rank for other, _ in sharing}
+        known = sorted(rank for rank in ranks if rank is not None)
+        devices[member].append(
+            Device(
+                name=gpu.name,
+                uuid=gpu.uuid,
+                ordinal=gpu.ordinal,
+                ranks=known,
+                busy_ns=busy.within(window.start, window.end),
+                idle_ns=0,
+            )
+        )
+    return devices

@@ -1,0 +1,54 @@
+"""The quick ways through long columns give what plain numpy gives."""
+
+import numpy as np
+import pytest
+
+from advisor.core.arrays import find, gather, group, pick, places, sparse_zeros
+from advisor.core.pieces import PIECE
+
+LENGTHS = [0, 7, 5 * PIECE + 3]
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(1)
+
+
+@pytest.mark.parametrize("length", LENGTHS)
+def test_gather_and_pick(random, length):
+    values, rows = random.random(200)[::2], random.integers(-1, 100, length, np.int32)
+    assert np.array_equal(gather(values, rows), values[rows])
+    assert np.array_equal(pick(values, rows, 9), np.where(rows < 0, 9, values[rows]))
+
+
+@pytest.mark.parametrize("length", LENGTHS)
+@pytest.mark.parametrize("side", ["left", "right"])
+@pytest.mark.parametrize("arrange", [np.sort, np.asarray])
+def test_places(random, length, side, arrange):
+    ordered, wanted = np.sort(random.integers(0, 900, 2000)), arrange(random.integers(-50, 1000, length))
+    assert np.array_equal(places(ordered, wanted, side), np.searchsorted(ordered, wanted, side))
+
+
+@pytest.mark.parametrize("length", LENGTHS)
+@pytest.mark.parametrize("spacing", [1, 2**40])
+@pytest.mark.parametrize("arrange", [np.sort, np.asarray])
+def test_find_gives_the_first_row_of_a_key(random, length, spacing, arrange):
+    keys, wanted = arrange(random.integers(-30, 30, length + 9)), arrange(random.integers(-40, 40, length))
+    keys, wanted = keys * spacing, wanted * spacing
+    first = {key: row for row, key in reversed(list(enumerate(keys.tolist())))}
+    assert find(keys, wanted).tolist() == [first.get(key, -1) for key in wanted.tolist()]
+
+
+@pytest.mark.parametrize("length", LENGTHS)
+def test_group_numbers_in_order_of_appearance(random, length):
+    keys, seen = random.integers(-3, 3, (2, length)), {}
+    expected = [seen.setdefault(pair, len(seen)) for pair in zip(*keys.tolist(), strict=True)]
+    numbers, firsts = group(*keys)
+    assert (numbers.tolist(), firsts.tolist()) == (expected, [*map(expected.index, range(len(seen)))])
+
+
+@pytest.mark.parametrize("length", LENGTHS[1:])
+def test_sparse_zeros_can_be_written(length):
+    zeros = sparse_zeros(length, np.int32)
+    zeros[-1] = 5
+    assert (len(zeros), zeros.sum()) == (length, 5)

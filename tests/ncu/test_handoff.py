@@ -1,0 +1,109 @@
+import importlib.util
+import json
+import shlex
+
+import pytest
+
+from tests.exports import global_id
+from tests.programs import absent
+from tests.synthetic import explain
+from tests.traces import FIXTURES, explained, unpacked
+
+PROFILE = FIXTURES / "reports" / "hot_kernel.slow.ncu-rep"
+
+
+def hot_loop(export, name="solve", first=0, **columns):
+    """Two warm-up launches, then five steps."""
+    export.kernel(first, first + 1, name, gridX=8, **columns).kernel(first + 2, first + 3, name, gridX=8, **columns)
+    for start in range(first + 10, first + 60, 10):
+        export.range("step", start - 0.01, start + 9.99).kernel(start, start + 9.9, name, **columns)
+    return export
+
+
+def command_of(export):
+    finding = export.explain().findings[0]
+    return (
+        " ".join(word for word in shlex.split(finding.ncu) if word != "--section" and not word[0].isupper()),
+        finding.ncu_note,
+    )
+
+
+def test_a_launch_from_the_steady_state_and_the_recorded_command(export):
+    finding = hot_loop(export).command("./my app", "--name=a b", "$HOME").explain().findings[0]
+    assert finding.ncu.startswith("ncu --kernel-name solve --launch-skip 3 --launch-count 3 --section SpeedOfLight ")
+    assert finding.ncu.endswith(" -o solve './my app' '--name=a b' '$HOME'")
+
+
+def test_a_script_in_the_command_keeps_its_lines(export):
+    finding = hot_loop(export).command("python", "-c", "import job\njob.run('a')").explain().findings[0]
+    assert finding.ncu.endswith(r" -o solve python -c $'import job\njob.run(\047a\047)'")
+
+
+def test_an_instance_of_a_template_goes_by_its_mangled_name(export):
+    hot_loop(export, "solve<2>", mangledName=export.string("_Z5solveILi2EEvv")).kernel(4, 5, "solve<1>")
+    assert "--kernel-name-base mangled --kernel-name _Z5solveILi2EEvv --launch-skip 3" in command_of(export)[0]
+
+
+def test_a_capture_range_is_where_ncu_starts_to_count(export):
+    assert (
+        "--profile-from-start off --launch-skip 2 " in command_of(hot_loop(export).call("cuProfilerStart", 1.5, 1.6))[0]
+    )
+
+
+def test_a_delayed_capture_says_that_the_count_is_short(export):
+    assert "began mid-run" in command_of(hot_loop(export).setting("START_DELAY_MS", "5000"))[1]
+
+
+def test_under_a_launcher_the_launches_of_all_processes_are_skipped(export):
+    hot_loop(export).command("mpirun", "-n", "2", "./app").pid = 200
+    assert command_of(hot_loop(export))[0].endswith(
+        "--launch-skip 6 --launch-count 3 --target-processes all -o solve mpirun -n 2 ./app"
+    )
+
+
+def test_one_ranks_command_needs_its_launcher(export):
+    command, note = command_of(hot_loop(export).command("./app").add("MPI_RANKS", globalTid=global_id(100, 1), rank=1))
+    assert command.endswith("-o solve.%h.%p ./app")
+    assert "mpirun -n N ncu" in note
+
+
+@pytest.mark.parametrize(
+    ("step", "why"),
+    [
+        ("{kernel: 2ms, blocks: 4}, {sync: device}, {host: 9ms}", "keep the GPU busy first"),
+        ("{kernel: 9ms, name: nvjet_tst_128x64}", "tuned library kernel"),
+        ("{kernel: 1ms}, {nccl: 9ms}", "is a collective"),
+    ],
+)
+def test_when_it_is_not_time_for_nsight_compute(step, why):
+    report = explain(f"[{{repeat: 5, range: step, do: [{step}]}}]")
+    assert why in report.nsight_compute.why
+    assert not any(holder.ncu for holder in (report.nsight_compute, *report.findings))
+
+
+@pytest.fixture
+def with_profile(run_advisor):
+    if not importlib.util.find_spec("ncu_report"):
+        absent("NVIDIA's ncu-report package is not installed")
+    return lambda report, profile=PROFILE: run_advisor("explain", report, "--ncu-report", profile, "--format", "json")
+
+
+def test_the_diagnosis_is_joined_and_its_saving_comes_true(with_profile):
+    assert explained("hot_kernel.slow").findings[0].saving.estimate_ns is None
+    finding = json.loads(with_profile(*unpacked("hot_kernel.slow")).stdout)["findings"][0]
+    assert "Global Load Access Pattern" in finding["ncu_advice"][0]["title"]
+    assert finding["saving"]["estimate_ns"] == pytest.approx(117.1e6, rel=0.05)  # as measured
+
+
+def test_a_profile_of_another_kernel_or_gpu_or_none_at_all(with_profile, export, tmp_path):
+    (tmp_path / "cut.ncu-rep").write_bytes(PROFILE.read_bytes()[:3000])
+    results = [
+        with_profile(*unpacked("hot_kernel.fixed")),  # the other instance of the same template
+        with_profile(hot_loop(export).add("TARGET_INFO_GPU", id=0, name="NVIDIA A100").write()),
+        with_profile(export.path, export.path),
+        with_profile(export.path, "cut.ncu-rep"),
+    ]
+    causes = ["does not run in this trace", "but the trace on NVIDIA A100", "not an Nsight Compute report", "cut short"]
+    assert [(result.exit_code, cause in result.stderr) for result, cause in zip(results, causes, strict=True)] == [
+        (2, True)
+    ] * 4
