@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,10 +10,12 @@ from advisor.core.errors import AdvisorError, did_you_mean
 from advisor.core.units import parse_percent
 from advisor.engine.analysis import analyse
 from advisor.engine.query import check_query, query_run
-from advisor.execute.run import open_run, silent
-from advisor.execute.workers import Progress
+from advisor.execute.run import open_run
+from advisor.knowledge.files import built_in_knowledge
+from advisor.knowledge.model import Knowledge
 from advisor.ncu.profiles import read_profiles
 from advisor.read.nsight.formats import is_saved_report
+from advisor.read.reader import Progress, silent
 from advisor.report.model import Report
 from advisor.report.store import read_report, to_json
 from advisor.rules.config import Settings, load_settings
@@ -49,7 +51,7 @@ def analyse_files(
     ncu_reports: Sequence[Path] = (), progress: Progress = silent, *, excerpt: bool = False,
 ) -> Report:  # fmt: skip
     profiles = [profile for path in ncu_reports for profile in read_profiles(path)]
-    with open_run(paths, settings.config.window, nsys, scheduler, progress) as run:
+    with open_run(paths, settings.config.window, settings.rule_set.knowledge, nsys, scheduler, progress) as run:
         report = analyse(run, settings, profiles)
         return with_excerpt(run, report) if excerpt else report
 
@@ -69,8 +71,11 @@ def saved_report(paths: Sequence[Path], reanalysed_by: Mapping[str, object]) -> 
 class Explanation:
     """What `explain` returns. `report` has the fields of the JSON report."""
 
-    def __init__(self, report: Report, paths: Sequence[Path], window: str, nsys: Path | None) -> None:
-        self.report, self._paths, self._window, self._nsys = report, [path.absolute() for path in paths], window, nsys
+    def __init__(
+        self, report: Report, paths: Sequence[Path], window: str, nsys: Path | None, knowledge: Knowledge | None = None
+    ) -> None:
+        self.report, files = report, [path.absolute() for path in paths]
+        self._open_run = partial(open_run, files, window, knowledge or built_in_knowledge(), nsys)
 
     @cached_property
     def findings(self) -> "pd.DataFrame":
@@ -94,7 +99,7 @@ class Explanation:
     def query(self, sql: str) -> "pd.DataFrame":
         """The result of one SELECT on each rank's tables. The reports are read again, from the cache."""
         checked = check_query(sql)
-        with open_run(self._paths, self._window, self._nsys) as run:
+        with self._open_run() as run:
             frame: pd.DataFrame = query_run(run, checked).to_pandas()
         return frame
 
@@ -110,7 +115,7 @@ class Explanation:
         """The page of `--format html`. The reports are read again, from the cache, for its timeline."""
         from advisor.render.html import render_html
 
-        with open_run(self._paths, self._window, self._nsys) as run:
+        with self._open_run() as run:
             return render_html(with_excerpt(run, self.report), show_command=show_command)
 
     def _repr_markdown_(self) -> str:
@@ -153,6 +158,7 @@ def explain(
         files,
         settings.config.window,
         program,
+        settings.rule_set.knowledge,
     )
 
 

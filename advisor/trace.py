@@ -4,7 +4,7 @@ Times are integer nanoseconds on the profiler's timeline. Text columns hold code
 A column that points at a row of another table holds -1 for none.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any
@@ -36,12 +36,16 @@ class Names:
     def codes(self, texts: Iterable[str]) -> Ints:
         return np.array([self.code(text) for text in texts], np.int32)
 
-    def map(self, codes: Ints, function: Callable[[str], float], dtype: type = np.int32) -> Column:
-        """`function` of each code's text, called once for each distinct text."""
+    def used(self, codes: Ints) -> Ints:
         used = np.zeros(len(self), bool)
         used[codes] = True
-        results: Column = np.zeros(len(used), dtype)
-        results[used] = [function(self.texts[code]) for code in np.flatnonzero(used)]
+        return np.flatnonzero(used)
+
+    def map(self, codes: Ints, function: Callable[[str], float], dtype: type = np.int32) -> Column:
+        """`function` of each code's text, called once for each distinct text."""
+        used = self.used(codes)
+        results: Column = np.zeros(len(self), dtype)
+        results[used] = [function(self.texts[code]) for code in used]
         return results[codes]
 
 
@@ -61,12 +65,45 @@ class CallKind(IntEnum):
     PROFILER = 12
 
 
+class Scope(IntEnum):
+    """What must finish before a call returns."""
+
+    NONE = 0
+    COPY = 1  # its own
+    EVENT = 2
+    STREAM = 3
+    DEVICE = 4
+
+
+class Effect(IntEnum):
+    NONE = 0
+    RECORDS_EVENT = 1
+    HOLDS_STREAM = 2  # until an event
+    POLLS = 3  # It tests its scope, and does not wait for it.
+    CALLS_BACK = 4  # A host function runs once the stream gets here.
+    BEGINS_CAPTURE = 5
+    ENDS_CAPTURE = 6
+    STARTS_PROFILER = 7
+
+
+class CommKind(IntEnum):
+    OTHER = 0
+    COLLECTIVE = 1  # No rank leaves before all have come.
+    ROOTED = 2
+    SEND = 3
+    RECEIVE = 4
+    EXCHANGE = 5
+    POST_SEND = 6
+    POST_RECEIVE = 7
+    WAIT = 8
+
+
 class OpKind(IntEnum):
     KERNEL = 0
     COPY = 1
     MEMSET = 2
     GRAPH = 3
-    NCCL = 4
+    COLLECTIVE = 4
 
 
 class Direction(IntEnum):
@@ -113,13 +150,16 @@ class Events(Columns):
 
 @dataclass
 class Calls(Events):
-    """CUDA and MPI calls and OpenMP regions, sorted by start."""
+    """GPU and MPI calls and OpenMP regions, sorted by start."""
 
     thread: Ints
     name: Ints
     kind: Ints
+    scope: Ints
+    effect: Ints
+    comm: Ints
     stream: Ints  # that a sync waits for, or that an event is recorded on or awaited by
-    event: Ints  # the CUDA event that the call records or waits for
+    event: Ints  # that the call records or waits for; 0 if unknown
     site: Ints  # the calling function, from a backtrace
 
 
@@ -138,6 +178,13 @@ class Ops(Events):
     memory: Ints
     in_graph: Mask
 
+    @property
+    def kernel_time(self) -> Ints:
+        """Each one's duration, or 0 for a copy or a memset."""
+        time = self.duration
+        time[(self.kind == int(OpKind.COPY)) | (self.kind == int(OpKind.MEMSET))] = 0
+        return time
+
 
 @dataclass
 class Configs(Columns):
@@ -151,6 +198,17 @@ class Configs(Columns):
     threads: Ints
     registers: Ints
     shared_bytes: Ints
+
+
+@dataclass
+class KernelTypes(Columns):
+    """What each row of `Configs` is."""
+
+    family: Ints
+    precision: Ints
+    library: Ints  # the tuned library that it comes from
+    comm: Ints  # a CommKind, if it waits for other GPUs
+    comm_library: Ints
 
 
 @dataclass
@@ -235,12 +293,33 @@ class Gpu:
     copy_engines: int = 0
     generation: float = 0
     metrics: dict[str, Series] = field(default_factory=dict)
+    # The rest comes from the knowledge files, which explain it.
+    link: str = ""
+    link_rate: float = 0  # bytes per nanosecond of a large pinned copy
+    memory_rate: float = 0
+    fp32: float = 0
+    tf32: float = 0
+    half: float = 0
+    warp_size: int = 0
+    register_unit: int = 0
+    register_files: int = 0
+    shared_unit: int = 0
+    reserved_shared_bytes: int = 0
+    queue_depth: int = 0
+
+
+@dataclass(frozen=True)
+class Profiler:
+    """What to tell the user of this profiler."""
+
+    remedies: Mapping[str, str]  # for each kind of data, why it may be missing and how to record it
 
 
 @dataclass
 class Capture:
     """How the report was recorded."""
 
+    profiler: Profiler
     source: str = ""
     session: str = ""
     epoch_ns: int = 0
@@ -262,6 +341,7 @@ class Trace:
     calls: Calls
     ops: Ops
     configs: Configs
+    kernel_types: KernelTypes
     streams: Streams
     gpus: list[Gpu]
     ranges: Ranges
@@ -271,7 +351,9 @@ class Trace:
     samples: Samples = field(default_factory=lambda: Samples.of([]))
     os_calls: OsCalls = field(default_factory=lambda: OsCalls.of([]))
     overheads: Overheads = field(default_factory=lambda: Overheads.of([]))
-    nccl_groups: dict[int, int] = field(default_factory=dict)  # the communicator of an NCCL launch call
+    communicators: dict[int, int] = field(default_factory=dict)  # of the calls that launch collectives
+    framework: str = "default"
+    threads_take_turns: bool = False
     pid: int = 0
     rank: int | None = None
     world_size: int | None = None

@@ -17,7 +17,7 @@ match: |
     QUALIFY count(*) OVER (PARTITION BY direction) >= $min_copies
   )
   SELECT id, 'copy' AS role, bytes, pinned_ns, pinned_ns * CASE WHEN pinned_rate_measured THEN 1.2 ELSE 2 END AS at_worst_ns,
-         pinned_rate, pinned_rate_measured AS measured
+         pinned_rate, pinned_rate_measured AS measured, (SELECT min(link) FROM gpus) AS link
   FROM slow, run
   UNION ALL BY NAME
   SELECT call AS id, 'staging' AS role FROM slow WHERE call IS NOT NULL
@@ -38,7 +38,7 @@ fix:
   cupy: Keep the host arrays in buffers made once with cupyx.empty_pinned, and copy with `set` and `get(out=...)`.
 assumes: >-
   The buffers can be pinned once and used again.
-  {% if not copy.measured %}The pinned rate is 85% of this GPU generation's PCIe x16 link; the trace has no pinned copy
+  {% if not copy.measured %}The pinned rate is 85% of this GPU's link{% if copy.link %}, {{ copy.link }}{% endif %}; the trace has no pinned copy
   to measure it by.{% endif %}
 tests:
   - name: a large upload in each step

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from advisor.authoring.reference import format_page, json_schema, rules_page, tables_page
+from advisor.authoring.reference import format_page, json_schema, knowledge_page, rules_page, tables_page
 from advisor.rules.loader import load_rules
 
 DOCS = Path(__file__).parent.parent / "docs"
@@ -13,6 +13,8 @@ def generated() -> dict[Path, str]:
         DOCS / "rules.md": rules_page(sorted(load_rules([]).rules.values(), key=lambda loaded: loaded.id)),
         DOCS / "tables.md": tables_page(),
         DOCS / "rule-format.md": format_page(),
+        DOCS / "knowledge-format.md": knowledge_page(),
+        DOCS / "schemas" / "knowledge.schema.json": json_schema("knowledge"),
         DOCS / "schemas" / "rule.schema.json": json_schema("rule"),
         DOCS / "schemas" / "config.schema.json": json_schema("config"),
     }

@@ -5,9 +5,8 @@ from collections import defaultdict
 from contextlib import closing
 
 from advisor.api import analyse_files
-from advisor.read.nsight.export import read_export
 from advisor.rules.config import Config, Settings
-from tests.traces import default_settings
+from tests.traces import default_settings, read
 
 MS = 1_000_000
 CUPTI = "CUPTI_ACTIVITY_KIND_"
@@ -112,7 +111,7 @@ class Export:
         return self.path
 
     def traces(self):
-        return read_export(self.write(), self.path)
+        return read(self.write())
 
     def explain(self, *others, window="auto"):
         settings = Settings(Config(window=window), default_settings().rule_set, [])

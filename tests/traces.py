@@ -8,6 +8,8 @@ from functools import cache
 from pathlib import Path
 
 from advisor.api import analyse_files
+from advisor.knowledge.files import built_in_knowledge
+from advisor.read.nsight.export import read_export
 from advisor.rules.config import Config, Settings
 from advisor.rules.loader import load_rules
 
@@ -27,6 +29,10 @@ def unpacked(name):
     for source, path in zip(packed, paths, strict=True):
         path.write_bytes(lzma.decompress(source.read_bytes()))
     return paths
+
+
+def read(path):
+    return read_export(path, path, built_in_knowledge())
 
 
 @cache

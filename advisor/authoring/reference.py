@@ -2,8 +2,13 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from typing import get_args
+
+from pydantic import BaseModel
 
 from advisor.engine.needs import needs_of
+from advisor.knowledge import model as knowledge
+from advisor.knowledge.model import Knowledge
 from advisor.read.synthetic.program import Action
 from advisor.rules.config import Config
 from advisor.rules.loader import LoadedRule
@@ -13,10 +18,11 @@ from advisor.rules.vocabulary import ROLE_FACTS, RUN_FACTS, SPECIAL_COLUMNS
 from advisor.tables.catalog import TABLES
 
 _GENERATED = "<!-- Made by scripts/generate_docs.py. Change the source, not this page. -->\n"
+_FILES: dict[str, type[BaseModel]] = {"rule": Rule, "config": Config, "knowledge": Knowledge}
 
 
 def json_schema(what: str) -> str:
-    schema = (Config if what == "config" else Rule).model_json_schema()
+    schema = _FILES[what].model_json_schema()
     for name in ("floor", "uncertainty"):  # Their defaults are stored as fractions, but typed as percentages.
         if name in schema["properties"]:
             schema["properties"][name]["default"] = f"{schema['properties'][name]['default']:.0%}"
@@ -69,13 +75,24 @@ def tables_page() -> str:
     return "\n".join([_GENERATED, "# Tables\n", intro, *sections])
 
 
-def format_page() -> str:
-    def keys(model: type[Rule | Edit | RuleTest | Expected | Action]) -> str:
-        return _table(
-            ("Key", "Meaning"),
-            ((f"`{info.alias or name}`", info.description or "") for name, info in model.model_fields.items()),
-        )
+def _keys(model: type[BaseModel]) -> str:
+    return _table(
+        ("Key", "Meaning"),
+        ((f"`{info.alias or name}`", info.description or "") for name, info in model.model_fields.items()),
+    )
 
+
+def knowledge_page() -> str:
+    fields = {table: Knowledge.model_fields[table] for table in knowledge.TABLES}
+    sections = (
+        f"## {table}\n\n{info.description}\n\n{_keys(get_args(info.annotation)[0])}" for table, info in fields.items()
+    )
+    return "\n".join(
+        [_GENERATED, "# The keys of a knowledge file\n", "[Knowledge](knowledge.md) has an example.\n", *sections]
+    )
+
+
+def format_page() -> str:
     def facts(head: str, meanings: dict[str, str]) -> str:
         return _table((head, "Meaning"), ((f"`{name}`", about) for name, about in meanings.items()))
 
@@ -84,11 +101,11 @@ def format_page() -> str:
             _GENERATED,
             "# The keys of a rule file\n",
             "[Writing rules](writing-rules.md) explains them. Only `id` and `match` are required.\n",
-            keys(Rule),
+            _keys(Rule),
             "## Columns that the engine reads\n",
             facts("Column", SPECIAL_COLUMNS),
             "## Edits\n",
-            keys(Edit),
+            _keys(Edit),
             "## Facts for templates\n",
             "A template may read its thresholds, its `group_by` columns, and these:\n",
             facts("Fact", RUN_FACTS),
@@ -99,10 +116,10 @@ def format_page() -> str:
             ),
             facts("Fact", ROLE_FACTS),
             "## Tests\n",
-            keys(RuleTest),
+            _keys(RuleTest),
             "An entry of `expect`:\n",
-            keys(Expected),
+            _keys(Expected),
             "A line of a `timeline`:\n",
-            keys(Action),
+            _keys(Action),
         ]
     )

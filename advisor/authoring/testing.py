@@ -8,7 +8,8 @@ from advisor.core.errors import AdvisorError
 from advisor.core.units import format_time
 from advisor.engine.analysis import analyse
 from advisor.execute.run import Run, open_run
-from advisor.read.synthetic.player import play
+from advisor.knowledge.model import Knowledge
+from advisor.read.synthetic.player import SyntheticReader
 from advisor.report.model import Finding, Report
 from advisor.rules.config import Config, Settings
 from advisor.rules.loader import LoadedRule, RuleSet
@@ -26,22 +27,22 @@ class Outcome:
         return not self.problems
 
 
-def run_tests(loaded: LoadedRule, nsys: Path | None = None) -> Iterator[Outcome]:
+def run_tests(loaded: LoadedRule, knowledge: Knowledge, nsys: Path | None = None) -> Iterator[Outcome]:
     for number, test in enumerate(loaded.rule.tests):
         try:
-            problems = _compare(test, _report_for(loaded, test, nsys))
+            problems = _compare(test, _report_for(loaded, test, knowledge, nsys))
         except AdvisorError as error:
             problems = [str(error)]
         yield Outcome(test.name, problems, str(loaded.document.error(("tests", number), "")).strip())
 
 
-def _report_for(loaded: LoadedRule, test: RuleTest, nsys: Path | None) -> Report:
+def _report_for(loaded: LoadedRule, test: RuleTest, knowledge: Knowledge, nsys: Path | None) -> Report:
     """The rule runs alone and with its defaults, so that its tests do not depend on a team's configuration."""
     thresholds = {name: loaded.rule.threshold_value(name, test.thresholds.get(name)) for name in loaded.thresholds}
     settings = Settings(Config(), RuleSet({loaded.id: replace(loaded, thresholds=thresholds)}), [])
     if test.timeline:
-        return analyse(Run([play(test)], test.window), settings)
-    with open_run([loaded.document.path.parent / trace for trace in test.trace], test.window, nsys) as run:
+        return analyse(Run([SyntheticReader(test)], test.window, knowledge), settings)
+    with open_run([loaded.document.path.parent / trace for trace in test.trace], test.window, knowledge, nsys) as run:
         return analyse(run, settings)
 
 

@@ -11,13 +11,14 @@ from advisor.capture.report_checks import check_rank
 from advisor.capture.rerun import rerun_for
 from advisor.core.text import plural
 from advisor.execute.run import Run, open_run
-from advisor.execute.workers import Progress
+from advisor.knowledge.files import built_in_knowledge
 from advisor.read.nsight.database import Database
 from advisor.read.nsight.export import EmptyReport
 from advisor.read.nsight.exporter import sqlite_export
 from advisor.read.nsight.formats import report_files
 from advisor.read.nsight.metadata import Metadata
 from advisor.read.nsight.programs import find_nsys
+from advisor.read.reader import Progress
 
 _RANKS_NAMED = 4
 
@@ -25,7 +26,7 @@ _RANKS_NAMED = 4
 def examine(paths: Sequence[Path], nsys: Path | None, progress: Progress) -> tuple[list[Check], Rerun]:
     files = report_files(paths)
     try:
-        with open_run(files, "auto", nsys, progress=progress) as run:
+        with open_run(files, "auto", built_in_knowledge(), nsys, progress=progress) as run:
             ranks = run.map("Checking", figures_of)
             checks = [*_ranks(run), *_merged(ranks)]
             per_rank = len(files) > 1 or (len(ranks) == 1 and not run.complete)

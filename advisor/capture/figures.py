@@ -72,7 +72,7 @@ def _figures(timeline: Timeline) -> CaptureFigures:
         cuda_calls=int(len(trace.calls) - calls[CallKind.MPI] - calls[CallKind.OPENMP]),
         launches=int(calls[CallKind.LAUNCH]),
         operations=len(trace.ops),
-        kernels=int(ops[OpKind.KERNEL] + ops[OpKind.NCCL]),
+        kernels=int(ops[OpKind.KERNEL] + ops[OpKind.COLLECTIVE]),
         graphs=int(ops[OpKind.GRAPH]),
         mpi_calls=int(calls[CallKind.MPI]),
         regions=len(trace.regions),

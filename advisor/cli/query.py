@@ -17,6 +17,7 @@ _ROWS_ON_SCREEN = 200
 @shared.format_option("table", "csv", "json")
 @shared.output_option
 @shared.window_option
+@shared.rules_option
 @shared.config_option
 @shared.nsys_option
 def query(
@@ -25,6 +26,7 @@ def query(
     output_format: str,
     output: Path | None,
     window: str | None,
+    rule_folders: tuple[Path, ...],
     config: Path | None,
     nsys: Path | None,
 ) -> None:
@@ -41,7 +43,8 @@ def query(
     from advisor.engine.query import check_query, query_run
     from advisor.execute.run import open_run
     from advisor.render import listing
-    from advisor.rules.config import read_config
+    from advisor.rules import config as configuration
+    from advisor.rules.loader import load_knowledge
     from advisor.tables.catalog import TABLES
 
     render = {"table": listing.as_table, "csv": listing.as_csv, "json": listing.as_json}[output_format]
@@ -59,10 +62,11 @@ def query(
         raise AdvisorError('Give a report and then a query, as in: advisor query report.nsys-rep "SELECT * FROM steps"')
     reports, sql = [Path(argument) for argument in arguments[:-1]], arguments[-1]
     shared.check_output(output, reports)
-    checked = check_query(sql)
+    checked, (settings, document) = check_query(sql), configuration.read_config(config)
+    knowledge = load_knowledge([*configuration.rule_folders(settings, document), *rule_folders])
     with (
         shared.progress_line() as progress,
-        open_run(reports, window or read_config(config)[0].window, nsys, None, progress) as run,
+        open_run(reports, window or settings.window, knowledge, nsys, None, progress) as run,
     ):
         result = query_run(run, checked)
     shown = result.slice(0, _ROWS_ON_SCREEN) if output_format == "table" and not output else result

@@ -1,6 +1,7 @@
 """`advisor rules`."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -95,7 +96,8 @@ def check(folders: tuple[Path, ...], rule_folders: tuple[Path, ...], config: Pat
     """
     chosen = _chosen((*folders, *rule_folders), config)
     _refuse_broken(chosen)
-    click.echo(f"{plural(len(chosen.rules), 'rule')} checked, no problems.")
+    knowledge = f" and {plural(len(chosen.knowledge_files), 'knowledge file')}" * bool(chosen.knowledge_files)
+    click.echo(f"{plural(len(chosen.rules), 'rule')}{knowledge} checked, no problems.")
 
 
 @rules.command()
@@ -118,7 +120,7 @@ def test(folders: tuple[Path, ...], rule_folders: tuple[Path, ...], config: Path
     for loaded in chosen.rules.values():
         if not loaded.rule.tests:
             click.echo(f"none  {loaded.id} has no tests")
-        for outcome in run_tests(loaded, nsys):
+        for outcome in run_tests(loaded, chosen.knowledge, nsys):
             passed.append(outcome.passed)
             mark = click.style("ok  ", "green") if outcome.passed else click.style("FAIL", "red", bold=True)
             click.echo(f"{mark}  {loaded.id}: {printable(outcome.name)}")
@@ -162,9 +164,9 @@ def why(
 
 
 @rules.command()
-@click.argument("what", type=click.Choice(["rule", "config"]), default="rule")
+@click.argument("what", type=click.Choice(["rule", "config", "knowledge"]), default="rule")
 def schema(what: str) -> None:
-    """Print the JSON Schema of a rule file or of advisor.yaml, for editors.
+    """Print the JSON Schema of a rule file, advisor.yaml or a knowledge file, for editors.
 
     \b
     Examples:
@@ -177,18 +179,18 @@ def schema(what: str) -> None:
 
 def _chosen(folders: tuple[Path, ...], config: Path | None) -> "RuleSet":
     from advisor.rules.config import load_settings
-    from advisor.rules.loader import RuleSet, load_rules, rule_files
+    from advisor.rules.loader import load_rules, rule_files
 
     if not folders:
         loaded = load_settings(config).rule_set
         team = {name: one for name, one in loaded.rules.items() if not one.built_in}
-        return RuleSet(team or loaded.rules, loaded.broken)
+        return replace(loaded, rules=team or loaded.rules)
     files = {file.resolve() for folder in folders for file in rule_files(folder)}
     if not files:
         raise AdvisorError(f"{folders[0]}: it holds no .yaml or .yml rule. Start one with `advisor rules new`.")
     loaded = load_rules(folders, check_built_in=True)
-    return RuleSet(
-        {name: one for name, one in loaded.rules.items() if one.document.path.resolve() in files}, loaded.broken
+    return replace(
+        loaded, rules={name: one for name, one in loaded.rules.items() if one.document.path.resolve() in files}
     )
 
 

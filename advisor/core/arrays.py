@@ -143,19 +143,30 @@ def _look_up(keys: Ints, wanted: Ints) -> Ints:
     return piecewise(lambda ids: pick(first, np.where((ids >= low) & (ids <= high), ids - low, -1), -1), wanted)
 
 
-def _mix(first: Column, *others: Column) -> Column:
-    mixed = first.astype(np.uint64)
-    for key in others:
-        mixed *= np.uint64(0x9E3779B97F4A7C15)
-        mixed ^= mixed >> np.uint64(29)
-        mixed += key.astype(np.uint64)
-    return mixed
+def _numbered(key: Column) -> Ints:
+    return to_numpy(to_arrow(key).dictionary_encode().indices)
+
+
+def _packed(keys: Sequence[Column]) -> Column:
+    """One number for each combination of keys. A key whose values lie too far apart to fit is numbered first."""
+    packed, size = np.zeros(len(keys[0]), np.int64), 1
+    for key in keys if len(packed) else ():
+        if int(key.max()) - int(key.min()) >= 2**31:
+            key = _numbered(key)
+        least, width = int(key.min()), int(key.max()) - int(key.min()) + 1
+        if size * width >= 2**63:
+            packed = _numbered(packed).astype(np.int64)
+            size = int(packed.max()) + 1
+        packed *= width
+        packed -= least
+        packed += key
+        size *= width
+    return packed
 
 
 def group(*keys: Column) -> tuple[Ints, Ints]:
     """A number for each distinct combination of keys, in order of appearance, and the first row of each."""
-    mixed = piecewise(_mix, *keys) if len(keys) > 1 else keys[0]
-    numbers = to_numpy(to_arrow(mixed).dictionary_encode().indices)
+    numbers = _numbered(_packed(keys) if len(keys) > 1 else keys[0])
     highest = np.maximum.accumulate(numbers)
     return numbers, np.searchsorted(highest, np.arange(highest[-1] + 1 if len(numbers) else 0, dtype=np.int32))
 
@@ -201,12 +212,13 @@ def last_before(rows: Ints, limits: Ints) -> Ints:
 
 
 def previous_by(key: Ints) -> Ints:
-    """The previous row with the same key, or -1."""
-    if not len(key) or key.min() == key.max():
-        return np.arange(-1, len(key) - 1, dtype=np.int32)
-    order = order_by(key)
-    previous = np.full(len(key), -1, np.int32)
-    previous[order[1:]] = np.where(key[order[1:]] == key[order[:-1]], order[:-1], -1)
+    """The previous row with the same key, or -1. Only the first row of each run of one key needs a search."""
+    previous = np.arange(-1, len(key) - 1, dtype=np.int32)
+    if len(firsts := np.flatnonzero(key[1:] != key[:-1]) + 1):
+        firsts, lasts = np.r_[0, firsts], np.r_[firsts, len(key)] - 1
+        order = order_by(key[firsts])
+        firsts, lasts = firsts[order], lasts[order]
+        previous[firsts] = np.r_[-1, np.where(key[firsts[1:]] == key[firsts[:-1]], lasts[:-1], -1)]
     return previous
 
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from advisor.core.arrays import Column, Ints, gather, pick
+from advisor.core.arrays import Column, Ints, find, gather, pick
 from advisor.core.pieces import piecewise
 from advisor.derive.timeline import Timeline
 
@@ -79,10 +79,12 @@ class EventIndex:
         return piecewise(lambda ids: self.end(ids) - self.start(ids), ids)
 
     def own_time(self, ids: Ints) -> Ints:
-        """A call's wait for the GPU is not its own."""
+        """A wait for the GPU, or for another rank, is not an event's own."""
         t, own = self.timeline, self.duration(ids)
         calls = ids < t.ids.op
         own[calls] -= t.waited(t.node_of_call[ids[calls]])
+        if len(t.comm_ids):
+            own -= np.maximum(pick(t.lateness.wait, find(t.comm_ids, ids), 0), 0)
         return own
 
     def issued(self, ids: Ints) -> Ints:

@@ -1,53 +1,15 @@
-"""What is known about each way of launching a kernel: its family, its occupancy and the GPU metrics it caused."""
+"""What is known about each way of launching a kernel: its time, its occupancy and the GPU metrics it caused."""
 
-import re
 from functools import cached_property
 
 import numpy as np
 
-from advisor.core.arrays import NEVER, Floats, Ints, Mask, group, pick, total_by
+from advisor.core.arrays import NEVER, Floats, Ints, group, pick, total_by
 from advisor.core.intervals import concurrent
 from advisor.trace import METRICS, Ops, Series, Trace
 
-FAMILIES = {
-    "collective": r"^(void )?nccl|nvshmem|deep_ep|cross_device_reduce|(one|two)_shot_all_reduce",
-    "attention": r"flash|fmha|sdpa|attention|attn",
-    "convolution": r"conv(?!ert)|fprop|dgrad|wgrad|winograd|scudnn",
-    "gemm": r"gemm|gemv|nvjet|matmul|^triton_tem_",
-    "fused": r"^triton_\w+_fused|fusion|multi_tensor_apply",
-    "elementwise": (
-        r"at::native::.*elementwise_kernel|^cupy_\w+__\w+_\w+$|^cupy_(copy|multiply|add|subtract|true_divide)"
-    ),
-    "reduction": r"reduce|softmax|norm|^cupy_(sum|mean|max|min)",
-}
 LIMITERS = ("", "registers", "shared memory", "block size")
-_TUNED = re.compile(
-    r"nvjet|xmma|cutlass|cublas|cudnn|cufft|cusparse|cusolver|magma|\bcub::|flash::|flash_(fwd|bwd)|flashinfer|fmha|marlin|"
-    r"gemv[2xNT]|gemmk1|gemmSN|splitKreduce|(regular|vector)_fft|implicit_convolve|^triton_tem_|^gemm_fusion|"
-    r"^(void )?(maxwell|pascal|volta|turing|ampere|hopper|blackwell|sm\d+)_",
-    re.IGNORECASE,
-)
-_FRAMEWORKS = {
-    "pytorch": r"at::native|^triton_(poi|red|per|tem)_",
-    "jax": r"^(loop|input|wrapped|gemm)_\w*fusion|^wrapped_\w+$|xla::",
-    "cupy": r"^cupy_",
-}
 _FEWEST_SAMPLES = 3
-
-
-def framework_of(trace: Trace) -> str:
-    kernels = "\n".join(trace.names[code] for code in np.unique(trace.configs.full_name))
-    return next((name for name, pattern in _FRAMEWORKS.items() if re.search(pattern, kernels, re.MULTILINE)), "default")
-
-
-def _family_of(name: str) -> int:
-    # What follows the first bracket is arguments, or a functor that may hold any word.
-    head = re.split(r"[(]", name.replace("(anonymous namespace)", ""))[0]
-    head = head.split("<")[0] if "at::native" in head.split("<")[0] and "<unnamed>" not in head else head
-    return next(
-        (number for number, pattern in enumerate(FAMILIES.values()) if re.search(pattern, head, re.IGNORECASE)),
-        len(FAMILIES),
-    )
 
 
 class KernelFacts:
@@ -58,8 +20,6 @@ class KernelFacts:
         self._size = len(configs)
         self.count = np.bincount(ops.config + 1, minlength=self._size + 1)[1:]
         self.total = self._sum(ops.duration)
-        self.family = trace.names.map(configs.full_name, _family_of, np.int8)
-        self.tuned: Mask = trace.names.map(configs.full_name, lambda name: bool(_TUNED.search(name)), bool)
         self.sms = self._of_gpu("sms")
         same_kernel, firsts = group(configs.full_name, configs.device)
         self.kernel_total = total_by(same_kernel, self.total, len(firsts))[same_kernel]
@@ -75,12 +35,13 @@ class KernelFacts:
     def _occupancy(self) -> tuple[Floats, Ints]:
         """The share of an SM's warps that the launch can keep resident, and what stops it having more."""
         configs, most_warps = self._trace.configs, self._of_gpu("warps_per_sm")
-        warps, unlimited = np.maximum(-(-configs.threads // 32), 1), 1 << 20
-        # Registers are given out per warp in units of 256, from four equal files.
-        warp_registers = np.maximum(-(-configs.registers * 32 // 256) * 256, 1)
-        by_registers = self._of_gpu("registers_per_sm") // 4 // warp_registers * 4 // warps
-        reserved = np.where(self._of_gpu("generation") >= 8, 1024, 0)
-        shared = -(-(configs.shared_bytes + reserved) // 128) * 128
+        warp, register_unit, files, shared_unit = (
+            np.maximum(self._of_gpu(key), 1) for key in ("warp_size", "register_unit", "register_files", "shared_unit")
+        )
+        warps, unlimited = np.maximum(-(-configs.threads // warp), 1), 1 << 20
+        warp_registers = np.maximum(-(-configs.registers * warp // register_unit) * register_unit, 1)
+        by_registers = self._of_gpu("registers_per_sm") // files // warp_registers * files // warps
+        shared = -(-(configs.shared_bytes + self._of_gpu("reserved_shared_bytes")) // shared_unit) * shared_unit
         by_shared = np.where(
             configs.shared_bytes > 0, self._of_gpu("shared_bytes_per_sm") // np.maximum(shared, 1), unlimited
         )

@@ -5,8 +5,6 @@ import numpy as np
 from advisor.trace import Memory, Trace
 
 _LARGE_COPY_BYTES = 2**20
-_PCIE_X16 = ((9.0, 63.0), (8.0, 31.5), (0.0, 15.75))  # by compute capability: PCIe 5, 4 and 3
-_EFFICIENCY = 0.85
 
 
 def measured_rate(trace: Trace) -> float | None:
@@ -17,5 +15,4 @@ def measured_rate(trace: Trace) -> float | None:
 
 
 def pinned_rate(trace: Trace) -> float:
-    generation = min((gpu.generation for gpu in trace.gpus), default=0)
-    return measured_rate(trace) or _EFFICIENCY * next(rate for since, rate in _PCIE_X16 if generation >= since)
+    return measured_rate(trace) or min((gpu.link_rate for gpu in trace.gpus), default=np.nan)

@@ -1,5 +1,6 @@
 """One rank's window, with every fact that rules and replay draw on. Facts are worked out when first asked for."""
 
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from operator import or_
@@ -11,13 +12,17 @@ from advisor.core.intervals import NO_SPANS, Spans
 from advisor.core.pieces import piecewise
 from advisor.derive.attribution.gaps import GapActivity, gap_activity, gap_ranges, profiler_time, range_at
 from advisor.derive.attribution.ranges import RangeIndex
-from advisor.derive.collectives.comms import Comms, Lateness, Peers, find_comms
-from advisor.derive.dependencies.host import host_nodes
-from advisor.derive.dependencies.lanes import find_lanes
-from advisor.derive.dependencies.waits import HostWaits, Waits
+from advisor.derive.collectives.comms import Comms, Lateness, Outline, Peers, find_comms
+from advisor.derive.dependencies.events import EventWaits
+from advisor.derive.dependencies.host import Nodes, host_nodes
+from advisor.derive.dependencies.host_waits import HostWaits, find_host_waits
+from advisor.derive.dependencies.streams import StreamOrder
+from advisor.derive.dependencies.threads import find_threads
 from advisor.derive.kernels import KernelFacts
-from advisor.derive.steps.window import WindowFinder
+from advisor.derive.steps.window import Window, WindowFinder
 from advisor.trace import CallKind, OpKind, Trace
+
+_MILESTONE = 100  # events
 
 
 @dataclass(frozen=True)
@@ -35,23 +40,48 @@ class Timeline:
     """`calls` and `ops` are those issued in the window: the trace's rows from `first_call` and `first_op` on."""
 
     def __init__(self, trace: Trace, window: str = "auto", peers: Peers | None = None) -> None:
+        """The window is that of `peers`, if the ranks have agreed on one."""
         self.trace, self.names, self.peers = trace, trace.names, peers or Peers(trace.rank)
-        self.lanes, self.ranges = find_lanes(trace), RangeIndex(trace)
-        self.window = WindowFinder(trace, self.lanes, self.ranges).find(window)
-        edges = [self.window.host_start, self.window.host_end]
-        call_rows, op_rows = (
-            slice(*np.searchsorted(times, edges).tolist()) for times in (trace.calls.start, trace.ops.issued)
-        )
-        self.first_call, self.calls = call_rows.start, trace.calls.take(call_rows)
-        self.first_op, self.ops = op_rows.start, trace.ops.take(op_rows)
-        self.nodes = host_nodes(trace, self.lanes, self.window, call_rows)
-        self.waits = Waits(trace)
-        sizes = [len(self.calls), len(self.ops), len(self.nodes), len(self.window.step_starts), len(trace.ranges)]
-        self.ids = Ids(*np.cumsum(sizes).tolist())
+        self.threads, self.ranges, self.order = find_threads(trace), RangeIndex(trace), StreamOrder(trace)
+        self._cut(self.peers.window or WindowFinder(trace, self.threads, self.ranges).find(window))
+
+    def _cut(self, window: Window) -> None:
+        trace, edges = self.trace, [window.host_start, window.host_end]
+        calls, ops = (slice(*np.searchsorted(times, edges).tolist()) for times in (trace.calls.start, trace.ops.issued))
+        self.window, self.leading = window, self.threads.leading(window.marking_threads)
+        self.first_call, self.calls = calls.start, trace.calls.take(calls)
+        self.first_op, self.ops = ops.start, trace.ops.take(ops)
+
+    def among(self, peers: Peers) -> "Timeline":
+        """This timeline with what the other ranks told, and nothing that was worked out without that."""
+        told = copy(self)
+        told.__dict__ = {name: fact for name, fact in vars(self).items() if name not in vars(Timeline)}
+        told.peers = peers
+        told._cut(peers.window or self.window)
+        return told
+
+    @property
+    def outline(self) -> Outline:
+        milestones = np.sort(np.r_[self.calls.start[::_MILESTONE], self.ops.issued[::_MILESTONE]])
+        return Outline(self.window, len(self.calls) + len(self.ops), milestones)
+
+    @cached_property
+    def nodes(self) -> Nodes:
+        rows, window = slice(self.first_call, self.first_call + len(self.calls)), self.window
+        return host_nodes(self.trace, self.threads, self.leading, rows, window.host_start, window.host_end)
+
+    @cached_property
+    def ids(self) -> Ids:
+        sizes = [len(self.calls), len(self.ops), len(self.nodes), len(self.window.step_starts), len(self.trace.ranges)]
+        return Ids(*np.cumsum(sizes).tolist())
+
+    @cached_property
+    def event_waits(self) -> EventWaits:
+        return EventWaits(self.order)
 
     @cached_property
     def host_waits(self) -> HostWaits:
-        return self.waits.of_host(self.nodes)
+        return find_host_waits(self.order, self.event_waits, self.nodes)
 
     @cached_property
     def node_of_call(self) -> Ints:
@@ -59,11 +89,11 @@ class Timeline:
         node = np.full(len(self.trace.calls), -1, np.int32)
         node[self.nodes.call[:-1]] = np.arange(len(self.nodes) - 1, dtype=np.int32)
         own = slice(self.first_call, self.first_call + len(self.calls))
-        return node[own if self.lanes.outer is None else self.lanes.outer[own]]
+        return node[own if self.threads.outer is None else self.threads.outer[own]]
 
     @cached_property
     def is_node(self) -> Mask:
-        return self.lanes.lane[self.first_call : self.first_call + len(self.calls)] >= 0
+        return self.threads.team[self.first_call : self.first_call + len(self.calls)] >= 0
 
     @cached_property
     def call_of_op(self) -> Ints:
@@ -76,7 +106,7 @@ class Timeline:
 
     @cached_property
     def device_of_op(self) -> Ints:
-        return self.waits.device[self.first_op : self.first_op + len(self.ops)]
+        return self.order.device[self.first_op : self.first_op + len(self.ops)]
 
     def spans_of(self, which: Mask) -> Spans:
         """The time covered by some of the trace's operations, including those issued outside the window."""
@@ -85,12 +115,12 @@ class Timeline:
 
     @cached_property
     def busy_by_gpu(self) -> list[Spans]:
-        return [self.spans_of(self.waits.device == number) for number in range(len(self.trace.gpus))]
+        return [self.spans_of(self.order.device == number) for number in range(len(self.trace.gpus))]
 
     @cached_property
     def computing_by_gpu(self) -> list[Spans]:
         computes = (self.trace.ops.kind == OpKind.KERNEL) | (self.trace.ops.kind == OpKind.GRAPH)
-        return [self.spans_of(computes & (self.waits.device == number)) for number in range(len(self.trace.gpus))]
+        return [self.spans_of(computes & (self.order.device == number)) for number in range(len(self.trace.gpus))]
 
     @cached_property
     def busy(self) -> Spans:
@@ -137,14 +167,14 @@ class Timeline:
 
     @cached_property
     def closes_step(self) -> Mask:
-        """Whether each node blocks, with no kernel launched after it in its step and lane."""
+        """Whether each node blocks, with no kernel launched after it in its step and team."""
         nodes, closes = self.nodes, np.zeros(len(self.nodes), bool)
         step_ends = np.r_[self.window.step_starts[1:], -NEVER]
-        for lane in range(len(self.lanes.leading)):
-            in_lane = nodes.lane == lane
+        for team in range(len(self.leading)):
+            in_team = nodes.team == team
             rows, launches = (
-                np.flatnonzero(self.blocks & in_lane),
-                np.flatnonzero((nodes.kind == CallKind.LAUNCH) & in_lane),
+                np.flatnonzero(self.blocks & in_team),
+                np.flatnonzero((nodes.kind == CallKind.LAUNCH) & in_team),
             )
             next_launch = np.r_[nodes.start[launches], -NEVER][np.searchsorted(launches, rows)]
             closes[rows] = next_launch >= step_ends[np.maximum(self.window.step_at(nodes.start[rows]), 0)]
@@ -152,11 +182,11 @@ class Timeline:
 
     @cached_property
     def range_of_call(self) -> Ints:
-        return range_at(self.ranges, self.lanes, self.calls.thread, self.calls.start)
+        return range_at(self.ranges, self.threads, self.calls.thread, self.calls.start)
 
     @cached_property
     def range_of_gap(self) -> Ints:
-        return gap_ranges(self.trace, self.lanes, self.ranges, self.nodes)
+        return gap_ranges(self.trace, self.threads, self.ranges, self.nodes)
 
     @cached_property
     def profiler_time(self) -> Ints:
@@ -167,9 +197,11 @@ class Timeline:
         return gap_activity(self.trace, self.nodes)
 
     @cached_property
-    def gap_waits(self) -> Mask:
+    def gap_is_a_wait(self) -> Mask:
         """Whether each gap is no work, but a wait for the GPU or for another thread."""
-        return (self.host_waits.gap_target >= 0) | (self.nodes.woken_by >= 0) | ~self.lanes.leading[self.nodes.lane]
+        waits: Mask = self.nodes.follows >= 0
+        waits[self.host_waits.wake_ups.target] = True
+        return waits if self.leading.all() else waits | ~self.leading[self.nodes.team]
 
     @cached_property
     def kernels(self) -> KernelFacts:

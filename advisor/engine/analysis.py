@@ -7,7 +7,8 @@ from advisor.core.errors import AdvisorError
 from advisor.core.text import plural, shorten
 from advisor.engine.findings import Writer
 from advisor.engine.rank import RankResult, RankTask
-from advisor.engine.savings import Candidate, Replayer
+from advisor.engine.replayer import Replayer
+from advisor.engine.savings import Candidate, Pricer
 from advisor.engine.verdicts import verdict_on
 from advisor.execute.run import Run
 from advisor.ncu.profiles import KernelProfile
@@ -30,21 +31,21 @@ def analyse(run: Run, settings: Settings, profiles: Sequence[KernelProfile] = ()
         "ranks": len(ranks),
         "framework": report.setup.framework,
     }
-    writer, replayer = Writer(ranks, run_facts, config.waivers, window_ns), Replayer(run, ranks, window_ns)
+    writer, pricer = Writer(ranks, run_facts, config.waivers, window_ns), Pricer(Replayer(run, ranks, window_ns))
     candidates = writer.candidates(rule_set.rules)
     with_fix = [one for one in candidates if one.loaded.rule.what_if and one.match.shown.count]
-    listed = replayer.estimate(with_fix, config.floor * window_ns)
+    listed = pricer.estimate(with_fix, config.floor * window_ns)
     listed += [one for one in with_fix if one.match.profile and one not in listed]
     policies = sorted(
         (one for one in candidates if not one.loaded.rule.what_if and one.match.shown.count), key=_severity
     )
-    ranked = replayer.rank([one for one in listed if one.key.waiver < 0])
+    ranked = pricer.rank([one for one in listed if one.key.waiver < 0])
     standing = [one for one in policies if one.key.waiver < 0]
     in_order = (
         [one for one in standing if _severity(one) == 0] + ranked + [one for one in standing if _severity(one) > 0]
     )
     report.findings = [writer.finding(one) for one in in_order]
-    report.together = replayer.together(ranked)
+    report.together = pricer.together(ranked)
     report.waived = [writer.finding(one) for one in (*listed, *policies) if one.key.waiver >= 0]
     report.below_floor = sum(one not in listed and one.saving.expected_ns > 0 for one in with_fix)
     quiet = [one for one in candidates if one not in listed and one not in policies]

@@ -105,14 +105,14 @@ class ChangeMaker:
         minor = minor[(timeline.node_of_call[ids[minor]] < 0) & (factor[minor] < 1)]
         calls, main = (
             timeline.calls.take(ids[minor]),
-            np.flatnonzero(timeline.nodes.lane == 0) if len(minor) else _NOTHING,
+            np.flatnonzero(timeline.nodes.team == 0) if len(minor) else _NOTHING,
         )
         gaps, which = np.unique(
             main[np.minimum(np.searchsorted(timeline.nodes.start[main], calls.start), len(main) - 1)],
             return_inverse=True,
         )
         cut = np.bincount(
-            which, calls.duration * (1 - factor[minor]) * np.isin(calls.thread, timeline.lanes.main_threads)
+            which, calls.duration * (1 - factor[minor]) * np.isin(calls.thread, timeline.threads.main_threads)
         )
         return [_change("scale", ids, factor), _change("level", gaps.astype(np.int64) + timeline.ids.gap, cut)]
 

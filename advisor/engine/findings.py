@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 
 from advisor.core.errors import AdvisorError
 from advisor.core.text import plural, shorten
+from advisor.core.units import format_time
 from advisor.engine.evidence import SPANS_KEPT
 from advisor.engine.facts import RoleFacts
 from advisor.engine.matching import GroupKey, Match
 from advisor.engine.rank import RankResult
 from advisor.engine.savings import Candidate
 from advisor.ncu.handoff import Referee
-from advisor.report.model import Finding, Subject
+from advisor.report.model import Finding, Saving, Subject
 from advisor.rules.config import Waiver
 from advisor.rules.loader import LoadedRule
 from advisor.rules.model import DEFAULT_ROLE
@@ -22,6 +23,15 @@ def _say(candidate: Candidate, *place: str) -> str:
         return render(candidate.loaded.rule.templates.get(place, ""), candidate.facts)
     except TemplateProblem as error:
         raise candidate.loaded.document.error(place, str(error)) from error
+
+
+def _on_inference(saving: Saving) -> str:
+    if saving.observed_only_ns is None:
+        return ""
+    return (
+        "It rests on waits that the trace does not name, which were inferred from their timing. Without them it would"
+        f" save {'up to ' * (saving.estimate_ns is None)}{format_time(saving.observed_only_ns)}."
+    )
 
 
 class Writer:
@@ -95,7 +105,8 @@ class Writer:
             rank=match.shown.rank,
         )
         command = self.referee.command(subject.kernel, rule.nsight_compute.sections) if rule.nsight_compute else None
-        estimated_by_ncu = match.profile and match.profile.speedup is not None
+        if match.profile and match.profile.speedup is not None:
+            words["assumes"] = "Nsight Compute's largest estimate comes true, for every launch of the kernel."
         return Finding(
             rule=rule.id,
             key=" ".join(
@@ -107,9 +118,7 @@ class Writer:
             message=words["message"],
             why=" ".join(rule.why.split()),
             fix=words["fix"],
-            assumes="Nsight Compute's largest estimate comes true, for every launch of the kernel."
-            if estimated_by_ncu
-            else words["assumes"],
+            assumes=f"{words['assumes']} {_on_inference(candidate.saving)}".strip(),
             subject=subject,
             saving=candidate.saving,
             evidence=sorted(match.evidence, key=lambda span: (span.start_ns - span.end_ns, span.start_ns))[:SPANS_KEPT],

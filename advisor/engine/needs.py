@@ -1,4 +1,4 @@
-"""Which kinds of data a rank's capture has, and how to record those that it lacks."""
+"""Which kinds of data a rank's capture has."""
 
 from collections.abc import Iterable
 
@@ -7,46 +7,8 @@ import numpy as np
 from advisor.derive.timeline import Timeline
 from advisor.rules.loader import LoadedRule
 from advisor.rules.model import Need
-from advisor.trace import CallKind, Direction, OpKind, Ops, StreamKind
+from advisor.trace import CallKind, Direction, OpKind, Ops, Profiler, StreamKind
 
-_NO_GPU = (
-    "No GPU activity was recorded. If the program has any, record with --trace=cuda, and try `advisor doctor REPORT`."
-)
-NEEDS: dict[Need, str] = {
-    "cuda": _NO_GPU,
-    "kernels": (
-        "No kernels were recorded. Record with --trace=cuda and, for kernels in CUDA graphs, --cuda-graph-trace=node."
-    ),
-    "copies": "The export lacks the copies or their details. Pass the .nsys-rep file, or a whole export of it.",
-    "host_memory": (
-        "The export does not say whether copies use pinned memory. Pass the .nsys-rep file, or a whole export of it."
-    ),
-    "streams": (
-        "The export does not say which stream is the default one. Pass the .nsys-rep file, or a whole export of it."
-    ),
-    "calls": "No API calls were recorded. Record with --trace=cuda.",
-    "nvtx": "No NVTX ranges were recorded. Annotate the program, and record with --trace=cuda,nvtx.",
-    "steps": (
-        "No repeating step fills the window. Use --window auto, or put an NVTX range around each step, and record with"
-        " --trace=cuda,nvtx."
-    ),
-    "gpu_specs": "The export does not describe the GPU. Pass the .nsys-rep file, or a whole export of it.",
-    "gpu_metrics": "No GPU metrics were recorded. Record with --gpu-metrics-devices=all.",
-    "comms": "No MPI or NCCL activity was recorded. If the program uses MPI, record with --trace=cuda,nvtx,mpi.",
-    "ranks": (
-        "It takes all ranks of a parallel run. Record each with -o report.rank%q{OMPI_COMM_WORLD_RANK}, and pass them"
-        " together."
-    ),
-    "openmp": (
-        "No OpenMP regions were recorded. If the program has any, build it with clang or nvc and record with"
-        " --trace=openmp."
-    ),
-    "samples": "No CPU samples were recorded. Record with --sample=process-tree, or --python-sampling=true.",
-}
-LOST = (
-    "GPU events are missing from the capture, so a busy GPU may look idle. Record fewer steps, and let the program end"
-    " or call cudaProfilerStop."
-)
 _RESTS_ON_GPU: set[Need] = {"cuda", "kernels", "copies"}
 _TABLE_NEEDS: dict[str, Need] = {
     "calls": "calls",
@@ -59,6 +21,8 @@ _TABLE_NEEDS: dict[str, Need] = {
     "regions": "openmp",
     "steps": "steps",
     "ranges": "nvtx",
+    "edges": "calls",
+    "critical_path": "calls",
 }
 _TOLERATED_SHARE, _FEW_CALLS = 0.02, 3
 
@@ -99,7 +63,7 @@ def available(timeline: Timeline) -> set[Need]:
         "copies": len(trace.ops) and _copies_are_described(timeline),
         "host_memory": _host_memory_is_known(trace.ops),
         "streams": len(trace.streams) < 2 or (trace.streams.kind != StreamKind.UNKNOWN).any(),
-        "kernels": np.isin(trace.ops.kind, (OpKind.KERNEL, OpKind.NCCL)).any(),
+        "kernels": np.isin(trace.ops.kind, (OpKind.KERNEL, OpKind.COLLECTIVE)).any(),
         "calls": len(trace.calls),
         "nvtx": len(trace.ranges),
         "steps": len(timeline.window.step_starts),
@@ -120,9 +84,9 @@ def needs_of(loaded: LoadedRule) -> list[Need]:
     return [need for table, need in _TABLE_NEEDS.items() if table in loaded.query.tables]
 
 
-def why_not_checked(needs: Iterable[Need], has: set[Need], lost_gpu_events: bool) -> str | None:
+def why_not_checked(needs: Iterable[Need], has: set[Need], lost_gpu_events: bool, profiler: Profiler) -> str | None:
     needs = list(needs)
     if lost_gpu_events and _RESTS_ON_GPU.intersection(needs):
-        return LOST
+        return profiler.remedies["lost_events"]
     missing = next((need for need in needs if need not in has), None)
-    return NEEDS["cuda" if missing in _RESTS_ON_GPU and "cuda" not in has else missing] if missing else None
+    return profiler.remedies["cuda" if missing in _RESTS_ON_GPU and "cuda" not in has else missing] if missing else None

@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from advisor.core.arrays import Mask
 from advisor.core.text import plural
-from advisor.derive.kernels import framework_of
 from advisor.derive.timeline import Timeline
 from advisor.engine.matching import GroupKey, Match, Matcher
 from advisor.engine.needs import available, launches_without_work, needs_of, why_not_checked
@@ -30,8 +28,6 @@ class RankResult(RankSummary):
     withheld: set[str]
     matches: dict[GroupKey, Match]
     model: Model[tuple[GroupKey, Bound]]
-    comms_in_window: Mask
-    comms_exposed: Mask
 
 
 @dataclass(frozen=True)
@@ -54,7 +50,11 @@ class RankTask:
                 f"The capture is incomplete: no GPU work was recorded for {plural(missing, 'launch', 'launches')}."
             )
         lost = bool(missing) or (trace.lost_gpu_events and "calls" in has)
-        not_checked = {loaded.id: why for loaded in self.rules if (why := why_not_checked(needs_of(loaded), has, lost))}
+        not_checked = {
+            loaded.id: why
+            for loaded in self.rules
+            if (why := why_not_checked(needs_of(loaded), has, lost, trace.capture.profiler))
+        }
         profiles = profiles_by_kernel(trace, self.profiles)
         source = Source(timeline, frozenset(profiles))
         matcher = Matcher(Catalog(source), self.waivers, profiles)
@@ -79,7 +79,7 @@ class RankTask:
             kernels=totals.kernel_uses(timeline),
             ranges=totals.range_totals(timeline),
             graph_ns=totals.graph_time(timeline),
-            framework=framework_of(trace),
+            framework=trace.framework,
             gpu_names=[gpu.name for gpu in trace.gpus],
             starts_profiler=totals.profiler_start(timeline) is not None,
             warnings=warnings,
@@ -90,6 +90,4 @@ class RankTask:
             withheld=matcher.withheld,
             matches=matcher.matches,
             model=Model(timeline, source.events, matcher.plans),
-            comms_in_window=timeline.comm_ids >= 0,
-            comms_exposed=(timeline.all_comms.call >= 0) | (2 * timeline.comm_overlap < timeline.all_comms.duration),
         )

@@ -1,21 +1,18 @@
 """Savings by replay, and which findings win the same time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import combinations
+from itertools import combinations, islice
+from typing import NamedTuple
 
 import numpy as np
 
 from advisor.engine.matching import GroupKey, Match
-from advisor.engine.rank import RankResult
-from advisor.execute.run import Run
-from advisor.replay.model import Gains, Model
-from advisor.replay.ranks import run_savings
+from advisor.engine.replayer import Replayer, Scenario
 from advisor.report.model import Saving
 from advisor.rules.loader import LoadedRule
 from advisor.rules.model import BOUNDS, Bound
 
-Scenario = frozenset[tuple[GroupKey, Bound]]
 _ADDS_LITTLE = 0.25
 _NEARLY_AS_MUCH = 0.9
 _MOST_COMPARED = 8
@@ -39,43 +36,31 @@ class Candidate:
         return self.at("high" if self.range_only else "estimate")
 
 
-def _replay_all(model: Model[tuple[GroupKey, Bound]], scenarios: Sequence[Scenario]) -> list[Gains]:
-    return [model.replay(sorted(scenario, key=repr)) for scenario in scenarios]
+class _Nature(NamedTuple):
+    range_only: bool
+    uncertainty: float
 
 
-class Replayer:
-    def __init__(self, run: Run, ranks: Sequence[RankResult], window_ns: int) -> None:
-        self._run, self._ranks, self._window_ns = run, ranks, window_ns
-        self._saved: dict[Scenario, int] = {frozenset(): 0}
-        sync_points = run.sync_points
-        # Ranks that never meet are compared by the length of their windows alone.
-        in_step = sync_points is not None and len(sync_points.comm)
-        self._ends = (
-            np.array([rank.window.end_ns for rank in ranks]) + sync_points.shift
-            if sync_points and in_step
-            else np.array([rank.window.duration_ns for rank in ranks])
-        )
+class Pricer:
+    def __init__(self, replayer: Replayer) -> None:
+        self.replay, self._window_ns = replayer.replay, replayer.window_ns
 
-    def replay(self, scenarios: Sequence[Scenario]) -> list[int]:
-        """Each round trip to the workers takes all the scenarios that it can."""
-        if new := [scenario for scenario in dict.fromkeys(scenarios) if scenario not in self._saved]:
-            jobs, names = [(rank.model, new) for rank in self._ranks], [rank.capture.source for rank in self._ranks]
-            gains = self._run.workers.map("Replaying", _replay_all, jobs, names)
-            in_window, exposed = (
-                [rank.comms_in_window for rank in self._ranks],
-                [rank.comms_exposed for rank in self._ranks],
+    def _savings(self, scenarios: Sequence[Scenario], natures: Sequence[_Nature]) -> Iterator[Saving]:
+        """`scenarios` has all bounds of each. The range covers them with and without the inferred edges."""
+        replayed = zip(self.replay(scenarios), self.replay(scenarios, observed_only=True), strict=True)
+        for range_only, uncertainty in natures:
+            (low, surely), (estimate, observed), (high, at_most) = islice(replayed, len(BOUNDS))
+            ends = [low, surely, high, at_most]
+            if not range_only:
+                widest = min(int(estimate * (1 + uncertainty)), (estimate + self._window_ns) // 2)
+                ends += [estimate, observed, max(0, int(estimate * (1 - uncertainty))), widest]
+            guess, unaided = (high, at_most) if range_only else (estimate, observed)
+            yield Saving(
+                estimate_ns=None if range_only else estimate,
+                low_ns=min(ends),
+                high_ns=max(ends),
+                observed_only_ns=unaided if abs(unaided - guess) > uncertainty * guess else None,
             )
-            saved = run_savings(gains, self._run.sync_points, in_window, exposed, self._ends)
-            self._saved.update(zip(new, np.clip(saved, 0, self._window_ns).tolist(), strict=True))
-        return [self._saved[scenario] for scenario in scenarios]
-
-    def _saving(self, low: int, estimate: int | None, high: int, uncertainty: float) -> Saving:
-        if estimate is None:
-            return Saving(low_ns=min(low, high), high_ns=max(low, high))
-        widest = min(int(estimate * (1 + uncertainty)), (estimate + self._window_ns) // 2)
-        return Saving(
-            estimate_ns=estimate, low_ns=min(low, max(0, int(estimate * (1 - uncertainty)))), high_ns=max(high, widest)
-        )
 
     def estimate(self, candidates: Sequence[Candidate], floor_ns: float) -> list[Candidate]:
         """Gives each its saving, and returns those that reach the floor."""
@@ -86,11 +71,10 @@ class Replayer:
             candidate.saving = Saving(estimate_ns=None if candidate.range_only else saved, high_ns=saved)
             if saved and saved >= floor_ns:
                 listed.append(candidate)
-        bounds = iter(self.replay([candidate.at(bound) for candidate in listed for bound in ("low", "high")]))
-        for candidate in listed:
-            candidate.saving = self._saving(
-                next(bounds), candidate.saving.estimate_ns, next(bounds), candidate.loaded.rule.uncertainty
-            )
+        scenarios = [candidate.at(bound) for candidate in listed for bound in BOUNDS]
+        natures = [_Nature(one.range_only, one.loaded.rule.uncertainty) for one in listed]
+        for candidate, saving in zip(listed, self._savings(scenarios, natures), strict=True):
+            candidate.saving = saving
         return [candidate for candidate in listed if candidate.saving.expected_ns >= floor_ns]
 
     def rank(self, candidates: Sequence[Candidate]) -> list[Candidate]:
@@ -128,13 +112,10 @@ class Replayer:
                 *(one.at("low" if bound == "estimate" and one.range_only else bound) for one in candidates)
             )
 
-        low, estimate, high = self.replay([all_at(bound) for bound in BOUNDS])
-        if not (estimated := [one for one in candidates if not one.range_only]):
-            return self._saving(low, None, high, 0)
+        estimated = [one for one in candidates if not one.range_only] or candidates
         weights = [one.saving.expected_ns + 1 for one in estimated]
-        return self._saving(
-            low, estimate, high, float(np.average([one.loaded.rule.uncertainty for one in estimated], weights=weights))
-        )
+        uncertainty = float(np.average([one.loaded.rule.uncertainty for one in estimated], weights=weights))
+        return next(self._savings([*map(all_at, BOUNDS)], [_Nature(estimated[0].range_only, uncertainty)]))
 
 
 def _may_lead(leader: Candidate, follower: Candidate) -> bool:

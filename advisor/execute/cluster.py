@@ -9,7 +9,8 @@ from typing import Any
 from distributed import Client, Future, KilledWorker
 
 from advisor.core.errors import AdvisorError
-from advisor.execute.workers import Progress, Workers
+from advisor.execute.workers import Workers
+from advisor.read.reader import Progress
 
 WITHOUT_WORKERS_S = 300
 _CONNECT_S, _POLL_S = 30, 2

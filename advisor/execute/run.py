@@ -2,101 +2,86 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
+
 from advisor.core.errors import AdvisorError
 from advisor.derive.collectives.comms import Peers, Survey, survey
-from advisor.derive.collectives.sync_points import SyncPoints, meet
+from advisor.derive.collectives.lateness import meet
+from advisor.derive.collectives.pairing import AllComms
 from advisor.derive.timeline import Timeline
 from advisor.execute.roster import Member, number_ranks, ranks_missing
-from advisor.execute.workers import Progress, Workers, local_processes
-from advisor.read.nsight.export import read_export
-from advisor.read.nsight.exporter import sqlite_export
-from advisor.read.nsight.formats import report_files
-from advisor.trace import Trace
+from advisor.execute.workers import Workers, local_processes
+from advisor.knowledge.model import Knowledge
+from advisor.read.files import readers_for
+from advisor.read.reader import Progress, Reader, silent
+from advisor.replay.sampling import shared_samples
 
 Result = TypeVar("Result")
+Task = Callable[[list[Timeline]], list[Result]]
 _READ_IN_PROCESS_BYTES = 16 * 2**20  # Below this, starting workers takes longer than the work.
 
 
-def silent(_: str) -> None:
-    """Progress that nobody watches."""
+def _surveyed(timeline: Timeline) -> tuple[Member, Survey]:
+    return Member.of(timeline.trace), survey(timeline.trace, timeline.ranges, timeline.outline)
 
 
-@dataclass(frozen=True)
-class ReportFile:
-    path: Path  # absolute, for workers in another folder
-    given: Path
-    nsys: Path | None
-
-    def read(self, progress: Progress = silent) -> list[Trace]:
-        if not self.path.exists():
-            raise AdvisorError(
-                f"{self.given}: a worker cannot see {self.path}. Put the reports on a file system that all workers"
-                " share."
-            )
-        export = sqlite_export(self.path, self.nsys, progress)
-        progress(f"Reading {self.given.name}")
-        return read_export(export, self.given)
+def _survey(reader: Reader, knowledge: Knowledge, window: str) -> list[tuple[Member, Survey]]:
+    return [_surveyed(Timeline(trace, window)) for trace in reader.read(knowledge)]
 
 
-def _survey_file(file: ReportFile) -> list[tuple[Member, Survey]]:
-    return [(Member.of(trace), survey(trace)) for trace in file.read()]
-
-
-def _apply_to_file(
-    task: Callable[[list[Timeline]], list[Result]], file: ReportFile, window: str, peers: list[Peers]
-) -> list[Result]:
-    return task([Timeline(trace, window, own) for trace, own in zip(file.read(), peers, strict=True)])
+def _apply(task: Task[Result], reader: Reader, knowledge: Knowledge, peers: list[Peers]) -> list[Result]:
+    return task([Timeline(trace, peers=own) for trace, own in zip(reader.read(knowledge), peers, strict=True)])
 
 
 class Run:
-    """`reports` are files for the workers to read, or the traces of reports that are read already."""
+    """With `workers`, each report is read by one of them for each task. Without, all are read once, here."""
 
     def __init__(
-        self, reports: Sequence[ReportFile] | Sequence[list[Trace]], window: str, workers: Workers | None = None
-    ) -> None:
-        self.window, self.workers = window, workers or Workers(None, silent)
-        self._files = [report for report in reports if isinstance(report, ReportFile)]
-        self._traces = [report for report in reports if isinstance(report, list)]
-        self._names = [str(file.given) for file in self._files]
-        alone = [len(traces) for traces in self._traces] == [1]
-        surveyed: list[Sequence[tuple[Member, Survey | None]]] = [
-            [(Member.of(trace), None if alone else survey(trace)) for trace in traces] for traces in self._traces
-        ]
-        surveyed += self.workers.map("Reading report", _survey_file, [(file,) for file in self._files], self._names)
-        members = [member for report in surveyed for member, _ in report]
+        self, readers: Sequence[Reader], window: str, knowledge: Knowledge, workers: Workers | None = None,
+        progress: Progress = silent,
+    ) -> None:  # fmt: skip
+        self.workers, self._readers, self._knowledge = workers or Workers(None, progress), readers, knowledge
+        self._sources, self._timelines = [reader.source for reader in readers], None
+        if workers:
+            surveyed = workers.map(
+                "Reading report", _survey, [(one, knowledge, window) for one in readers], self._sources
+            )
+        else:
+            self._timelines = [[Timeline(trace, window) for trace in one.read(knowledge, progress)] for one in readers]
+            surveyed = [[*map(_surveyed, timelines)] for timelines in self._timelines]
+        members, surveys = zip(*(found for report in surveyed for found in report), strict=True)
         ranks = number_ranks(members)
         self._order = sorted(range(len(members)), key=lambda row: ranks[row] or 0)
-        self.members = [members[row] for row in self._order]
-        self.complete = not ranks_missing(members)
-        peers, self.sync_points = self._meet([found for report in surveyed for _, found in report], ranks)
-        self._peers = [[peers.pop(0) for _ in report] for report in surveyed]
+        self.members, self.complete = [members[row] for row in self._order], not ranks_missing(members)
+        peers = self._meet([replace(surveys[row], rank=ranks[row]) for row in self._order])
+        in_given_order = (peers[place] for place in np.argsort(self._order))
+        self._peers = [[next(in_given_order) for _ in report] for report in surveyed]
+        for timelines, own in zip(self._timelines or (), self._peers, strict=False):
+            timelines[:] = [timeline.among(one) for timeline, one in zip(timelines, own, strict=True)]
 
-    def _meet(self, surveys: list[Survey | None], ranks: list[int | None]) -> tuple[list[Peers], SyncPoints | None]:
-        ordered = [found for row in self._order if (found := surveys[row])]
-        if len(ordered) < 2:
-            return [Peers(ranks[0], complete=self.complete)], None
-        for found, row in zip(ordered, self._order, strict=True):
-            found.rank = ranks[row]
-        peers, sync_points = meet(ordered, self.complete)
-        return [peers[self._order.index(row)] for row in range(len(peers))], sync_points
-
-    @cached_property
-    def _timelines(self) -> list[list[Timeline]]:
+    def _meet(self, surveys: list[Survey]) -> list[Peers]:
+        comms = AllComms(surveys)
+        peers, self.sync_points = meet(comms, self.complete)
+        self.first_comm, self.shift = comms.first, comms.shift  # What puts each rank's times on the first one's clock.
+        self.ranks_meet = len(self.sync_points) > sum(len(own.sync_points) for own in peers)
+        outlines = [one.outline for one in surveys]
+        samples = shared_samples(outlines, self.shift) if self.ranks_meet else [None] * len(peers)
         return [
-            [Timeline(trace, self.window, own) for trace, own in zip(traces, peers, strict=True)]
-            for traces, peers in zip(self._traces, self._peers, strict=False)
+            replace(own, window=outline.window, sample=sample)
+            for own, outline, sample in zip(peers, outlines, samples, strict=True)
         ]
 
-    def map(self, doing: str, task: Callable[[list[Timeline]], list[Result]]) -> list[Result]:
+    def map(self, doing: str, task: Task[Result]) -> list[Result]:
         """`task` gets the timelines of one report and gives a result for each. They come back in rank order."""
-        if self._files:
-            jobs = [(task, file, self.window, peers) for file, peers in zip(self._files, self._peers, strict=True)]
-            by_report: list[list[Result]] = self.workers.map(doing, _apply_to_file, jobs, self._names)
+        if self._timelines is None:
+            jobs = [
+                (task, reader, self._knowledge, peers) for reader, peers in zip(self._readers, self._peers, strict=True)
+            ]
+            by_report: list[list[Result]] = self.workers.map(doing, _apply, jobs, self._sources)
         else:
             self.workers.progress(doing)
             by_report = [task(timelines) for timelines in self._timelines]
@@ -108,11 +93,12 @@ class Run:
 def open_run(
     paths: Sequence[Path],
     window: str,
+    knowledge: Knowledge,
     nsys: Path | None = None,
     scheduler: str | None = None,
     progress: Progress = silent,
 ) -> Iterator[Run]:
-    files = [ReportFile(path.absolute(), path, nsys) for path in report_files(paths)]
+    readers = readers_for(paths, nsys)
     with ExitStack() as stack:
         if scheduler:
             try:
@@ -121,8 +107,8 @@ def open_run(
                 raise AdvisorError(
                     "--scheduler needs Dask. Install advisor with its `cluster` extra, here and on the workers."
                 ) from error
-            yield Run(files, window, stack.enter_context(dask_cluster(scheduler, progress)))
-        elif len(files) > 1 and sum(file.path.stat().st_size for file in files) > _READ_IN_PROCESS_BYTES:
-            yield Run(files, window, stack.enter_context(local_processes(len(files), progress)))
+            yield Run(readers, window, knowledge, stack.enter_context(dask_cluster(scheduler, progress)))
+        elif len(readers) > 1 and sum(reader.size for reader in readers) > _READ_IN_PROCESS_BYTES:
+            yield Run(readers, window, knowledge, stack.enter_context(local_processes(len(readers), progress)))
         else:
-            yield Run([file.read(progress) for file in files], window, Workers(None, progress))
+            yield Run(readers, window, knowledge, progress=progress)

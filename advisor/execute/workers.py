@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 
 from advisor.core.allocator import tune_memory
 from advisor.core.errors import AdvisorError
+from advisor.read.reader import Progress
 
 Result = TypeVar("Result")
-Progress = Callable[[str], None]
 _MOST_PROCESSES = 16
 _NO_LEAK_CHECK = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}  # It would take the size of a trace for a leak, and warn.
 

@@ -102,12 +102,8 @@ class Referee:
         if any(rank.lost_gpu_events for rank in self._ranks):
             return HandOff(why="Not yet. The capture lost GPU events, so it cannot show which kernel matters.")
         if any(2 * rank.graph_ns > rank.window.duration_ns for rank in self._ranks):
-            return HandOff(
-                why=(
-                    "Not yet. Most GPU time is inside CUDA graphs; record with --cuda-graph-trace=node to see their"
-                    " kernels."
-                )
-            )
+            remedy = self._ranks[0].capture.profiler.remedies["graph_nodes"]
+            return HandOff(why=f"Not yet. Most GPU time is inside CUDA graphs; {remedy}")
         if not uses:
             return HandOff(why="No. The window holds no kernels.")
         rank, top = uses[0]

@@ -6,6 +6,7 @@ import json
 import math
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from typing import Any
 
 import pyarrow as pa
 from rich.cells import cell_len
@@ -71,7 +72,7 @@ def rows_of(result: pa.Table) -> list[Row]:
     return list(zip(*([*map(plain, column.to_pylist())] for column in result.columns), strict=True))
 
 
-def show_tables(console: Console, tables: Iterable[Table]) -> None:
+def show_tables(console: Console, tables: Iterable[Table[Any]]) -> None:
     for table in tables:
         paragraph(console, Text(table.name, "bold"), table.about, len(table.name) + 2)
         for field in table.fields:

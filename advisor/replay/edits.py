@@ -1,14 +1,16 @@
-"""The general edits, applied to a block."""
+"""The general edits, as operations on a graph."""
 
 from collections.abc import Sequence
-from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
-from advisor.core.arrays import Floats, Ints, Mask, find
-from advisor.replay.block import SUBMIT_NS, Block
+from advisor.core.arrays import Floats, Ints, Mask, find, pick, previous_by, rows_by
+from advisor.derive.dependencies.edges import EdgeKind, Edges
+from advisor.derive.dependencies.graph import GAP, RETURN, SUBMIT, TASKS_OF_A_NODE, Graph, Tasks, TimedEdges
+from advisor.derive.dependencies.host_waits import SUBMIT_NS
+from advisor.derive.stretch import Stretch
 
 Action = Literal[
     "scale",
@@ -23,7 +25,7 @@ Action = Literal[
     "free_from_default_stream",
 ]
 CUTS: tuple[Action, ...] = ("level", "start_sooner")  # Their amount is a time.
-FREE_FROM_PREVIOUS, FREE_FROM_NEXT = 1, 2
+_HOST_WAITS = (EdgeKind.SYNC, EdgeKind.EVENT_SYNC, EdgeKind.BLOCKING_COPY)
 _FIXED_COST_NS = 1_200  # of an operation that does next to nothing
 _STALL_NS = 1_000_000  # A launch this slow, or an operation this late, is no ordinary cost that merging saves.
 
@@ -41,103 +43,192 @@ class Change:
         return replace(self, ids=self.ids[rows], amount=self.amount[rows])
 
 
-class Edited:
-    """Cuts by different findings of the same event do not add: the deepest counts."""
+def edited(stretch: Stretch, changes: Sequence[Change]) -> Graph:
+    return _Editor(stretch).apply(changes) if changes else stretch.graph
 
-    def __init__(self, block: Block, changes: Sequence[Change]) -> None:
-        self.block = block
-        self.host, self.gpu = deepcopy(block.host), deepcopy(block.gpu)
-        self.freed = np.zeros(len(self.gpu), np.int8)
-        self.deferred, self.collects = np.zeros(len(self.host), bool), np.zeros(len(self.host), bool)
-        sizes = (len(self.host), len(self.host), len(self.gpu))  # of calls, gaps and operations
-        self._kept, self._levelled = [np.ones(size) for size in sizes], [np.zeros(size) for size in sizes]
-        self._slowed, self._capacity = [np.ones(size) for size in sizes], np.ones(len(self.gpu))
-        self._merged = np.zeros(len(self.host), bool)
-        self._merged_gaps = np.zeros(len(self.host), bool)
+
+class _Editor:
+    """Notes what all the changes ask for, and then does it. Cuts of one event do not add: the deepest counts."""
+
+    def __init__(self, stretch: Stretch) -> None:
+        self.recorded, self.nodes, self.ops = stretch.graph, stretch.nodes, stretch.ops
+        tasks, edges, count = stretch.graph.tasks, stretch.graph.edges, len(stretch.nodes)
+        self.tasks = replace(tasks, work=tasks.work.copy(), engine=tasks.engine.copy(), share=tasks.share.copy())
+        self.edges = TimedEdges(**{name: column.copy() for name, column in vars(edges).items()})
+        self.gap, self.submit, self.resume = (
+            np.arange(count) * TASKS_OF_A_NODE + part for part in (GAP, SUBMIT, RETURN)
+        )
+        self.run = np.arange(len(self.ops)) + TASKS_OF_A_NODE * count
+        self.gone = np.zeros(len(edges), bool)
+        self.kept, self.slowed, self.cut = np.ones(len(tasks)), np.ones(len(tasks)), np.zeros(len(tasks))
+        self.removed, self.unblocked, self.merged, self.merged_gap = np.zeros((4, count), bool)
+        self.deferred_to = np.full(count, -1)
+        self.before_previous, self.beside_next = np.zeros((2, len(self.ops)), bool)
+
+    def apply(self, changes: Sequence[Change]) -> Graph:
         for change in changes:
-            self._apply(change)
+            self._note(change)
         self._cut_times()
         self._merge_calls()
+        self._move_waits()
+        graph = Graph(
+            self.tasks, self.edges.take(~self.gone) if self.gone.any() else self.edges, self.recorded.participants
+        )
+        return self._reorder_streams(graph) if self.before_previous.any() or self.beside_next.any() else graph
 
-    def _apply(self, change: Change) -> None:
-        host, gpu = self.host, self.gpu
-        found = [find(ids, change.ids) for ids in (host.call_id, host.gap_id, gpu.id)]
-        (calls, _, ops), amounts = [rows[rows >= 0] for rows in found], [change.amount[rows >= 0] for rows in found]
-        issuers = np.r_[calls, gpu.node[ops]]
+    def _marks(self, tasks: Ints) -> Mask:
+        marked = np.zeros(len(self.tasks), bool)
+        marked[tasks] = True
+        return marked
+
+    def _edges_into(self, tasks: Ints, *kinds: EdgeKind) -> Mask:
+        return self._marks(tasks)[self.edges.target] & np.isin(np.arange(len(EdgeKind)), kinds)[self.edges.kind]
+
+    def _note(self, change: Change) -> None:
+        event, edges = self.tasks.event, self.edges
+        found = [find(change.ids, event[tasks]) for tasks in (self.submit, self.gap, self.run)]
+        calls, gaps, ops = (np.flatnonzero(rows >= 0) for rows in found)
+        for_calls, for_gaps, for_ops = (change.amount[rows[rows >= 0]] for rows in found)
+        tasks = np.r_[self.submit[calls], self.resume[calls], self.gap[gaps], self.run[ops]]
+        for_tasks = np.r_[for_calls, for_calls, for_gaps, for_ops]
+        launched = self.ops.node[ops] >= 0
+        issuers, for_issuers = np.r_[calls, self.ops.node[ops[launched]]], np.r_[for_calls, for_ops[launched]]
         match change.action:
             case "scale":
-                for kept, slowed, rows, factor in zip(self._kept, self._slowed, found, amounts, strict=True):
-                    np.minimum.at(kept, rows[rows >= 0], factor)
-                    np.maximum.at(slowed, rows[rows >= 0], factor)
-            case "level":
-                for cut, rows, time in zip(self._levelled, found, amounts, strict=True):
-                    np.maximum.at(cut, rows[rows >= 0], time)
-            case "start_sooner":
-                for lag in (gpu.launch_lag, gpu.stream_lag, gpu.event_lag, gpu.legacy_lag):
-                    held = 2 * lag[ops] >= amounts[2]  # The others are ordinary lags.
-                    lag[ops[held]] = np.maximum(lag[ops] - amounts[2], 0)[held]
-            case "remove":
-                host.before[issuers], host.after[issuers], host.wait_slot[issuers] = 0, 0, -1
-                gone = np.isin(gpu.node, issuers)
-                gpu.duration[gone], gpu.stream_lag[gone], gpu.launch_lag[gone] = 0, 0, 0
-            case "unblock":
-                waiting = issuers[host.wait_slot[issuers] >= 0]
-                host.before[waiting], host.wait_slot[waiting] = np.minimum(host.before[waiting], SUBMIT_NS), -1
-            case "defer":
-                until = find(host.call_id, amounts[0].astype(np.int64))
-                self.deferred[calls[until > calls]], self.collects[until[until > calls]] = True, True
-            case "merge":
-                self._merged[issuers] = True
-                short = (host.gap[issuers] < np.r_[amounts[0], amounts[2]]) & ~np.isin(
-                    host.gap_id[issuers], change.spared
+                self.kept[tasks], self.slowed[tasks] = (
+                    np.minimum(self.kept[tasks], for_tasks),
+                    np.maximum(self.slowed[tasks], for_tasks),
                 )
-                self._merged_gaps[issuers[short]] = True
+            case "level":
+                self.cut[tasks] = np.maximum(self.cut[tasks], for_tasks)
+            case "start_sooner":
+                sooner = np.zeros(len(self.tasks), np.int64)
+                sooner[self.ops.entry[ops]] = for_ops
+                for lag in (edges.lag, edges.lag_if_observed_only):
+                    held = (2 * lag >= sooner[edges.target]) & (
+                        sooner[edges.target] > 0
+                    )  # The others are ordinary lags.
+                    lag[held] = np.maximum(lag - sooner[edges.target], 0)[held]
+            case "remove":
+                self.removed[issuers], self.kept[self.run[ops]] = True, 0
+            case "unblock":
+                self.unblocked[issuers] = True
+            case "defer":
+                until = find(event[self.submit], for_calls.astype(np.int64))
+                self.deferred_to[calls[until > calls]] = until[until > calls]
+            case "merge":
+                self.merged[issuers] = True
+                gap = self.gap[issuers]
+                self.merged_gap[issuers[(self.tasks.work[gap] < for_issuers) & ~np.isin(event[gap], change.spared)]] = (
+                    True
+                )
             case _:
-                self._overlap(change.action, ops, amounts[2])
+                self._overlap(change.action, ops, for_ops)
 
     def _overlap(self, action: Action, ops: Ints, capacity: Floats) -> None:
-        gpu = self.gpu
-        self._capacity[ops] = capacity
-        if action != "free_from_next":
-            gpu.legacy_slot[ops] = -1
-        if action != "free_from_previous":
-            gpu.legacy_slot[np.isin(gpu.legacy_slot, ops)] = -1
+        self.tasks.share[self.run[ops]] = self.recorded.tasks.share[self.run[ops]] / capacity
+        self.tasks.engine[self.run] = np.where(
+            np.isin(self.ops.engine, self.ops.engine[ops]), self.ops.engine, self.tasks.engine[self.run]
+        )
+        kind, entering = self.edges.kind, self._marks(self.ops.entry[ops])[self.edges.target]
+        leaving = self._marks(self.run[ops])[self.edges.source]
+        across = kind > EdgeKind.STREAM
         if action == "free_from_previous":
-            self.freed[ops] |= FREE_FROM_PREVIOUS
-            gpu.event_slot[ops] = -1
-        if action == "free_from_next":
-            self.freed[ops] |= FREE_FROM_NEXT
-            gpu.event_slot[np.isin(gpu.event_slot, ops) & ~np.isin(np.arange(len(gpu)), ops)] = -1
+            self.before_previous[ops] = True
+            self.gone |= entering & across
+        elif action == "free_from_next":
+            self.beside_next[ops] = True
+            self.gone |= leaving & ~entering & across
+        else:
+            self.gone |= (entering | leaving) & (kind == EdgeKind.DEFAULT_STREAM)
 
     def _cut_times(self) -> None:
-        host, gpu = self.host, self.gpu
-        lengths = (np.maximum(host.before, host.after), host.gap, gpu.duration)
-        calls, gaps, ops = (
-            np.maximum(kept - cut / np.maximum(length, 1), 0) * slowed
-            for kept, cut, slowed, length in zip(self._kept, self._levelled, self._slowed, lengths, strict=True)
-        )
-        host.before, host.after, gpu.duration = (
-            times.astype(np.int64) for times in (host.before * calls, host.after * calls, gpu.duration * ops)
-        )
-        host.gap = np.where(host.gap > 0, host.gap * gaps, host.gap).astype(np.int64)
+        length = self.tasks.end - self.tasks.start
+        length[self.submit] = length[self.resume] = np.maximum(length[self.submit], length[self.resume])
+        gone = pick(self.removed, self.ops.node, False)
+        self.kept[np.r_[self.submit[self.removed], self.resume[self.removed], self.run[gone]]] = 0
+        factor = np.maximum(self.kept - self.cut / np.maximum(length, 1), 0) * self.slowed
+        self.tasks.work = (self.tasks.work * factor).astype(np.int64)
+        self._shorten_lags(self._edges_into(self.ops.entry[gone], EdgeKind.LAUNCH, EdgeKind.STREAM), below=np.inf)
+
+    def _shorten_lags(self, edges: Mask, below: float) -> None:
+        for lag in (self.edges.lag, self.edges.lag_if_observed_only):
+            lag[edges & (lag < below)] = 0
 
     def _merge_calls(self) -> None:
         """A run of calls becomes its first one, which waits only where the last did."""
-        host, gpu, recorded = self.host, self.gpu, self.block
-        joins = self._merged & self._merged[host.previous] & (host.previous >= 0)
-        host.gap[joins & self._merged_gaps] = 0
+        work, edges = self.tasks.work, self.edges
+        joins = self.merged & pick(self.merged, self.nodes.previous, False)
+        joined = pick(joins, self.ops.node, False)
+        work[self.gap[joins & self.merged_gap]] = 0
         # A call that neither issues nor waits, such as an OpenMP region, keeps the work that it does itself.
-        launches = (np.diff(host.issued, prepend=0) > 0) & (host.before < _STALL_NS)
-        host.before[joins & (launches | (recorded.host.wait_slot >= 0))] = 0
-        host.wait_slot[host.previous[joins]] = -1
-        host.after[joins] = np.minimum(host.after[joins], SUBMIT_NS)
-        joined = joins[gpu.node]
+        waits = self._marks(edges.target[np.isin(edges.kind, _HOST_WAITS)])[self.resume]
+        launches = np.zeros(len(joins), bool)
+        launches[self.ops.node[joined]] = True
+        work[self.submit[joins & (waits | (launches & (work[self.submit] < _STALL_NS)))]] = 0
+        work[self.resume[joins & waits]] = np.minimum(work[self.resume[joins & waits]], SUBMIT_NS)
+        absorbed = self.nodes.previous[joins][waits[self.nodes.previous[joins]]]
+        self.unblocked[absorbed], work[self.resume[absorbed]] = True, 0
         # Launches of one kernel can become one. Different kernels go into a graph, where each still runs.
-        batched = joined & gpu.repeats
-        gpu.duration[batched] -= np.minimum(gpu.duration[batched], _FIXED_COST_NS)
-        for lag in (gpu.stream_lag, gpu.launch_lag):
-            lag[joined & (lag < _STALL_NS)] = 0
-        cheaper = (host.before < recorded.host.before)[gpu.node]
-        gpu.launch_lag[cheaper] = np.maximum(gpu.launch_lag, -host.before[gpu.node])[cheaper]
-        changed = (gpu.duration != recorded.gpu.duration) | (self._capacity != 1)
-        gpu.load[changed] = (gpu.load * (gpu.duration / np.maximum(recorded.gpu.duration, 1)) / self._capacity)[changed]
+        batched = self.run[joined & self.ops.repeats]
+        work[batched] -= np.minimum(work[batched], _FIXED_COST_NS)
+        self._shorten_lags(self._edges_into(self.ops.entry[joined], EdgeKind.LAUNCH, EdgeKind.STREAM), below=_STALL_NS)
+        self.gone |= self._edges_into(self.submit[joins | self.removed], EdgeKind.QUEUE)
+        freed = self.unblocked & waits
+        work[self.submit[freed]] = np.minimum(work[self.submit[freed]], SUBMIT_NS)
+        work[self.resume[freed]] = np.minimum(work[self.resume[freed]], SUBMIT_NS - work[self.submit[freed]])
+        # An operation may start before its call has returned, but not before it has begun.
+        cheaper = (edges.kind == EdgeKind.LAUNCH) & (work < self.recorded.tasks.work)[edges.source]
+        for lag in (edges.lag, edges.lag_if_observed_only):
+            lag[cheaper] = np.maximum(lag[cheaper], -work[edges.source[cheaper]])
+
+    def _move_waits(self) -> None:
+        """A sync of a whole GPU has no edges for what the one before it waited for, so it inherits them."""
+        heir, freed = np.arange(len(self.nodes)), self.removed | self.unblocked
+        heir[freed] = -1
+        for barrier, rows in rows_by(self.nodes.barrier).items():
+            if barrier >= 0:
+                standing = rows[~freed[rows]]
+                heir[rows] = np.r_[standing, -1][np.searchsorted(standing, rows)]
+        heir = np.where((self.deferred_to >= 0) & ~freed, self.deferred_to, heir)
+        moved = np.flatnonzero(self._edges_into(self.resume[heir != np.arange(len(heir))], *_HOST_WAITS))
+        node = self.edges.target[moved] // TASKS_OF_A_NODE
+        # A deferred wait begins once the later call has returned, so it holds back the gap after that.
+        following = np.full(len(heir) + 1, -1)
+        following[self.nodes.previous] = self.gap
+        target = np.where(self.deferred_to[node] == heir[node], following[heir[node]], self.resume[heir[node]])
+        self.gone[moved[(heir[node] < 0) | (target < 0)]] = True
+        self.edges.target[moved] = target
+
+    def _reorder_streams(self, graph: Graph) -> Graph:
+        """Each operation gets two markers: for what the next in its stream waits for, and for what a sync does."""
+        edges, count = graph.edges, len(self.ops)
+        ahead, done = len(graph.tasks) + np.arange(count), len(graph.tasks) + count + np.arange(count)
+        previous, op = previous_by(self.ops.queue), edges.source - (self.run[0] if count else 0)
+        from_op = (op >= 0) & (op < count)
+        # Nothing moves past the work that its stream still held when the stretch began.
+        backlog, opening = np.full(len(graph.tasks), -1), ~from_op & (edges.kind == EdgeKind.STREAM)
+        backlog[edges.target[opening]] = edges.source[opening]
+        backlog = backlog[self.ops.entry][find(self.ops.queue, self.ops.queue)]
+        for kind, markers in ((EdgeKind.STREAM, ahead), (EdgeKind.SYNC, done)):
+            edges.source[from_op & (edges.kind == kind)] = markers[op[from_op & (edges.kind == kind)]]
+        edges = edges.take(
+            ~(self._marks(self.ops.entry[self.before_previous])[edges.target] & (edges.kind == EdgeKind.STREAM))
+        )
+        # Copies and collectives that were set free still take turns among themselves.
+        freed = np.flatnonzero(
+            (self.before_previous | self.beside_next) & ((self.tasks.share[self.run] >= 1) | (self.ops.engine < 0))
+        )
+        turn = previous_by(np.where(self.ops.engine >= 0, self.ops.engine, -1 - self.ops.queue)[freed])
+        pairs = [
+            (np.where(self.beside_next, -1, self.run), ahead),
+            (np.where(previous >= 0, ahead[previous], backlog), ahead),
+            (np.where(self.before_previous, backlog, -1), self.ops.entry),
+            (self.run, done),
+            (pick(done, previous, -1), done),
+            (pick(self.run[freed], turn, -1), self.ops.entry[freed]),
+        ]
+        added = [TimedEdges.with_lag(Edges.between(source, target, EdgeKind.STREAM), 0) for source, target in pairs]
+        earliest = np.full(2 * count, graph.tasks.start.min())
+        markers_added = Tasks.plain(np.full(2 * count, -1), earliest, earliest, leads=False)
+        return Graph(Tasks.join([graph.tasks, markers_added]), TimedEdges.join([edges, *added]), graph.participants)

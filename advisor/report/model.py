@@ -82,6 +82,8 @@ class Saving(Record):
     estimate_ns: int | None = None
     low_ns: int = 0
     high_ns: int = 0
+    # The estimate, or else the high end, without the dependencies that were inferred. None if they do not decide it.
+    observed_only_ns: int | None = None
 
     @property
     def expected_ns(self) -> int:

@@ -77,7 +77,8 @@ class Settings:
     @property
     def active(self) -> RuleSet:
         rules = {name: rule for name, rule in self.rule_set.rules.items() if name not in self.off}
-        return RuleSet(rules, [entry for entry in self.rule_set.broken if entry[0] not in self.off])
+        broken = [entry for entry in self.rule_set.broken if entry[0] not in self.off]
+        return replace(self.rule_set, rules=rules, broken=broken)
 
 
 def find_config(start: Path) -> Path | None:
@@ -97,11 +98,15 @@ def read_config(path: Path | None = None) -> tuple[Config, Document]:
     return (document.as_model(Config) if path else Config.model_construct()), document
 
 
+def rule_folders(config: Config, document: Document) -> list[Path]:
+    return [document.path.parent / folder.replace("\\", "/") for folder in config.rules]
+
+
 def load_settings(
     path: Path | None = None, rules: Sequence[Path] = (), ignore: Sequence[str] = (), window: str | None = None
 ) -> Settings:
     config, document = read_config(path)
-    folders = [document.path.parent / folder.replace("\\", "/") for folder in config.rules]
+    folders = rule_folders(config, document)
     for number, folder in enumerate(folders):
         if not folder.exists():
             raise document.error(

@@ -9,15 +9,14 @@ import pyarrow as pa
 
 from advisor.core.document import Document, read_document
 from advisor.core.errors import AdvisorError, did_you_mean
+from advisor.knowledge.files import BUILT_IN, BUILT_IN_KNOWLEDGE, built_in_knowledge, extended, holds_knowledge
+from advisor.knowledge.model import Knowledge
 from advisor.rules.model import DEFAULT_ROLE, IDENTIFIER, Rule
 from advisor.rules.sql import Query, Sandbox, SqlError
 from advisor.rules.templates import TemplateProblem, facts_used
 from advisor.rules.vocabulary import ROLE_FACTS, RUN_FACTS, STATISTICS
 
 CONFIG_NAMES = ("advisor.yaml", "advisor.yml")
-_PACKAGE = Path(__file__).parent.parent
-# A wheel holds the rules inside the package; a checkout, beside it.
-BUILT_IN = _PACKAGE / "builtin_rules" if (_PACKAGE / "builtin_rules").is_dir() else _PACKAGE.parent / "rules"
 
 
 @dataclass
@@ -33,13 +32,15 @@ class LoadedRule:
 
     @property
     def built_in(self) -> bool:
-        return self.document.path.parent == BUILT_IN
+        return self.document.path.is_relative_to(BUILT_IN)
 
 
 @dataclass
 class RuleSet:
     rules: dict[str, LoadedRule] = field(default_factory=dict)
     broken: list[tuple[str, str]] = field(default_factory=list)  # the id, or else the file's name, and the error
+    knowledge: Knowledge = field(default_factory=built_in_knowledge)
+    knowledge_files: list[Path] = field(default_factory=list)  # the team's
 
     def get(self, rule_id: str) -> LoadedRule:
         if rule_id not in self.rules:
@@ -65,22 +66,58 @@ def rule_files(path: Path) -> list[Path]:
 def load_rules(folders: Sequence[Path], *, check_built_in: bool = False) -> RuleSet:
     """The built-in rules and those in `folders`. The tests check the built-in ones in depth; a run does not."""
     loaded, sandbox = RuleSet(), Sandbox()
-    files = {file.resolve(): file for folder in (*reversed(folders), BUILT_IN) for file in rule_files(folder)}
-    for path in sorted(files.values(), key=lambda path: (path.parent != BUILT_IN, path)):
-        name = path.stem
+    for document in _rule_documents([*reversed(folders), BUILT_IN], loaded):
+        name = str(document.data.get("id", "")) if isinstance(document.data, dict) else ""
         try:
-            document = read_document(path)
-            name = str(document.data.get("id", name)) if isinstance(document.data, dict) else name
-            rule = _load(document, sandbox, in_depth=check_built_in or path.parent != BUILT_IN)
+            rule = _load(document, sandbox, in_depth=check_built_in or not document.path.is_relative_to(BUILT_IN))
+            _check_frameworks(rule, loaded.knowledge)
             first = loaded.rules.get(rule.id)
             # A checkout of advisor holds the very rules that the installed package does.
             if first and not (first.built_in and first.document.lines == document.lines):
                 where = "a built-in rule" if first.built_in else first.document.path
                 raise document.error(("id",), f"duplicate id {rule.id}; {where} has it too. Rename this one.")
             loaded.rules[rule.id] = rule
-        except (AdvisorError, OSError) as error:
-            loaded.broken.append((name, str(error)))
+        except AdvisorError as error:
+            loaded.broken.append((name or document.path.stem, str(error)))
     return loaded
+
+
+def load_knowledge(folders: Sequence[Path]) -> Knowledge:
+    """For commands that run no rule, and so are not stopped by a broken one."""
+    knowledge = built_in_knowledge()
+    for path in sorted({file for folder in folders if folder.exists() for file in rule_files(folder)}):
+        try:
+            document = read_document(path)
+        except (AdvisorError, OSError):
+            continue
+        knowledge = extended(knowledge, document) if holds_knowledge(document) else knowledge
+    return knowledge
+
+
+def _rule_documents(folders: Sequence[Path], loaded: RuleSet) -> list[Document]:
+    """The built-in ones come first. Knowledge, and files that cannot be read, go into `loaded`."""
+    files = {file.resolve(): file for folder in folders for file in rule_files(folder)}
+    documents = []
+    for path in sorted(files.values(), key=lambda path: (not path.is_relative_to(BUILT_IN), path)):
+        try:
+            if path.parent == BUILT_IN_KNOWLEDGE:
+                continue
+            if holds_knowledge(document := read_document(path)):
+                loaded.knowledge = extended(loaded.knowledge, document)
+                loaded.knowledge_files.append(path)
+            else:
+                documents.append(document)
+        except (AdvisorError, OSError) as error:
+            loaded.broken.append((path.stem, str(error)))
+    return documents
+
+
+def _check_frameworks(loaded: LoadedRule, knowledge: Knowledge) -> None:
+    known = {"default", *(framework.name for framework in knowledge.frameworks)}
+    for name in sorted(loaded.rule.fix.keys() - known):
+        raise loaded.document.error(
+            ("fix", name), f"unknown framework {name}. {did_you_mean(name, known)}", at_key=True
+        )
 
 
 def _load(document: Document, sandbox: Sandbox, in_depth: bool) -> LoadedRule:

@@ -30,7 +30,6 @@ Need = Literal[
     "samples",
 ]
 Severity = Literal["error", "warning", "info"]
-Framework = Literal["default", "pytorch", "jax", "cupy"]
 Typed = Annotated[str, WithJsonSchema({"type": ["string", "number"]})]
 DEFAULT_ROLE = "event"
 IDENTIFIER = r"[A-Za-z_][A-Za-z0-9_]*"
@@ -227,7 +226,7 @@ class Rule(Strict):
         default=None, description="For a policy rule; `error` fails the gate. Default: warning."
     )
     message: str = Field(default="", description="A template: what was seen.")
-    fix: Annotated[dict[Framework, str], WithJsonSchema({"type": ["string", "object"]})] = Field(
+    fix: Annotated[dict[str, str], WithJsonSchema({"type": ["string", "object"]})] = Field(
         default={}, description="A template, or one for each framework."
     )
     assumes: str = Field(default="", description="A template: what the saving rests on that a trace cannot show.")

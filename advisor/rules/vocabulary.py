@@ -5,7 +5,7 @@ RUN_FACTS = {
     "steps": "How many steps it has.",
     "step_ns": "The median step; the window if there are none.",
     "ranks": "How many ranks were given.",
-    "framework": "`pytorch`, `jax`, `cupy` or `default`.",
+    "framework": "`pytorch`, `jax`, `cupy`, one from a [knowledge file](knowledge.md), or `default`.",
 }
 ROLE_FACTS = {
     "count": "How many rows the role has, on all ranks.",

@@ -37,20 +37,20 @@ def breakdowns(timeline: Timeline, claims: Sequence[tuple[str, Ints]]) -> list[B
 def _of_gpu(timeline: Timeline, number: int, claims: Sequence[tuple[str, Ints]]) -> Breakdown:
     window, ops, comms = timeline.window, timeline.trace.ops, timeline.all_comms
     computing, busy = timeline.computing_by_gpu[number], timeline.busy_by_gpu[number]
-    nccl = (comms.op >= 0) & (timeline.waits.device[comms.op] == number)
-    arrived = comms.start[nccl] + np.maximum(timeline.lateness.wait[nccl], 0)
-    transferring = computing | Spans.union(arrived, comms.end[nccl])
-    communicating = transferring | Spans.union(comms.start[nccl], arrived)
+    on_gpu = (comms.op >= 0) & (timeline.order.device[comms.op] == number)
+    arrived = comms.start[on_gpu] + np.maximum(timeline.lateness.wait[on_gpu], 0)
+    transferring = computing | Spans.union(arrived, comms.end[on_gpu])
+    communicating = transferring | Spans.union(comms.start[on_gpu], arrived)
     # Each layer counts only where none before it runs.
     layers = [spans.within(window.start, window.end) for spans in (computing, transferring, communicating, busy)]
     kernels, transfer, waiting, copies = np.diff([0, *layers]).tolist()
-    own_lanes = (
+    own_teams = (
         pick(
-            timeline.nodes.lane,
+            timeline.nodes.team,
             timeline.node_of_op[(timeline.device_of_op == number) & (timeline.ops.kind != OpKind.MEMSET)],
             0,
         )
-        if len(timeline.lanes.leading) > 1
+        if len(timeline.leading) > 1
         else ops.kind[:0]
     )
     idle = timeline.idle if len(timeline.trace.gpus) == 1 else timeline.idle_in_nodes(busy)
@@ -60,7 +60,7 @@ def _of_gpu(timeline: Timeline, number: int, claims: Sequence[tuple[str, Ints]])
         Part(kind="communication", label=_TRANSFER, ns=transfer),
         Part(kind="communication", label=_RANKS, ns=waiting),
         *_idle_parts(
-            timeline, idle, int(np.bincount(own_lanes, minlength=1).argmax()), window.duration - layers[-1], claims
+            timeline, idle, int(np.bincount(own_teams, minlength=1).argmax()), window.duration - layers[-1], claims
         ),
     ]
     merged: dict[str, Part] = {}
@@ -77,11 +77,11 @@ def _of_gpu(timeline: Timeline, number: int, claims: Sequence[tuple[str, Ints]])
 
 
 def _idle_parts(
-    timeline: Timeline, idle: tuple[Ints, Ints], lane: int, total: int, claims: Sequence[tuple[str, Ints]]
+    timeline: Timeline, idle: tuple[Ints, Ints], team: int, total: int, claims: Sequence[tuple[str, Ints]]
 ) -> list[Part]:
-    """Idle time goes to whatever the lane that feeds the GPU was doing meanwhile."""
+    """Idle time goes to whatever the team that feeds the GPU was doing meanwhile."""
     nodes = timeline.nodes
-    in_gap, in_call = (times * (nodes.lane == lane) for times in idle) if len(timeline.lanes.leading) > 1 else idle
+    in_gap, in_call = (times * (nodes.team == team) for times in idle) if len(timeline.leading) > 1 else idle
     labels = list(dict.fromkeys([_OTHER, *_CAUSES.values(), _RANKS, *(label for label, _ in claims)]))
     of_call = np.array([labels.index(_CAUSES.get(kind, _OTHER)) for kind in CallKind], np.int16)[nodes.kind]
     # The host code between launches is part of launching; so is the first stretch after a sync part of the restart.
@@ -101,7 +101,7 @@ def _idle_parts(
     mpi_idle = pick(in_call, timeline.node_of_call[timeline.comm_ids[is_mpi]], 0)
     waiting = min(np.clip(timeline.lateness.wait[is_mpi], 0, mpi_idle).sum(), times[labels.index(_TRANSFER)])
     times[[labels.index(_TRANSFER), labels.index(_RANKS)]] += [-waiting, waiting]
-    if times.sum() > total:  # Threads that share a lane may overlap a little.
+    if times.sum() > total:  # Threads that share a team may overlap a little.
         times = (times * (total / times.sum())).astype(np.int64)
     times[0] += total - times.sum()
     parts = [

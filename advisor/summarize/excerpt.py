@@ -55,7 +55,7 @@ class _Focus:
 def with_excerpt(run: Run, report: Report, budget: Budget | None = None) -> Report:
     budget = budget or Budget()
     ranks = [one.rank for one in report.ranks]
-    shifts = dict(zip(ranks, run.sync_points.shift.tolist() if run.sync_points else [0], strict=True))
+    shifts = dict(zip(ranks, run.shift.tolist(), strict=True))
     # Each finding's longest span comes before any finding's second.
     cited = sorted(
         ((place, span) for finding in report.findings for place, span in enumerate(finding.evidence)),

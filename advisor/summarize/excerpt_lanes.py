@@ -13,7 +13,7 @@ from advisor.derive.attribution.ranges import Nesting
 from advisor.derive.timeline import Timeline
 from advisor.report.excerpt import Category, Shows
 from advisor.report.model import Evidence
-from advisor.trace import CallKind, Direction, Events, Memory, OpKind, RangeKind, Trace
+from advisor.trace import CallKind, Direction, Effect, Events, Memory, OpKind, RangeKind, Trace
 
 CATEGORIES: tuple[Category, ...] = get_args(Category)
 _RANGE_ROWS: dict[RangeKind, tuple[Shows, int]] = {
@@ -32,7 +32,7 @@ _OF_CALL: dict[CallKind, Category] = {
     CallKind.MPI: "communication",
     CallKind.OPENMP: "parallel",
 }
-_OF_OP: dict[OpKind, Category] = {OpKind.COPY: "copy", OpKind.MEMSET: "copy", OpKind.NCCL: "communication"}
+_OF_OP: dict[OpKind, Category] = {OpKind.COPY: "copy", OpKind.MEMSET: "copy", OpKind.COLLECTIVE: "communication"}
 _CALL_CATEGORY = np.array([CATEGORIES.index(_OF_CALL.get(kind, "call")) for kind in CallKind], np.int8)
 _OP_CATEGORY = np.array([CATEGORIES.index(_OF_OP.get(kind, "kernel")) for kind in OpKind], np.int8)
 _COPIES = {
@@ -70,7 +70,7 @@ def chosen_lanes(
         if lane.shows != "OS calls" or lane.thread in threads:  # A process has many threads that only sleep.
             threads.setdefault(lane.thread, []).append(lane)
     cited = {span.thread for span in evidence} | {(span.device, span.stream) for span in evidence}
-    main = timeline.lanes.main_threads
+    main = timeline.threads.main_threads
     by_need = sorted(
         threads,
         key=lambda thread: (
@@ -120,7 +120,7 @@ def _host_lanes(timeline: Timeline, start: int, end: int) -> Iterator[WholeLane]
 
     def call_name(row: int) -> tuple[str, str]:
         name, site = trace.names[calls.name[row]], trace.names[calls.site[row]]
-        if calls.kind[row] == CallKind.SYNC and "Query" in name:
+        if calls.kind[row] == CallKind.SYNC and calls.effect[row] == Effect.POLLS:
             return name, "a loop of these calls, drawn as one wait"
         if region_of_call is not None and (region := region_of_call[row]) >= 0:
             longest, mean = (format_time(int(work[region])) for work in (regions.longest_work, regions.mean_work))

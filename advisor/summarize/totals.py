@@ -6,13 +6,11 @@ import numpy as np
 
 from advisor.core.arrays import Ints, group, total_by
 from advisor.core.intervals import NO_SPANS, Spans
-from advisor.derive.kernels import FAMILIES
 from advisor.derive.timeline import Timeline
 from advisor.report.model import TOTALS_KEPT, Device, Steps, Total
-from advisor.trace import CallKind, OpKind
+from advisor.trace import CallKind, Effect, OpKind
 
 STEPS_KEPT = 200
-_COLLECTIVE = list(FAMILIES).index("collective")
 _LAUNCHES_PROFILED = 3
 
 
@@ -59,12 +57,10 @@ def working_time(timeline: Timeline) -> list[int]:
 
 
 def profiler_start(timeline: Timeline) -> int | None:
-    """When the program called cudaProfilerStart, if it did so before the window."""
+    """When the program started the profiler, if it did so before the window."""
     calls = timeline.trace.calls.take(slice(timeline.first_call + 1))
-    starts = [
-        row for row in np.flatnonzero(calls.kind == CallKind.PROFILER) if "Start" in timeline.names[calls.name[row]]
-    ]
-    return int(calls.start[starts[0]]) if starts else None
+    starts = np.flatnonzero(calls.effect == Effect.STARTS_PROFILER)
+    return int(calls.start[starts[0]]) if len(starts) else None
 
 
 def startup_calls(timeline: Timeline) -> dict[str, int]:
@@ -81,6 +77,7 @@ def startup_calls(timeline: Timeline) -> dict[str, int]:
 
 def kernel_uses(timeline: Timeline) -> list[KernelUse]:
     configs, facts, names, ops = timeline.trace.configs, timeline.kernels, timeline.names, timeline.trace.ops
+    types = timeline.trace.kernel_types
     kernel, firsts = group(configs.full_name)
     totals, counts = total_by(kernel, facts.total, len(firsts)), total_by(kernel, facts.count, len(firsts))
     first = np.searchsorted(ops.issued, profiler_start(timeline) or timeline.trace.capture.first_ns)
@@ -104,8 +101,8 @@ def kernel_uses(timeline: Timeline) -> list[KernelUse]:
                 full_name=names[configs.full_name[config]],
                 mangled_name=names[configs.mangled_name[config]],
                 name_is_unique=len(np.unique(configs.full_name[configs.name == configs.name[config]])) == 1,
-                tuned=bool(facts.tuned[config]),
-                collective=bool(facts.family[config] == _COLLECTIVE),
+                tuned=bool(types.library[config]),
+                collective=bool(types.comm[config]) or names[types.family[config]] == "collective",
                 count=int(counts[number]),
                 total_ns=int(totals[number]),
                 skip=skip,

@@ -2,13 +2,14 @@
 
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from advisor.core.arrays import texts_to_arrow, to_arrow
-from advisor.tables import gpu, host, kernel_totals, run, structure
-from advisor.tables.schema import Choice, Field, Nullable, Source, Type, Values, View
+from advisor.tables import dependencies, gpu, host, kernel_totals, run, structure
+from advisor.tables.schema import Choice, Field, Nullable, Source, Type, Values
 
 TABLES = {
     table.name: table
@@ -23,6 +24,8 @@ TABLES = {
         structure.REGIONS,
         structure.STEPS,
         structure.RANGES,
+        dependencies.EDGES,
+        dependencies.CRITICAL_PATH,
         run.GPUS,
         run.RUN,
     )
@@ -52,7 +55,7 @@ def empty_table(name: str) -> pa.Table:
 class Catalog:
     def __init__(self, source: Source) -> None:
         self.source = source
-        self._views: dict[str, View] = {}
+        self._views: dict[str, Any] = {}
         self._columns: dict[tuple[str, str], pa.Array] = {}
         self._names = texts_to_arrow([])
 
@@ -79,7 +82,7 @@ class Catalog:
         self._columns = {key: column for key, column in self._columns.items() if key in but}
         self._views = {name: self._views[name] for name, _ in but if name in self._views}
 
-    def _as_arrow(self, field: Field, values: Values) -> pa.Array:
+    def _as_arrow(self, field: Field[Any], values: Values) -> pa.Array:
         if isinstance(values, Choice):
             valid = None if all(values.texts) else np.array([bool(text) for text in values.texts]).take(values.codes)
             return pa.DictionaryArray.from_arrays(

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from advisor.core.arrays import Column, Floats, Ints, gather, pick, previous_by, sparse_zeros
+from advisor.core.arrays import NEVER, Column, Floats, Ints, gather, group, pick, previous_by, rows_by, sparse_zeros
 from advisor.core.intervals import concurrent
 from advisor.core.pieces import piecewise
 from advisor.derive.links import pinned_rate
@@ -12,6 +12,7 @@ from advisor.derive.timeline import Timeline
 from advisor.tables.kernel_totals import LAUNCH
 from advisor.tables.schema import (
     ANNOTATED,
+    Choice,
     Field,
     Source,
     Table,
@@ -23,6 +24,7 @@ from advisor.tables.schema import (
 )
 from advisor.trace import Direction, Memory, OpKind, StreamKind
 
+_KINDS = ("kernel", "copy", "memset", "graph", "nccl")  # in the order of OpKind
 _COPY_LATENCY_NS = 2000
 _NEIGHBOURS, _RUN, _LONG = 32, 10, 2**31 - 1
 
@@ -39,7 +41,7 @@ def _ops(*kinds: OpKind) -> Callable[[Source], View]:
 def _overlapped(v: View) -> Ints:
     t, overlapped = v.t, sparse_zeros(len(v.rows), np.int64)
     for number in range(len(t.trace.gpus) if len(t.trace.streams) > 1 else 0):
-        everything, own = t.trace.ops.take(t.waits.device == number), v.of(t.device_of_op) == number
+        everything, own = t.trace.ops.take(t.order.device == number), v.of(t.device_of_op) == number
         overlapped[own] = concurrent(everything.start, everything.end).overlap(
             v.of(t.ops.start)[own], v.of(t.ops.end)[own]
         )
@@ -47,23 +49,20 @@ def _overlapped(v: View) -> Ints:
 
 
 def _held_by_default_stream(v: View) -> Ints:
-    t = v.t
-    after = t.waits.by_legacy_stream[v.rows + t.first_op]
-    held = sparse_zeros(len(v.rows), np.int64)
-    if len(rows := np.flatnonzero(after >= 0)):
-        ops, own = t.trace.ops, v.rows[rows] + t.first_op
-        ready = np.maximum(ops.issued[own], pick(ops.end, previous_by(ops.stream)[own], int(ops.issued[0])))
-        held[rows] = np.maximum(ops.end[after[rows]] - ready, 0)
-    return held
+    ops, edges = v.t.trace.ops, v.t.order.default_stream_edges
+    held = sparse_zeros(len(ops), np.int64)
+    if len(edges):
+        ready = np.maximum(ops.issued[edges.target], pick(ops.end, previous_by(ops.stream)[edges.target], NEVER))
+        np.maximum.at(held, edges.target, ops.end[edges.source] - ready)
+    return v.of(held[v.t.first_op : v.t.first_op + len(v.t.ops)])
 
 
 def _burst_size(t: Timeline) -> Ints:
-    lanes = range(len(t.lanes.leading))
-    burst = np.zeros(len(t.nodes), np.int32)
-    for lane in lanes:
-        own = t.nodes.lane == lane
-        burst[own] = (np.cumsum(t.blocks[own], dtype=np.int32) - t.blocks[own]) * len(lanes) + lane
-    of_op = pick(burst, t.node_of_op, -1) + 1
+    teams, burst = len(t.leading), np.zeros(len(t.nodes), np.int64 if len(t.leading) > 1 else np.int32)
+    for team, own in rows_by(t.nodes.team).items():
+        blocks = gather(t.blocks, own)
+        burst[own] = (np.cumsum(blocks, dtype=burst.dtype) - blocks) * teams + team
+    of_op = pick(group(burst)[0] if teams > 1 else burst, t.node_of_op, -1) + 1
     sizes = np.bincount(of_op, minlength=1)
     sizes[0] = 1
     return gather(sizes, of_op)
@@ -99,7 +98,7 @@ def _nearby_idle(t: Timeline) -> Floats:
 
 
 def _family_run(v: View) -> Ints:
-    family, stream = pick(v.t.kernels.family, v.t.ops.config, -1), v.t.ops.stream
+    family, stream = pick(v.t.trace.kernel_types.family, v.t.ops.config, -1), v.t.ops.stream
     run = np.cumsum(np.r_[True, (family[1:] != family[:-1]) | (stream[1:] != stream[:-1])], dtype=np.int32)[
         : len(family)
     ]
@@ -155,7 +154,15 @@ OPERATIONS = Table(
     "operations",
     "All GPU work. A CUDA graph is one row, unless recorded with `--cuda-graph-trace=node`.",
     _ops(*OpKind),
-    [*_OPERATION, Field("kind", "text", f"One of {listed(OpKind)}.", lambda v: choice(v.t.ops.kind, OpKind))],
+    [
+        *_OPERATION,
+        Field(
+            "kind",
+            "text",
+            f"One of {', '.join(f'`{kind}`' for kind in _KINDS)}.",
+            lambda v: Choice(v.t.ops.kind, _KINDS),
+        ),
+    ],
 )
 
 
@@ -164,7 +171,7 @@ class _ConfigsOfKernels(View):
         return values[self.rows]
 
 
-def _through_config(field: Field) -> Field:
+def _through_config(field: Field[View]) -> Field[View]:
     def fill(v: View) -> Values:
         return field.fill(_ConfigsOfKernels(v.source, v.of(v.t.ops.config)))
 
@@ -174,7 +181,7 @@ def _through_config(field: Field) -> Field:
 KERNELS = Table(
     "kernels",
     "The operations that are kernels, NCCL's included.",
-    _ops(OpKind.KERNEL, OpKind.NCCL),
+    _ops(OpKind.KERNEL, OpKind.COLLECTIVE),
     [
         *_OPERATION,
         Field("config", "index", "Its row in `kernel_totals`.", lambda v: v.of(v.t.ops.config)),

@@ -133,7 +133,7 @@ GAPS = Table(
             "is_wait",
             "boolean",
             "The thread waited for the GPU or another thread, or runs in the background.",
-            lambda v: v.t.gap_waits,
+            lambda v: v.t.gap_is_a_wait,
         ),
         Field(
             "stack", "text", "A sampled stack of `function`, innermost frame first.", lambda v: v.t.gap_activity.stack

@@ -3,7 +3,7 @@
 import numpy as np
 
 from advisor.core.arrays import Floats
-from advisor.derive.kernels import FAMILIES, LIMITERS
+from advisor.derive.kernels import LIMITERS
 from advisor.tables.schema import (
     RANK,
     Choice,
@@ -15,20 +15,28 @@ from advisor.tables.schema import (
 )
 from advisor.trace import METRICS
 
-LAUNCH = [
+LAUNCH: list[Field[View]] = [
     Field("full_name", "text", "With namespaces and template arguments.", lambda v: v.of(v.t.trace.configs.full_name)),
     Field(
         "family",
         "text",
-        f"By its name: one of {', '.join(f'`{name}`' for name in FAMILIES)}, `other`.",
-        lambda v: Choice(v.of(v.t.kernels.family), [*FAMILIES, "other"]),
+        "By its name: `collective`, `attention`, `convolution`, `gemm`, `fused`, `elementwise`, `reduction`, `other`,"
+        " or a family from a [knowledge file](knowledge.md).",
+        lambda v: v.of(v.t.trace.kernel_types.family),
+    ),
+    Field(
+        "precision",
+        "text",
+        "If its name tells: `fp64`, `fp32`, `tf32`, `fp16`, `bf16` or `fp8`.",
+        lambda v: v.of(v.t.trace.kernel_types.precision),
     ),
     Field(
         "tuned",
         "boolean",
         "It comes from a tuned library such as cuBLAS, cuDNN or FlashAttention.",
-        lambda v: v.of(v.t.kernels.tuned),
+        lambda v: v.of(v.t.trace.kernel_types.library > 0),
     ),
+    Field("library", "text", "That library.", lambda v: v.of(v.t.trace.kernel_types.library)),
     Field("blocks", "integer", "Blocks in the grid.", lambda v: positive(v.of(v.t.trace.configs.blocks))),
     Field("threads", "integer", "Threads in a block.", lambda v: positive(v.of(v.t.trace.configs.threads))),
     Field("registers", "integer", "Registers per thread.", lambda v: v.of(v.t.trace.configs.registers)),
@@ -45,7 +53,7 @@ def _known(values: Floats) -> Nullable:
     return Nullable(values, ~np.isnan(values))
 
 
-def _metric(name: str, about: str) -> Field:
+def _metric(name: str, about: str) -> Field[View]:
     return Field(
         name,
         "share",

@@ -1,11 +1,11 @@
 """Tables about the run as a whole."""
 
 from collections.abc import Callable
+from operator import attrgetter
 
 import numpy as np
 
 from advisor.core.arrays import Column, Ints
-from advisor.derive.kernels import framework_of
 from advisor.derive.links import measured_rate, pinned_rate
 from advisor.derive.timeline import Timeline
 from advisor.tables.schema import (
@@ -28,6 +28,10 @@ def _in_window(v: View, spans: str) -> Ints:
     return np.array([one.within(v.t.window.start, v.t.window.end) for one in getattr(v.t, spans)], np.int64)
 
 
+def _peak(name: str, key: str, about: str) -> Field[View]:
+    return Field(name, "number", f"{about} NULL if unknown.", lambda v: positive(_of_gpus(v, attrgetter(key))))
+
+
 GPUS = Table(
     "gpus",
     "The GPUs on which this rank did work.",
@@ -43,6 +47,11 @@ GPUS = Table(
             "The compute capability, such as 9.0.",
             lambda v: positive(_of_gpus(v, lambda gpu: gpu.generation)),
         ),
+        Field("link", "text", "Its link to the host.", lambda v: Choice(v.rows, [gpu.link for gpu in v.t.trace.gpus])),
+        _peak("memory_rate", "memory_rate", "The peak of its memory in GB/s."),
+        _peak("fp32_tflops", "fp32", "Its peak in FP32."),
+        _peak("tf32_tflops", "tf32", "Its peak in TF32."),
+        _peak("half_tflops", "half", "Its peak in FP16 or BF16."),
         Field(
             "busy_ns",
             "ns",
@@ -84,8 +93,8 @@ RUN = Table(
         Field(
             "framework",
             "text",
-            "By its kernels' names: `pytorch`, `jax`, `cupy` or `default`.",
-            lambda v: Choice(v.rows, [framework_of(v.t.trace)]),
+            "By its kernels' names: `pytorch`, `jax`, `cupy`, one from a [knowledge file](knowledge.md), or `default`.",
+            lambda v: Choice(v.rows, [v.t.trace.framework]),
         ),
         Field(
             "pinned_rate",
@@ -96,7 +105,7 @@ RUN = Table(
         Field(
             "pinned_rate_measured",
             "boolean",
-            "That rate comes from the trace, not from the GPU's generation.",
+            "That rate comes from the trace, not from the GPU's link.",
             _single(lambda t: bool(measured_rate(t.trace))),
         ),
     ],

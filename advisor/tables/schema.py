@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Generic, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -78,27 +78,30 @@ class View:
         return values if len(values) == len(self.rows) else gather(values, self.rows)
 
 
+Viewed = TypeVar("Viewed", bound=View, contravariant=True)
+
+
 @dataclass(frozen=True)
-class Field:
+class Field(Generic[Viewed]):
     name: str
     type: Type
     about: str
-    fill: Callable[[View], Values]
+    fill: Callable[[Viewed], Values]
 
 
 @dataclass(frozen=True)
-class Table:
+class Table(Generic[Viewed]):
     name: str
     about: str
-    view: Callable[[Source], View]
-    fields: Sequence[Field]
+    view: Callable[[Source], Viewed]
+    fields: Sequence[Field[Viewed]]
 
 
 def all_rows(count: int) -> Ints:
     return np.arange(count, dtype=np.int32)
 
 
-RANK = Field(
+RANK: Field[View] = Field(
     "rank",
     "integer",
     "The process's rank; NULL outside a parallel run.",

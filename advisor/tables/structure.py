@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from advisor.core.arrays import Ints, find
-from advisor.derive.collectives.comms import CommKind
 from advisor.tables.schema import (
     ANNOTATED,
     TIMED,
@@ -20,10 +19,10 @@ from advisor.tables.schema import (
     listed,
     optional,
 )
-from advisor.trace import RangeKind
+from advisor.trace import CommKind, RangeKind
 
 
-def _culprit_fields(what: str, blamed: Callable[[View], Ints]) -> list[Field]:
+def _culprit_fields(what: str, blamed: Callable[[View], Ints]) -> list[Field[View]]:
     return [
         Field(
             "culprit_name",
@@ -62,8 +61,8 @@ COMMS = Table(
         Field(
             "library",
             "text",
-            "`MPI` or `NCCL`.",
-            lambda v: Choice(v.of(v.t.all_comms.op >= 0).astype(np.int8), ["MPI", "NCCL"]),
+            "`MPI`, `NCCL`, or a library from a [knowledge file](knowledge.md).",
+            lambda v: v.of(v.t.all_comms.library),
         ),
         Field("kind", "text", f"One of {listed(CommKind)}.", lambda v: choice(v.of(v.t.all_comms.kind), CommKind)),
         Field("bytes", "bytes", "The size of an MPI message; 0 if unknown.", lambda v: v.of(v.t.all_comms.bytes)),

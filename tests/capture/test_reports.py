@@ -11,6 +11,7 @@ from advisor.capture.figures import CaptureFigures
 from advisor.capture.report_checks import check_rank
 from advisor.capture.rerun import rerun_for
 from advisor.execute.run import silent
+from advisor.read.nsight.remedies import NSIGHT
 from advisor.trace import Capture
 from tests.capture.stand_ins import OLD, run
 from tests.traces import unpacked
@@ -73,7 +74,7 @@ def test_a_spoilt_capture(bench, name, script, subject):
 
 
 def test_a_long_start_up_before_little_work():
-    capture = Capture(command=["app"], last_ns=21 * SECOND)
+    capture = Capture(NSIGHT, command=["app"], last_ns=21 * SECOND)
     facts = CaptureFigures(
         capture, operations=3, kernels=3, window_start_ns=20 * SECOND, window_ns=SECOND, busy_ns=SECOND
     )
@@ -83,7 +84,8 @@ def test_a_long_start_up_before_little_work():
 
 def test_a_capture_far_larger_than_needed():
     facts = CaptureFigures(
-        Capture(last_ns=600 * SECOND), events=9_000_000, operations=1, kernels=1, steps=6000, step_ns=SECOND // 10,
+        Capture(NSIGHT, last_ns=600 * SECOND), events=9_000_000, operations=1, kernels=1,
+        steps=6000, step_ns=SECOND // 10,
         window_start_ns=4 * SECOND, window_ns=596 * SECOND,
     )  # fmt: skip
     assert "2 s would do" in check_rank(facts)[-1].text

@@ -9,10 +9,7 @@ from pathlib import Path
 
 from advisor.api import analyse_files
 from advisor.comparison.runs import compare_reports
-from advisor.engine.analysis import analyse
-from advisor.execute.run import Run
-from advisor.read.synthetic.player import play
-from advisor.read.synthetic.program import Program
+from tests.synthetic import explain
 from tests.traces import default_settings, unpacked
 
 SYNC = {"sync": "device"}
@@ -27,7 +24,7 @@ def loop(*actions, steps=8, name="step"):
 
 
 def played(*timeline, window="auto"):
-    return analyse(Run([play(Program.model_validate({"timeline": timeline}))], window), default_settings())
+    return explain(list(timeline), window=window)
 
 
 @cache

@@ -40,8 +40,9 @@ def test_find_gives_the_first_row_of_a_key(random, length, spacing, arrange):
 
 
 @pytest.mark.parametrize("length", LENGTHS)
-def test_group_numbers_in_order_of_appearance(random, length):
-    keys, seen = random.integers(-3, 3, (2, length)), {}
+@pytest.mark.parametrize("spacing", [1, 2**28, 2**61])
+def test_group_numbers_in_order_of_appearance(random, length, spacing):
+    keys, seen = random.integers(-3, 3, (4, length)) * spacing, {}
     expected = [seen.setdefault(pair, len(seen)) for pair in zip(*keys.tolist(), strict=True)]
     numbers, firsts = group(*keys)
     assert (numbers.tolist(), firsts.tolist()) == (expected, [*map(expected.index, range(len(seen)))])

@@ -2,10 +2,9 @@ import numpy as np
 import pytest
 
 from advisor.derive.timeline import Timeline
-from advisor.read.nsight.export import read_export
 from tests.exports import MS, rules_of
 from tests.synthetic import explain, timeline_of
-from tests.traces import unpacked
+from tests.traces import read, unpacked
 
 STEP = "{kernel: 3ms, name: a}, {kernel: 1ms, name: b}, {kernel: 1ms, name: b}, {sync: device}"
 
@@ -14,7 +13,7 @@ STEP = "{kernel: 3ms, name: a}, {kernel: 1ms, name: b}, {kernel: 1ms, name: b}, 
     "name", ["serial_pipeline.slow", "dataloader.slow", "launch_bound.slow", "short_regions.slow", "three_at_once.slow"]
 )
 def test_steps_are_found_without_their_marks(name):
-    [trace] = read_export(unpacked(name)[0], unpacked(name)[0])
+    [trace] = read(unpacked(name)[0])
     marked = Timeline(trace).window
     trace.ranges = trace.ranges.take(slice(0))
     inferred = Timeline(trace).window
@@ -75,7 +74,7 @@ def test_threads_that_take_turns_share_a_lane_and_its_ranges(export):
     for start in range(0, 50, 10):
         export.range("backward", start + 4, start + 9).kernel(start + 1, start + 2).kernel(start + 5, start + 6, tid=2)
     timeline = Timeline(export.traces()[0], "all")
-    assert len(timeline.lanes.leading) == 1
+    assert len(timeline.leading) == 1
     assert [timeline.names[code] for code in timeline.ranges.label_of(timeline.range_of_call)[:2]] == ["", "backward"]
 
 

@@ -2,19 +2,19 @@
 
 import random
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from advisor.derive.events import EventIndex
+from advisor.derive.stretch import stretch_of
 from advisor.derive.timeline import Timeline
-from advisor.read.nsight.export import read_export
-from advisor.replay.model import Model
+from advisor.replay.longest_path import task_ends
 from advisor.report.model import Report
 from advisor.report.store import to_json
 from tests.exports import MS, Export
 from tests.synthetic import explain, traces_of
-from tests.traces import FIXTURES, unpacked
+from tests.traces import FIXTURES, read, unpacked
 
 quick = settings(
     max_examples=40, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -119,8 +119,9 @@ def check_report(report, first, last):
 
 
 def check_replay(trace, window):
-    timeline = Timeline(trace, window)
-    assert set(Model(timeline, EventIndex(timeline), {}).unedited_errors()) == {0}
+    graph = stretch_of(Timeline(trace, window)).graph
+    for observed_only in (False, True):
+        assert np.abs(task_ends(graph, observed_only=observed_only) - graph.tasks.end).max() <= 1000
 
 
 @quick
@@ -172,4 +173,4 @@ def test_the_order_of_rank_files_changes_nothing(tmp_path, work, shuffler):
 def test_an_unedited_replay_reproduces_every_recording(window):
     for path in sorted(FIXTURES.glob("traces/*.slow.sqlite.xz")):
         for file in unpacked(path.name.removesuffix(".sqlite.xz")):
-            check_replay(read_export(file, file)[0], window)
+            check_replay(read(file)[0], window)

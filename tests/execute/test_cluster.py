@@ -12,6 +12,7 @@ import pytest
 from advisor.api import analyse_files
 from advisor.core.errors import AdvisorError
 from advisor.execute.run import open_run
+from advisor.knowledge.files import built_in_knowledge
 from tests.programs import absent
 from tests.traces import EXAMPLE, ROOT, default_settings, explained, unpacked
 
@@ -64,7 +65,7 @@ def test_a_dask_cluster(cluster, workers, tmp_path):
     with pytest.raises(AdvisorError, match=r"rank7\.sqlite: the export is truncated"):
         analyse_files([*paths[:7], damaged], default_settings(), scheduler=scheduler)
 
-    with open_run(paths, "auto", scheduler=scheduler) as run:
+    with open_run(paths, "auto", built_in_knowledge(), scheduler=scheduler) as run:
         assert run.map("Killing", KillsItsWorkerOnce(tmp_path / "killed")) == list(range(8))
     assert (tmp_path / "killed").exists()
     assert analyse_files(paths, default_settings(), scheduler=scheduler) == explained("mpi_straggler.slow")
@@ -72,7 +73,7 @@ def test_a_dask_cluster(cluster, workers, tmp_path):
 
 def test_the_wait_for_a_worker_ends(cluster, workers, monkeypatch):
     monkeypatch.setattr("advisor.execute.cluster.WITHOUT_WORKERS_S", 1)
-    with open_run([EXAMPLE], "auto", scheduler=cluster.scheduler_address) as run:
+    with open_run([EXAMPLE], "auto", built_in_knowledge(), scheduler=cluster.scheduler_address) as run:
         for worker in workers:
             worker.kill()
         with pytest.raises(AdvisorError, match="has had no worker for 1 s"):
@@ -83,7 +84,7 @@ def test_the_wait_for_a_worker_ends(cluster, workers, monkeypatch):
 
 def test_a_lost_scheduler_is_named(cluster, workers):
     address = cluster.scheduler_address
-    with open_run([EXAMPLE], "auto", scheduler=address) as run:
+    with open_run([EXAMPLE], "auto", built_in_knowledge(), scheduler=address) as run:
         cluster.close()
         with pytest.raises(AdvisorError, match=f"scheduler at {address} was lost"):
             run.map("Counting", len)

@@ -6,9 +6,9 @@ from contextlib import closing
 
 import pytest
 
-from advisor.read.nsight.export import read_export
 from tests.exports import CUPTI, H100, MS, Export, global_id, skipped
 from tests.synthetic import rows
+from tests.traces import read
 
 
 def alter(path, script):
@@ -155,7 +155,7 @@ def test_launch_parameters_and_graph_nodes(export):
 def test_row_ids_with_wide_holes(export):
     path = export.stalled_steps().write()
     alter(path, f"UPDATE {CUPTI}KERNEL SET rowid = rowid * 30000000")
-    assert rows(read_export(path, path), "SELECT count(*) FROM kernels") == [(6,)]
+    assert rows(read(path), "SELECT count(*) FROM kernels") == [(6,)]
 
 
 def test_kinds_of_copies(export):

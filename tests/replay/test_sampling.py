@@ -82,7 +82,7 @@ HOST_COULD_RUN_AHEAD = [
 )
 def test_a_sample_saves_what_a_whole_replay_does(monkeypatch, timeline, rule):
     sampled = played(*timeline)
-    monkeypatch.setattr("advisor.replay.model.REPLAYED_WHOLE", 10**6)
+    monkeypatch.setattr("advisor.replay.sampling.REPLAYED_WHOLE", 10**6)
     whole = played(*timeline)
     assert (sampled.replayed_share < 0.5, whole.replayed_share) == (True, 1)
     saved = [[one.saving.estimate_ns for one in report.all_findings if one.rule == rule] for report in (sampled, whole)]

@@ -20,7 +20,9 @@ def test_all_rules_load():
 @pytest.mark.parametrize("rule_id", LOADED.rules)
 def test_a_rule_passes_its_own_tests(rule_id):
     loaded = LOADED.rules[rule_id]
-    assert {outcome.name: outcome.problems for outcome in run_tests(loaded) if not outcome.passed} == {}
+    assert {
+        outcome.name: outcome.problems for outcome in run_tests(loaded, LOADED.knowledge) if not outcome.passed
+    } == {}
     assert {bool(test.expect) for test in loaded.rule.tests} == {True, False}, (
         "it needs a case that fires and a near miss"
     )

@@ -7,13 +7,13 @@ from itertools import accumulate
 import pytest
 
 from advisor.engine.analysis import analyse
-from advisor.execute.run import Run, open_run
-from advisor.read.synthetic.player import play
-from advisor.read.synthetic.program import Program
+from advisor.execute.run import open_run
+from advisor.knowledge.files import built_in_knowledge
 from advisor.render.html import render_html
 from advisor.report.model import Report
 from advisor.report.store import to_json
 from advisor.summarize.excerpt import Budget, with_excerpt
+from tests.synthetic import run_of, traces_of
 from tests.traces import default_settings, explained, unpacked
 
 STALLED_STEP = [{"host": "5ms", "range": "load"}, {"kernel": "20us", "repeat": 50}, {"sync": "device"}]
@@ -21,11 +21,11 @@ SMALL = Budget(events=1500, slices=600)
 
 
 def played(steps, step, ranks=1):
-    return play(Program.model_validate({"timeline": [{"repeat": steps, "range": "step", "do": step}], "ranks": ranks}))
+    return traces_of([{"repeat": steps, "range": "step", "do": step}], ranks)
 
 
 def excerpted(traces, budget=None):
-    run = Run([[trace] for trace in traces], "auto")
+    run = run_of(traces)
     return with_excerpt(run, analyse(run, default_settings()), budget)
 
 
@@ -72,7 +72,7 @@ def test_a_trace_without_evidence_has_detail_in_its_middle():
 
 
 def test_ranks_keep_their_own_times_and_their_shifts_line_them_up():
-    with open_run(unpacked("mpi_straggler.slow"), "auto") as run:
+    with open_run(unpacked("mpi_straggler.slow"), "auto", built_in_knowledge()) as run:
         ranks = with_excerpt(run, explained("mpi_straggler.slow")).excerpt.ranks
         recorded = run.map("", lambda timelines: [spans(timeline.trace.calls) for timeline in timelines])
     for rank, calls in zip(ranks, recorded, strict=True):
@@ -107,7 +107,7 @@ def test_a_page_that_uses_up_its_budget_stays_under_5_mb(ranks):
     # Long events make the longest numbers, and these names the longest escapes.
     kernels = [{"kernel": "900ms", "name": f"{number}" + "&" * 200} for number in range(1000 // ranks)]
     traces = played(50, [*kernels, {"host": "1s"}, {"sync": "device"}, {"mpi": "1ms"}], ranks)
-    run = Run([[trace] for trace in traces], "auto")
+    run = run_of(traces)
     settings = default_settings()
     report = with_excerpt(run, analyse(run, replace(settings, off=sorted(settings.active.rules))))
     assert sum(rank.events for rank in report.excerpt.ranks) > Budget().events

@@ -8,10 +8,9 @@ from advisor.core.arrays import NEVER, Floats, Ints, gather, last_before, pick, 
 from advisor.core.pieces import piecewise
 from advisor.derive.attribution.excess import Activities, Excess, cause_of_lateness
 from advisor.derive.attribution.long_steps import DELAY, LongSteps, StepSample
-from advisor.derive.collectives.comms import CommKind
 from advisor.derive.events import EventIndex
 from advisor.derive.timeline import Timeline
-from advisor.trace import CallKind, OpKind
+from advisor.trace import CallKind, CommKind, OpKind
 
 _MAY_WAIT = (CommKind.COLLECTIVE, CommKind.ROOTED, CommKind.RECEIVE, CommKind.EXCHANGE, CommKind.WAIT)
 
@@ -25,7 +24,7 @@ class Culprits:
         calls = nodes[t.nodes.call[nodes] >= 0]
         ids = np.r_[t.nodes.call[calls] - t.first_call, ops + t.ids.op, nodes + t.ids.gap]
         gap_idle, call_idle = t.idle
-        gap_time = np.maximum(gap_idle[nodes] - t.profiler_time[nodes], 0) * ~t.gap_waits[nodes]
+        gap_time = np.maximum(gap_idle[nodes] - t.profiler_time[nodes], 0) * ~t.gap_is_a_wait[nodes]
         call_time = call_idle[calls] * (t.nodes.kind[calls] != CallKind.PROFILER)
         on_gpu = (ids >= t.ids.op) & (ids < t.ids.gap)
         time = np.r_[call_time, t.ops.end[ops] - t.ops.start[ops], gap_time]
@@ -54,7 +53,7 @@ class Culprits:
         late = np.where(t.comm_ids >= 0, t.lateness.late, 0)
         if not late.any():
             return Excess.of([])
-        work = self._work(np.arange(len(t.nodes)), np.flatnonzero(t.ops.kind != OpKind.NCCL))
+        work = self._work(np.arange(len(t.nodes)), np.flatnonzero(t.ops.kind != OpKind.COLLECTIVE))
         work = work.take((work.time > 0) & ~np.isin(work.event, t.comm_ids))
         return cause_of_lateness(work, self._usual_share(work), self.stretch_start, t.all_comms.start, late)
 

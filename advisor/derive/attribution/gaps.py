@@ -8,36 +8,36 @@ from advisor.core.arrays import Ints, group, largest_by, pick, rows_by, sparse_z
 from advisor.core.intervals import Spans, shared
 from advisor.derive.attribution.ranges import RangeIndex
 from advisor.derive.dependencies.host import Nodes
-from advisor.derive.dependencies.lanes import Lanes
-from advisor.trace import CallKind, Trace
+from advisor.derive.dependencies.threads import Threads
+from advisor.trace import CallKind, Effect, Trace
 
 _DEEPEST_CLIMB = 64
 
 
-def range_at(ranges: RangeIndex, lanes: Lanes, thread: Ints, time: Ints) -> Ints:
+def range_at(ranges: RangeIndex, threads: Threads, thread: Ints, time: Ints) -> Ints:
     """The innermost range of each thread, or else of a thread that it takes turns with, as autograd does."""
-    lending = [other for other in lanes.main_threads if other in ranges.user.threads]
-    if ranges.user.threads == lending[:1] and len(lanes.leading) == 1:
+    lending = [other for other in threads.main_threads if other in ranges.user.threads]
+    if ranges.user.threads == lending[:1] and len(threads.work) == 1:
         return ranges.user.on_thread(lending[0], time) if lending else np.full(len(time), -1, np.int32)
     found = ranges.user.at(thread, time)
     for other in lending:
         missing = np.flatnonzero(found < 0)
-        missing = missing[np.isin(thread[missing], lanes.main_threads)]
+        missing = missing[np.isin(thread[missing], threads.main_threads)]
         found[missing] = ranges.user.on_thread(other, time[missing])
     return found
 
 
-def gap_ranges(trace: Trace, lanes: Lanes, ranges: RangeIndex, nodes: Nodes) -> Ints:
+def gap_ranges(trace: Trace, threads: Threads, ranges: RangeIndex, nodes: Nodes) -> Ints:
     """The innermost range that covers most of each gap, or else the longest one in it that takes a fair part."""
-    owner = range_at(ranges, lanes, nodes.thread, nodes.gap_start)
+    owner = range_at(ranges, threads, nodes.thread, nodes.gap_start)
     if len(mixed := np.flatnonzero(ranges.user.changes_between(nodes.gap_start, nodes.start))):
-        owner[mixed] = _owners_among_several(trace, lanes, ranges, nodes.take(mixed))
+        owner[mixed] = _owners_among_several(trace, threads, ranges, nodes.take(mixed))
     return owner
 
 
-def _owners_among_several(trace: Trace, lanes: Lanes, ranges: RangeIndex, nodes: Nodes) -> Ints:
+def _owners_among_several(trace: Trace, threads: Threads, ranges: RangeIndex, nodes: Nodes) -> Ints:
     start, end, spans = nodes.gap_start, nodes.start, trace.ranges
-    owner = range_at(ranges, lanes, nodes.thread, (start + end) // 2)
+    owner = range_at(ranges, threads, nodes.thread, (start + end) // 2)
     climbing = np.flatnonzero(owner >= 0)
     for _ in range(_DEEPEST_CLIMB):
         covered = shared(start[climbing], end[climbing], spans.start[owner[climbing]], spans.end[owner[climbing]])
@@ -45,9 +45,9 @@ def _owners_among_several(trace: Trace, lanes: Lanes, ranges: RangeIndex, nodes:
         owner[climbing] = ranges.user.parent[owner[climbing]]
         if not len(climbing := climbing[owner[climbing] >= 0]):
             break
-    if not len(main := np.flatnonzero(nodes.lane == 0)):
+    if not len(main := np.flatnonzero(nodes.team == 0)):
         return owner
-    rows = ranges.user.rows[np.isin(spans.thread[ranges.user.rows], lanes.main_threads)]
+    rows = ranges.user.rows[np.isin(spans.thread[ranges.user.rows], threads.main_threads)]
     gap = main[np.minimum(np.searchsorted(end[main], spans.end[rows]), len(main) - 1)]
     inside = (
         (spans.start[rows] >= start[gap])
@@ -74,7 +74,7 @@ def profiler_time(trace: Trace, nodes: Nodes) -> Ints:
         rows = rows[touched[touched < len(rows)]]
         taken[rows] = spans.overlap(nodes.gap_start[rows], nodes.start[rows])
     switches = np.flatnonzero(nodes.kind == CallKind.PROFILER)
-    resumed = switches[trace.names.map(trace.calls.name[nodes.call[switches]], lambda name: "Start" in name, bool)]
+    resumed = switches[trace.calls.effect[nodes.call[switches]] == Effect.STARTS_PROFILER]
     paused = np.r_[resumed, np.flatnonzero(np.isin(nodes.previous, np.setdiff1d(switches, resumed)))]
     taken[paused] = nodes.start[paused] - nodes.gap_start[paused]
     return taken

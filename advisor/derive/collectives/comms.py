@@ -1,42 +1,15 @@
-"""A rank's MPI calls and NCCL kernels, and the small summary of them that meets the other ranks'."""
+"""A rank's MPI calls and collective kernels, and the small summary of them that meets the other ranks'."""
 
-import re
 from dataclasses import dataclass, field
-from enum import IntEnum
 
 import numpy as np
 
 from advisor.core.arrays import Columns, Ints, find, median_by, pick, total_by
 from advisor.derive.attribution.ranges import RangeIndex
+from advisor.derive.collectives.sync_points import NO_SYNC_POINTS, SyncPoints
+from advisor.derive.steps.window import Window
 from advisor.trace import CallKind, Events, Messages, OpKind, Trace
 
-
-class CommKind(IntEnum):
-    OTHER = 0
-    COLLECTIVE = 1  # No rank leaves before all have come.
-    ROOTED = 2
-    SEND = 3
-    RECEIVE = 4
-    EXCHANGE = 5
-    POST_SEND = 6
-    POST_RECEIVE = 7
-    WAIT = 8
-
-
-_KINDS = [
-    (
-        r"MPI_(All(reduce|gather|toall)|Barrier|Reduce_scatter)|nccl\w*_(AllReduce|AllGather|ReduceScatter|AlltoAll|Generic)",
-        CommKind.COLLECTIVE,
-    ),
-    (r"MPI_(Bcast|Reduce$|Gather|Scatter|Scan|Exscan)|nccl\w*_(Broadcast|Reduce)", CommKind.ROOTED),
-    (r"MPI_Sendrecv|nccl\w*SendRecv", CommKind.EXCHANGE),
-    (r"MPI_[BRS]?send$", CommKind.SEND),
-    (r"MPI_M?recv$", CommKind.RECEIVE),
-    (r"MPI_I[brs]?send$", CommKind.POST_SEND),
-    (r"MPI_Im?recv$", CommKind.POST_RECEIVE),
-    (r"MPI_Wait", CommKind.WAIT),
-    (r"nccl", CommKind.COLLECTIVE),
-]
 _NAMES_COMPARED = 64
 
 
@@ -47,7 +20,9 @@ class Comms(Events):
     call: Ints
     op: Ints
     name: Ints
+    library: Ints
     kind: Ints
+    gpu: Ints
     group: Ints
     bytes: Ints
 
@@ -66,6 +41,22 @@ class Lateness(Columns):
 
 
 @dataclass
+class Outline:
+    """Enough of a rank to cut its window into units for replay."""
+
+    window: Window
+    events: int  # calls and operations in the window
+    milestones: Ints  # host times with equally many of those between them
+
+
+@dataclass
+class Sample:
+    cuts: Ints  # the host times at which the second and later units start
+    lengths: Ints
+    chosen: list[int] = field(default_factory=list)  # the units to replay; if none, the rank chooses
+
+
+@dataclass
 class Survey:
     """All that other ranks learn of this one. `comms.name` holds rows of `names`; `messages.call`, of `comms`."""
 
@@ -77,6 +68,7 @@ class Survey:
     names: list[str]
     messages: Messages
     usual: dict[str, int]
+    outline: Outline
 
 
 @dataclass
@@ -88,27 +80,28 @@ class Peers:
     lateness: Lateness | None = None
     usual_share: dict[str, float] = field(default_factory=dict)  # of its time in a range or kernel that they spend too
     complete: bool = True
-
-
-def _kind_of(name: str) -> CommKind:
-    return next((kind for pattern, kind in _KINDS if re.match(pattern, name, re.IGNORECASE)), CommKind.OTHER)
+    sync_points: SyncPoints = field(default_factory=lambda: NO_SYNC_POINTS)  # among its own GPUs
+    window: Window | None = None
+    sample: Sample | None = None
 
 
 def find_comms(trace: Trace) -> Comms:
     calls, ops, messages = trace.calls, trace.ops, trace.messages
-    call, op = np.flatnonzero(calls.kind == CallKind.MPI), np.flatnonzero(ops.kind == OpKind.NCCL)
+    call, op = np.flatnonzero(calls.kind == CallKind.MPI), np.flatnonzero(ops.kind == OpKind.COLLECTIVE)
     message_of = find(call, messages.call)
     size = total_by(message_of[message_of >= 0], np.maximum(messages.bytes[message_of >= 0], 0), len(call))
-    nccl_group = np.array([trace.nccl_groups.get(launch, 0) for launch in ops.call[op].tolist()], np.int64)
-    name = np.r_[calls.name[call], ops.name[op]]
+    communicator = np.array([trace.communicators.get(launch, 0) for launch in ops.call[op].tolist()], np.int64)
+    types = trace.kernel_types.take(ops.config[op])
     comms = Comms(
         start=np.r_[calls.start[call], ops.start[op]],
         end=np.r_[calls.end[call], ops.end[op]],
         call=np.r_[call, np.full(len(op), -1)],
         op=np.r_[np.full(len(call), -1), op],
-        name=name,
-        kind=trace.names.map(name, _kind_of, np.int8),
-        group=np.r_[pick(messages.group, find(messages.call, call), 0), nccl_group],
+        name=np.r_[calls.name[call], ops.name[op]],
+        library=np.r_[np.full(len(call), trace.names.code("MPI")), types.comm_library],
+        kind=np.r_[calls.comm[call], types.comm],
+        gpu=np.r_[np.full(len(call), -1), trace.streams.device[ops.stream[op]]],
+        group=np.r_[pick(messages.group, find(messages.call, call), 0), communicator],
         bytes=np.r_[size, np.zeros(len(op), np.int64)],
     )
     return comms.take(np.argsort(comms.start, kind="stable"))
@@ -129,12 +122,12 @@ def usual_times(trace: Trace, ranges: RangeIndex, comms: int) -> dict[str, int]:
     return usual
 
 
-def survey(trace: Trace) -> Survey:
+def survey(trace: Trace, ranges: RangeIndex, outline: Outline) -> Survey:
     comms = find_comms(trace)
     codes, comms.name = np.unique(comms.name, return_inverse=True)
     messages = trace.messages.take(slice(None))
     messages.call = find(comms.call, messages.call)
-    usual = usual_times(trace, RangeIndex(trace), len(comms)) if len(comms) else {}
+    usual = usual_times(trace, ranges, len(comms)) if len(comms) else {}
     names = [trace.names[code] for code in codes]
     return Survey(
         trace.rank,
@@ -145,4 +138,5 @@ def survey(trace: Trace) -> Survey:
         names,
         messages.take(messages.call >= 0),
         usual,
+        outline,
     )

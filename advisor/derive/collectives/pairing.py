@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from advisor.core.arrays import Ints, group, rows_by
-from advisor.derive.collectives.comms import CommKind, Comms, Survey
+from advisor.derive.collectives.comms import Comms, Survey
+from advisor.trace import CommKind
 
 SAME_HOST_TOLERANCE_NS, OTHER_HOST_TOLERANCE_NS = 5_000, 700_000
 _NO_PEER = -1
@@ -24,6 +25,7 @@ class AllComms:
         self.names = sorted({name for survey in surveys for name in survey.names})
         codes = [np.array([self.names.index(name) for name in survey.names], np.int64) for survey in surveys]
         self.comms.name = np.concatenate([code[survey.comms.name] for code, survey in zip(codes, surveys, strict=True)])
+        self.participant = group(self.member, self.comms.gpu)[0]  # a rank's host, or one of its GPUs
         self.shift = np.zeros(len(surveys), np.int64)
         self._move(np.array([survey.epoch_ns - surveys[0].epoch_ns for survey in surveys]))
         self.tolerance = (
@@ -36,19 +38,20 @@ class AllComms:
         self.comms.start, self.comms.end = self.comms.start + shift[self.member], self.comms.end + shift[self.member]
 
     def _series(self, *kinds: CommKind) -> Iterator[list[Ints]]:
-        """For each communicator and operation, each rank's comms."""
+        """For each communicator and operation, each participant's comms."""
         comms = self.comms
         rows = np.flatnonzero(np.isin(comms.kind, kinds) & ((comms.kind != CommKind.EXCHANGE) | (comms.op >= 0)))
         for same in rows_by(group(comms.group[rows], comms.name[rows])[0]).values():
-            if len(members := [rows[same][own] for own in rows_by(self.member[rows[same]]).values()]) > 1:
+            if len(members := [rows[same][own] for own in rows_by(self.participant[rows[same]]).values()]) > 1:
                 yield members
 
     def _align_clocks(self) -> None:
         """All ranks leave a collective together, so steady differences between its ends are the clocks'."""
         whole = [
-            np.array(members)
+            np.array(list(of_rank.values()))
             for members in self._series(CommKind.COLLECTIVE)
-            if len(members) == len(self.surveys) and len(set(map(len, members))) == 1
+            if len(of_rank := {self.member[rows[0]]: rows for rows in members}) == len(self.surveys) > 1
+            and len(set(map(len, members))) == 1
         ]
         if not whole or (rounds := max(whole, key=lambda rounds: rounds.shape[1])).shape[1] < 3:
             return
@@ -80,12 +83,15 @@ class AllComms:
             yield from self._by_time(np.concatenate(members))
 
     def _by_time(self, rows: Ints) -> Iterator[Ints]:
-        """For cut captures and unknown communicators: comms of different ranks that are open at once."""
+        """For cut captures and unknown communicators: comms of different participants that are open at once."""
         rows = rows[np.argsort(self.comms.end[rows], kind="stable")]
         clusters: list[dict[int, int]] = []
         first_end = 0
         for row, member, start, end in zip(
-            *(column.tolist() for column in (rows, self.member[rows], self.comms.start[rows], self.comms.end[rows])),
+            *(
+                column.tolist()
+                for column in (rows, self.participant[rows], self.comms.start[rows], self.comms.end[rows])
+            ),
             strict=True,
         ):
             if not clusters or member in clusters[-1] or start > first_end + self.tolerance:

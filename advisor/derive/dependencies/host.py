@@ -4,72 +4,65 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from advisor.core.arrays import Ints, Mask, pick, previous_by, running_argmax
-from advisor.derive.dependencies.lanes import Lanes
-from advisor.derive.steps.window import Window
+from advisor.core.arrays import NEVER, Ints, Mask, gather, largest_by, pick, previous_by
+from advisor.derive.dependencies.threads import Threads
 from advisor.trace import CallKind, Events, Trace
-
-_SLEEP_NS, _WAKE_UP_NS = 100_000, 300_000
 
 
 @dataclass
 class Nodes(Events):
-    """The last node is no call: it marks the end of the window on lane 0, so that the last gap has an end."""
+    """The last node is no call: it marks the end of the window, so that the last gap has an end."""
 
     call: Ints
     kind: Ints
     thread: Ints
-    lane: Ints
-    previous: Ints
+    team: Ints
+    previous: Ints  # the node at whose end the gap starts: the thread's own, or the one that handed over to it
     gap_start: Ints
-    woken_by: Ints  # a node of another lane whose end the gap waits for
+    follows: Ints  # For a thread that starts, or runs in the background: the last leading node to end before it.
 
     @property
     def gap(self) -> Ints:
         return self.start - self.gap_start
 
+    def of_calls(self, calls: Ints) -> Ints:
+        """The node that each call is, or -1."""
+        place = np.searchsorted(self.call[:-1], calls.astype(self.call.dtype))
+        return np.where((self.call[place] == calls) & (calls >= 0), place, -1)
 
-def host_nodes(trace: Trace, lanes: Lanes, window: Window, rows: slice) -> Nodes:
+
+def host_nodes(trace: Trace, threads: Threads, leading: Mask, rows: slice, first: int, last: int) -> Nodes:
+    """The nodes among these `rows` of the calls, which the host made between the times `first` and `last`."""
     calls = trace.calls
-    call = (np.flatnonzero(lanes.lane[rows] >= 0) + rows.start).astype(np.int32)
-    lane = np.append(lanes.lane[call], np.int32(0))
-    previous = previous_by(lane)
-    last = call[previous[-1]] if previous[-1] >= 0 else -1
-    closing = max(window.host_end, int(calls.end[last]) if last >= 0 else window.host_end)
-    start, end = np.append(calls.start[call], closing), np.append(calls.end[call], closing)
-    gap_start = pick(end, previous, window.host_start)
-    # A call that began before the window may reach into it.
-    if len(earlier := np.flatnonzero(lanes.lane[: rows.start] == 0)[-1:]):
-        opening = np.flatnonzero((previous < 0) & (lane == 0))
-        gap_start[opening] = np.maximum(gap_start[opening], calls.end[earlier])
-    thread = np.append(calls.thread[call], calls.thread[last] if last >= 0 else lanes.main_threads[:1] or [0])
-    kind = np.append(calls.kind[call], np.int8(CallKind.OTHER))
-    nodes = Nodes(
-        start,
-        end,
-        np.append(call, np.int32(-1)),
-        kind,
-        thread,
-        lane,
-        previous,
-        np.minimum(gap_start, start),
-        np.full(len(lane), -1, np.int32),
+    call = (np.flatnonzero(threads.team[rows] >= 0) + rows.start).astype(np.int32)
+    start, end, kind, thread, team = (
+        np.append(gather(column, call), np.zeros(1, column.dtype))
+        for column in (calls.start, calls.end, calls.kind, calls.thread, threads.team)
     )
-    if lane.any():
-        _find_hand_overs(nodes, lanes.leading)
+    leaders = np.flatnonzero(leading[team[:-1]]) if len(leading) > 1 else np.arange(len(call), dtype=np.int32)
+    closed = leaders[len(leaders) - 1 - np.argmax(end[leaders[::-1]])] if len(leaders) else -1
+    start[-1] = end[-1] = max(last, end[closed] if closed >= 0 else last)
+    kind[-1], team[-1] = CallKind.OTHER, team[closed]
+    thread[-1] = thread[closed] if closed >= 0 else next(iter(threads.main_threads), 0)
+    previous = previous_by(thread)
+    follows = np.full(len(start), -1, np.int32)
+    nodes = Nodes(start, end, np.append(call, np.int32(-1)), kind, thread, team, previous, start, follows)
+    target = nodes.of_calls(threads.hand_overs.target)
+    source, target = threads.hand_overs.source[target >= 0], target[target >= 0]
+    targets, which = np.unique(target, return_inverse=True)
+    source = source[largest_by(which, calls.end[source], len(targets))]
+    previous[targets] = nodes.of_calls(source)
+    nodes.gap_start = pick(end, previous, first)
+    # A call that began before the window may reach into it.
+    opening = np.flatnonzero(previous < 0)
+    earlier = np.flatnonzero((threads.team[: rows.start] >= 0) & (calls.end[: rows.start] > first))
+    reach = np.full(len(leading), NEVER)
+    np.maximum.at(reach, threads.team[earlier], calls.end[earlier])
+    nodes.gap_start[opening] = np.maximum(first, reach[team[opening]])
+    np.minimum(nodes.gap_start, start, out=nodes.gap_start)
+    if len(leading) > 1:
+        is_new = (previous < 0) & (team > 0) & ~np.isin(thread, calls.thread[: rows.start])
+        following = np.flatnonzero(~leading[team] | is_new)
+        by_end = leaders[np.argsort(end[leaders], kind="stable")]
+        follows[following] = pick(by_end, np.searchsorted(end[by_end], start[following]) - 1, -1)
     return nodes
-
-
-def _find_hand_overs(nodes: Nodes, leading: Mask) -> None:
-    """A thread that wakes just after another has gone quiet was waiting for it. Minor lanes always are."""
-    leaders = np.flatnonzero(leading[nodes.lane[:-1]])
-    by_end = leaders[np.argsort(nodes.end[leaders], kind="stable")]
-    latest = pick(by_end, np.searchsorted(nodes.end[by_end], nodes.start, "right") - 1, -1)
-    next_gap = np.full(len(nodes), _SLEEP_NS)
-    next_gap[nodes.previous[nodes.previous >= 0]] = nodes.gap[nodes.previous >= 0]
-    possible = (latest >= 0) & (latest < np.arange(len(nodes))) & (nodes.lane[latest] != nodes.lane)
-    woken = (nodes.gap >= _SLEEP_NS) & (nodes.end[latest] > nodes.gap_start) & (next_gap[latest] >= _SLEEP_NS)
-    woken &= (nodes.start - nodes.end[latest] < _WAKE_UP_NS) | (nodes.previous < 0)
-    nodes.woken_by = np.where(possible & (woken | ~leading[nodes.lane]), latest, -1).astype(np.int32)
-    if len(leaders) and nodes.lane[last := leaders[running_argmax(nodes.end[leaders])[-1]]] != 0:
-        nodes.woken_by[-1] = last

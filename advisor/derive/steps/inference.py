@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from advisor.core.arrays import Ints, group, order_by, pick
-from advisor.derive.dependencies.lanes import Lanes, kind_is
-from advisor.trace import CallKind, OpKind, Ops, Trace
+from advisor.derive.dependencies.threads import Threads, kind_is
+from advisor.trace import CallKind, Trace
 
 FEWEST_STEPS = 3
 _ENOUGH_STEPS = 5
@@ -26,23 +26,16 @@ class _Beat:
         return float(self.marks[-1] - self.marks[0]) + self.period
 
 
-def kernel_time(ops: Ops) -> Ints:
-    """Each operation's duration, or 0 for a copy or a memset."""
-    time = ops.duration
-    time[(ops.kind == int(OpKind.COPY)) | (ops.kind == int(OpKind.MEMSET))] = 0
-    return time
-
-
-def infer_steps(trace: Trace, lanes: Lanes, start: int, end: int) -> tuple[Ints, int] | None:
+def infer_steps(trace: Trace, threads: Threads, start: int, end: int) -> tuple[Ints, int] | None:
     """The host times at which steps start, and the time at which the last ends."""
     calls = trace.calls
     first, last = np.searchsorted(calls.start, [start, end])
     paces = kind_is(
         calls, CallKind.LAUNCH, CallKind.COPY, CallKind.MEMSET, CallKind.SYNC, CallKind.MPI, CallKind.OPENMP
     )
-    rows = np.flatnonzero((lanes.lane[first:last] == 0) & paces[first:last]) + first
+    rows = np.flatnonzero((threads.team[first:last] == 0) & paces[first:last]) + first
     tokens = _tokens(trace)[rows]
-    computed = np.r_[0, np.cumsum(kernel_time(trace.ops))][np.searchsorted(trace.ops.issued, calls.start[rows])]
+    computed = np.r_[0, np.cumsum(trace.ops.kernel_time)][np.searchsorted(trace.ops.issued, calls.start[rows])]
     marks = _slowest_beat(tokens, computed)
     if marks is None:
         return None

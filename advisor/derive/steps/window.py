@@ -12,10 +12,10 @@ from advisor.core.intervals import Spans
 from advisor.core.text import shorten
 from advisor.core.units import format_span, parse_as
 from advisor.derive.attribution.ranges import RangeIndex
-from advisor.derive.dependencies.lanes import Lanes
-from advisor.derive.steps.inference import FEWEST_STEPS, infer_steps, kernel_time
+from advisor.derive.dependencies.threads import Threads
+from advisor.derive.steps.inference import FEWEST_STEPS, infer_steps
 from advisor.report.model import Basis
-from advisor.trace import CallKind, Trace
+from advisor.trace import CallKind, Effect, Trace
 
 _STEPS_COVER = 0.8
 _STEP_NAME = re.compile(r"(train(ing)?[_ ]?)?(step|iter|iteration|batch)[\W_]*N?", re.IGNORECASE)
@@ -42,6 +42,7 @@ class Window:
     step_name: str = ""
     warm_up_steps: int = 0
     work_share: float = 1.0
+    marking_threads: list[int] = field(default_factory=list)  # those that carry the marks of the steps
 
     @property
     def duration(self) -> int:
@@ -77,8 +78,8 @@ def parse_times(choice: str) -> tuple[int, int] | None:
 
 
 class WindowFinder:
-    def __init__(self, trace: Trace, lanes: Lanes, ranges: RangeIndex) -> None:
-        self.trace, self.lanes, self.ranges = trace, lanes, ranges
+    def __init__(self, trace: Trace, threads: Threads, ranges: RangeIndex) -> None:
+        self.trace, self.threads, self.ranges = trace, threads, ranges
         ops, calls = trace.ops, trace.calls
         self._gpu_done = np.maximum.accumulate(ops.end)
         paces = np.isin(calls.kind, (CallKind.MPI, CallKind.OPENMP, CallKind.LAUNCH)) if not len(ops) else slice(0)
@@ -86,7 +87,7 @@ class WindowFinder:
             (ops.issued, ops.end) if len(ops) else (calls.start[paces], calls.end[paces])
         )
         # Loading or saving a model can take longer than running it, so where there are kernels only they count.
-        work = kernel_time(ops) if len(ops) else self._work_end - self._work_issued
+        work = ops.kernel_time if len(ops) else self._work_end - self._work_issued
         work = work if work.any() or not len(ops) else ops.duration
         self._work_before = np.r_[0, np.cumsum(work)]
 
@@ -105,6 +106,8 @@ class WindowFinder:
             window = self._between(max(times[0], first), min(times[1], last), "times")
         else:
             window = self._named(choice)
+        marks = self.trace.names.map(self.ranges.label, lambda label: label == window.step_name != "", bool)
+        window = replace(window, marking_threads=np.unique(self.trace.ranges.thread[marks]).tolist())
         return replace(
             window, end=max(window.end, window.start + 1), work_share=self._share(window.host_start, window.host_end)
         )
@@ -136,7 +139,7 @@ class WindowFinder:
             if (window := find_steps()) and self._holds(window, enough):
                 steady = self._without_warm_up(window)
                 # One of several threads may issue all its work before the GPU has begun it.
-                if window.step_name or self.lanes.leading.sum() < 2 or self._holds(steady, enough):
+                if window.step_name or self.threads.leading([]).sum() < 2 or self._holds(steady, enough):
                     return steady
         begun = max(self._capture_start(first, last), self._compiled(first))
         issued = self._work_issued[self._work_issued >= begun]
@@ -152,7 +155,7 @@ class WindowFinder:
 
     def _capture_start(self, first: int, last: int) -> int:
         switches = self.trace.calls.take(np.flatnonzero(self.trace.calls.kind == CallKind.PROFILER)[:1])
-        started = len(switches) and "Start" in self.trace.names[switches.name[0]]
+        started = len(switches) and switches.effect[0] == Effect.STARTS_PROFILER
         return int(switches.end[0]) if started and self._share(int(switches.end[0]), last) >= _LEAST_MARKED else first
 
     def _of_interest(self, first: int, last: int) -> tuple[int, int]:
@@ -245,7 +248,7 @@ class WindowFinder:
         return self._of_steps(*candidates[best][1:], "steps", self.trace.names[best])
 
     def _inferred_steps(self, first: int, last: int) -> Window | None:
-        found = infer_steps(self.trace, self.lanes, first, last)
+        found = infer_steps(self.trace, self.threads, first, last)
         return self._of_steps(*found, "inferred steps", "") if found else None
 
     def _of_steps(self, starts: Ints, end: int, basis: Basis, name: str) -> Window:

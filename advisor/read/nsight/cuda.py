@@ -4,13 +4,13 @@ from collections import defaultdict
 
 import numpy as np
 
-from advisor.core.arrays import Ints, find, gather, group, pick, rows_by, sort_order, sparse_zeros
-from advisor.core.intervals import Spans
-from advisor.read.nsight.api_names import LOOKUPS, kind_of, plain_name
+from advisor.core.arrays import Ints, find, gather, group, pick, rows_by, sort_order
+from advisor.knowledge.model import Knowledge
+from advisor.read.meaning import meanings_of, plain_name
 from advisor.read.nsight.database import ColumnSpecs, Database
 from advisor.read.nsight.rows import RawRows, by_process, pid_of, size, stack, take, timed
 from advisor.read.nsight.stacks import call_sites
-from advisor.trace import CallKind, Calls, Configs, Direction, Memory, Names, OpKind, Ops, StreamKind, Streams
+from advisor.trace import Calls, Configs, Direction, Memory, Names, OpKind, Ops, StreamKind, Streams
 
 _CALLS, _KERNELS, _COPIES, _MEMSETS, _GRAPHS, _SYNCS, _EVENTS = (
     f"CUPTI_ACTIVITY_KIND_{name}"
@@ -37,9 +37,10 @@ def _decode(codes: Ints, meanings: dict[int, Direction] | dict[int, Memory]) -> 
     return np.array([meanings.get(code, 0) for code in range(16)], np.int8)[np.clip(codes, 0, 15)]
 
 
-def read_calls(db: Database, names: Names) -> RawRows:
+def read_calls(db: Database, names: Names, knowledge: Knowledge) -> RawRows:
     api = db.query("SELECT id, value FROM StringIds WHERE value GLOB 'cu*' AND length(value) < 60")
-    lookups = [int(key) for key, name in api if LOOKUPS.fullmatch(plain_name(str(name)))]
+    meanings = meanings_of(knowledge, [plain_name(str(name)) for _, name in api])
+    lookups = [int(key) for (key, _), meaning in zip(api, meanings, strict=True) if meaning.lookup]
     name = db.first_of(_CALLS, "nameId")
     selection = {
         **timed(db, _CALLS),
@@ -52,8 +53,8 @@ def read_calls(db: Database, names: Names) -> RawRows:
     slow_lookups = "".join(f"WHEN {key} THEN {selection['end'][0]} - start > {_SLOW_LOOKUP_NS} " for key in lookups)
     rows = db.scan(_CALLS, selection, f"CASE {name} {slow_lookups} ELSE 1 END" if lookups else "1")
     rows["name"] = names.map(db.names(rows["name"], names), lambda name: names.code(plain_name(name)))
-    rows["kind"] = names.map(rows["name"], kind_of, np.int8)
-    rows["site"] = call_sites(db, rows["site"], names) if "site" in rows else sparse_zeros(size(rows), np.int32)
+    if "site" in rows:
+        rows["site"] = call_sites(db, rows["site"], names)
     return rows
 
 
@@ -140,7 +141,6 @@ def _read_kernels(db: Database, names: Names) -> tuple[RawRows, Configs]:
         shared_bytes=resources >> 32,
     )
     rows["name"] = configs.name[rows["config"]]
-    rows["kind"][names.map(configs.name, lambda name: name.startswith("nccl"), bool)[rows["config"]]] = OpKind.NCCL
     return rows, configs
 
 
@@ -211,18 +211,8 @@ def name_wait_targets(calls: Calls, correlation: Ints, targets: RawRows, streams
     stream = find(queues, targets["device"] << 32 | targets["stream"])
     # A stream that ran nothing has no row, yet differs from one that is unknown.
     calls.stream[call] = np.where((stream < 0) & (targets["stream"] != _NO_ID), len(streams), stream)
-    calls.event[call] = np.where(targets["event"] == _NO_ID, -1, targets["event"] & 0x7FFFFFFF)
-
-
-def mark_graph_capture(calls: Calls, names: Names, launched: Ints) -> None:
-    """A launch into a graph that is being captured runs nothing, so no kernel is missing for it."""
-    step = names.map(calls.name, lambda name: ("StreamBeginCapture" in name) - ("StreamEndCapture" in name), np.int8)
-    begins, ends = calls.start[step > 0], calls.end[step < 0]
-    if len(begins):
-        captures = Spans.union(begins, np.r_[ends, calls.end.max()][np.searchsorted(ends, begins)])
-        captured = captures.overlap(calls.start, calls.start + 1) > 0
-        captured[launched[launched >= 0]] = False
-        calls.kind[captured & np.isin(calls.kind, (CallKind.LAUNCH, CallKind.COPY, CallKind.MEMSET))] = CallKind.OTHER
+    named = targets["event"] != _NO_ID
+    calls.event[call[named]] = (targets["event"][named] & 0x3FFFFFFF) + 1
 
 
 def split_ops(rows: RawRows, callers: list[int]) -> defaultdict[int, RawRows]:

@@ -7,6 +7,8 @@ import numpy as np
 
 from advisor.core.arrays import Ints, find, gather, sort_order
 from advisor.core.errors import AdvisorError
+from advisor.knowledge.model import Knowledge
+from advisor.read.meaning import complete, described_gpu, kernel_types, typed_calls
 from advisor.read.nsight import cuda, mpi
 from advisor.read.nsight.database import Database
 from advisor.read.nsight.gpus import Machine
@@ -27,21 +29,22 @@ class EmptyReport(AdvisorError):
         return f"{self.source}: the report holds no events. {self.why}"
 
 
-def read_export(export: Path, source: Path) -> list[Trace]:
+def read_export(export: Path, source: Path, knowledge: Knowledge) -> list[Trace]:
     """`source` is the file that the user gave, for messages."""
     with Database(export, source) as db:
-        return list(_Export(db).traces())
+        return list(_Export(db, knowledge).traces())
 
 
 class _Export:
-    def __init__(self, db: Database) -> None:
-        self.db, self.names = db, Names()
+    def __init__(self, db: Database, knowledge: Knowledge) -> None:
+        self.db, self.knowledge, self.names = db, knowledge, Names()
         self.metadata = Metadata(db)
         self.capture = self.metadata.capture(db.source)
-        self.annotations = read_annotations(db)
+        self.annotations = read_annotations(db, knowledge)
         self.ranks = mpi.recorded_ranks(db)
-        self.calls = by_process(cuda.read_calls(db, self.names))
+        self.calls = by_process(cuda.read_calls(db, self.names, knowledge))
         ops, self.configs = cuda.read_ops(db, self.names)
+        self.kernel_types = kernel_types(knowledge, self.names, self.configs.name, self.configs.full_name)
         self.machine = Machine(db, int(np.count_nonzero(np.bincount(ops["queue"] >> 32))))
         self.ops = cuda.split_ops(ops, list(self.calls))
         self.wait_targets = by_process(cuda.read_wait_targets(db))
@@ -85,17 +88,16 @@ class _Export:
         regions = self.regions[process]
         work = [regions.pop(key) for key in ("threads", "longest_work", "mean_work")]
         counts = np.cumsum([size(self.calls[process]), size(mpi_calls), size(regions)])
-        calls, correlation, place = _sorted_calls(stack([self.calls[process], mpi_calls, regions]), int(counts[0]))
+        calls, correlation, place = self._sorted_calls(stack([self.calls[process], mpi_calls, regions]), int(counts[0]))
         ordinals = np.flatnonzero(np.bincount(self.ops[process]["queue"] >> 32)).tolist()
         ops, streams = cuda.gpu_work(calls, correlation, self.ops[process], ordinals)
         cuda.mark_stream_kinds(self.db, process, streams)
         cuda.name_wait_targets(calls, correlation, self.wait_targets[process], streams, ordinals)
-        cuda.mark_graph_capture(calls, self.names, ops.call)
         rank = self.ranks.get(process, self._guess_rank(process, alone=len(working) == 1))
         region_calls = place[counts[1] - counts[0] :]
         trace = Trace(
-            self.capture, self.names, calls, ops, self.configs, streams,
-            gpus=[self.machine.gpu(process, ordinal) for ordinal in ordinals],
+            self.capture, self.names, calls, ops, self.configs, self.kernel_types, streams,
+            gpus=[described_gpu(self.knowledge, self.machine.gpu(process, ordinal)) for ordinal in ordinals],
             ranges=_sorted_ranges(self.ranges[process]),
             range_texts=self.annotations.texts,
             messages=mpi.messages(self.db, mpi_rows, place[mpi_rows["call"]], rank),
@@ -105,9 +107,23 @@ class _Export:
             world_size=mpi.world_size(self.db) or self.metadata.world_size(),
         )  # fmt: skip
         self._add_host_activity(trace, process)
-        trace.nccl_groups = _nccl_groups(trace, self.nccl_calls[process])
+        trace.communicators = _nccl_groups(complete(self.knowledge, trace), self.nccl_calls[process])
         trace.warnings, trace.lost_gpu_events = self.metadata.diagnose(process, working)
         return trace
+
+    def _sorted_calls(self, rows: RawRows, cuda_calls: int) -> tuple[Calls, Ints, Ints]:
+        """The calls, their correlation ids, and the new place of each row after the first `cuda_calls`."""
+        count = size(rows)
+        rows["thread"] = threads_of(rows)
+        del rows["owner"]
+        np.maximum(rows["end"], rows["start"], out=rows["end"])
+        order = sort_order(rows["start"], -rows["end"], rows["thread"], rows["correlation"])
+        columns = {name: gather(rows.pop(name), order) for name in list(rows)}
+        was = np.arange(count)[order]
+        others = np.flatnonzero(was >= cuda_calls)
+        calls = typed_calls(self.knowledge, self.names, *(columns[key] for key in ("start", "end", "thread", "name")))
+        calls.site = columns.get("site", calls.site)
+        return calls, columns["correlation"], others[np.argsort(was[others])]
 
     def _guess_rank(self, process: int, alone: bool) -> int | None:
         # The environment is that of the process that nsys started, so it cannot tell several apart.
@@ -136,26 +152,11 @@ def _sorted_ranges(rows: RawRows) -> Ranges:
     return Ranges(rows["start"], rows["end"], threads_of(rows), rows["text"], rows["kind"])
 
 
-def _sorted_calls(rows: RawRows, cuda_calls: int) -> tuple[Calls, Ints, Ints]:
-    """The calls, their correlation ids, and the new place of each row after the first `cuda_calls`."""
-    count = size(rows)
-    rows["thread"] = threads_of(rows)
-    del rows["owner"]
-    np.maximum(rows["end"], rows["start"], out=rows["end"])
-    order = sort_order(rows["start"], -rows["end"], rows["thread"], rows["correlation"])
-    columns = {name: gather(rows.pop(name), order) for name in list(rows)}
-    correlation = columns.pop("correlation")
-    was = np.arange(count)[order]
-    others = np.flatnonzero(was >= cuda_calls)
-    calls = Calls(**columns, stream=np.full(count, -1, np.int32), event=np.full(count, -1, np.int32))
-    return calls, correlation, others[np.argsort(was[others])]
-
-
 def _nccl_groups(trace: Trace, rows: RawRows) -> dict[int, int]:
     if not size(rows):
         return {}
     rows = _by_start(rows)
-    launches = trace.ops.call[(trace.ops.kind == OpKind.NCCL) & (trace.ops.call >= 0)]
+    launches = trace.ops.call[(trace.ops.kind == OpKind.COLLECTIVE) & (trace.ops.call >= 0)]
     # A group of calls launches its kernel after the last of them has returned.
     latest = np.searchsorted(rows["start"], trace.calls.start[launches], "right") - 1
     return dict(zip(launches[latest >= 0].tolist(), rows["group"][latest[latest >= 0]].tolist(), strict=True))

@@ -16,8 +16,8 @@ from advisor.read.nsight.cache import cached
 from advisor.read.nsight.database import Database
 from advisor.read.nsight.formats import Format, identify, recorder_version
 from advisor.read.nsight.programs import HOW_TO_INSTALL, find_importer, find_nsys, output_of, version_key, version_of
+from advisor.read.reader import Progress
 
-Progress = Callable[[str], None]
 _FULL_DISK = re.compile(r"disk is full|No space left|Disk quota exceeded|disk I/O error", re.IGNORECASE)
 _DAMAGED = re.compile(r"magic number mismatch|Cannot read from stream|Section Table", re.IGNORECASE)
 

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from advisor.read.nsight.database import Database
+from advisor.read.nsight.remedies import NSIGHT
 from advisor.read.nsight.rows import process_of
 from advisor.trace import Capture
 
@@ -71,6 +72,7 @@ class Metadata:
         cuda = "".join(self._system("CudaDriverVersion")[:1])
         epoch = self._db.rows("TARGET_INFO_SESSION_START_TIME", "utcEpochNs")
         return Capture(
+            NSIGHT,
             source=str(source),
             session=self._setting("PROFILING_SESSION_UUID"),
             epoch_ns=int(epoch[0][0] or 0) if epoch else 0,

@@ -6,7 +6,7 @@ from advisor.core.arrays import Ints
 from advisor.read.nsight.database import Database
 from advisor.read.nsight.nvtx import Annotations
 from advisor.read.nsight.rows import RawRows, process_of, size, stack, take, timed
-from advisor.trace import CallKind, Messages, Names
+from advisor.trace import Messages, Names
 
 _TABLES = ("MPI_P2P_EVENTS", "MPI_COLLECTIVES_EVENTS", "MPI_START_WAIT_EVENTS", "MPI_OTHER_EVENTS")
 _COMMUNICATORS = "MPI_COMMUNICATORS"
@@ -17,7 +17,6 @@ _ARGUMENTS = {
     "bytes": "size",
     "request": "requestHandle",
 }
-_SETUP = ("MPI_Init", "MPI_Finalize", "MPI_Comm_", "MPI_Cart_", "MPI_Group_", "MPI_Win_create", "MPI_Win_allocate")
 
 
 def read_mpi(db: Database, annotations: Annotations, names: Names) -> RawRows:
@@ -53,8 +52,6 @@ def as_calls(rows: RawRows, names: Names) -> tuple[RawRows, RawRows]:
     first[1:] |= (start[1:] != start[:-1]) & ~(exchange[1:] & (start[1:] == end[:-1]))
     calls = {key: rows[key][first] for key in ("start", "owner", "name")}
     calls["end"] = np.maximum.reduceat(end, np.flatnonzero(first)) if len(end) else end
-    setup = names.map(calls["name"], lambda name: name.startswith(_SETUP), bool)
-    calls["kind"] = np.where(setup, CallKind.SETUP, CallKind.MPI).astype(np.int8)
     return calls, {**rows, "call": np.cumsum(first) - 1}
 
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from advisor.core.arrays import Ints, group
+from advisor.knowledge.model import Knowledge, first_matches
 from advisor.read.nsight.database import Database
 from advisor.read.nsight.rows import RawRows, process_of, take, timed
 from advisor.trace import RangeKind
 
 _TABLE = "NVTX_EVENTS"
 _RANGES, _THREAD_NAME, _DOMAIN_CREATED = "59, 60, 70, 71", 39, 75
-_LIBRARY_DOMAINS = re.compile(r"NCCL|MPI|UC[XP]|NVSHMEM|cu[A-Z]\w+|CCCL|CUB|Thrust|GIL Trace|Python .*", re.IGNORECASE)
 _NCCL_COMMUNICATOR_AT = 32
 
 
@@ -39,7 +39,7 @@ def _named_events(db: Database, event_type: int) -> list[tuple[int, int, str]]:
     ]
 
 
-def read_annotations(db: Database) -> Annotations:
+def read_annotations(db: Database, knowledge: Knowledge) -> Annotations:
     text = db.first_of(_TABLE, "text", default="''")
     # PyTorch ends the name of each operator with counters; without them the names repeat.
     cut = f"coalesce(nullif(instr({text}, ', seq = '), 0), nullif(instr({text}, ', op_id = '), 0))"
@@ -54,8 +54,9 @@ def read_annotations(db: Database) -> Annotations:
     rows["text"], texts = _texts(db, rows.pop("id"), rows.pop("inline").tolist())
     rows["kind"] = np.array([_kind_of(text) for text in texts], np.int8)[rows["text"]]
     domains, is_mpi = _named_events(db, _DOMAIN_CREATED), np.zeros(len(rows["kind"]), bool)
-    for process, domain, name in domains:
-        if domain and _LIBRARY_DOMAINS.fullmatch(name):
+    places = first_matches(knowledge.library_domains, [name for _, _, name in domains])
+    for (process, domain, name), place in zip(domains, places, strict=True):
+        if domain and place < len(knowledge.library_domains):
             inside = (rows["domain"] == domain) & (rows["owner"] >> 24 == process)
             rows["kind"][inside] = RangeKind.LIBRARY
             is_mpi |= inside & (name == "MPI")

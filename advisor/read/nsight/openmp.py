@@ -6,7 +6,7 @@ from advisor.core.arrays import Ints, find, pick, total_by
 from advisor.core.intervals import shared
 from advisor.read.nsight.database import Database
 from advisor.read.nsight.rows import RawRows, size, take, timed
-from advisor.trace import CallKind, Names
+from advisor.trace import Names
 
 _PREFIX = "OPENMP_EVENT_KIND_"
 _BARRIERS = "kind IN (1, 2, 3, 4, 8, 9, 10)"
@@ -43,7 +43,6 @@ def read_regions(db: Database, names: Names) -> RawRows:
     return {
         **{key: regions[key] for key in ("start", "end", "owner")},
         "name": np.full(size(regions), names.code("omp parallel"), np.int32),
-        "kind": np.full(size(regions), CallKind.OPENMP, np.int8),
         "threads": threads,
         "longest_work": np.where(threads > 0, longest, duration),
         "mean_work": np.where(

@@ -1,25 +1,23 @@
-"""Plays a rule test's timeline into traces, as a second reader beside Nsight's."""
+"""Plays a program forward by CUDA's semantics. It shares no code with replay, so it can serve as replay's oracle."""
 
 from collections import Counter, defaultdict
 from collections.abc import Generator, Iterable
-from dataclasses import replace
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
-import numpy as np
+from simpy import Environment, Event, Resource
 
 from advisor.core.errors import AdvisorError
-from advisor.read.nsight.api_names import kind_of
-from advisor.read.synthetic.program import Action, Program
+from advisor.knowledge.model import Knowledge
+from advisor.read.meaning import meanings_of
+from advisor.read.reader import Progress, silent
+from advisor.read.synthetic.program import GPU_WORK, Action, Program
+from advisor.read.synthetic.recorder import Recorder, Stream
 from advisor.trace import (
-    METRICS,
-    CallKind,
-    Calls,
-    Capture,
-    Configs,
     Direction,
-    Gpu,
     Memory,
     Messages,
-    Names,
     OpKind,
     Ops,
     OsCalls,
@@ -27,192 +25,227 @@ from advisor.trace import (
     Ranges,
     Regions,
     Samples,
-    Series,
-    StreamKind,
-    Streams,
+    Scope,
     Trace,
-)  # fmt: skip
+)
 
-_H100 = Gpu(0, "", "NVIDIA H100", "", 132, 64, 32, 65536, 233472, 3, 9.0)
-_THREAD, _LAG_NS, _BYTES_PER_NS, _METRIC_PERIOD_NS, _MOST_METRIC_SAMPLES = 1, 1000, 50, 100_000, 100_000
-Arrivals = dict[tuple[object, ...], int]
-Playing = Generator[None, None, None]
+_MAIN_THREAD, _LAG_NS, _BYTES_PER_NS, _STAGED_BYTES = 1, 1000, 50, 2**16
+_DEFAULT_NAMES = {"nccl": "ncclDevKernel_AllReduce", "graph": "CUDA graph"}
+_ISSUED_BY = {
+    "kernel": ("cudaLaunchKernel", OpKind.KERNEL),
+    "nccl": ("cudaLaunchKernel", OpKind.COLLECTIVE),
+    "graph": ("cudaGraphLaunch", OpKind.GRAPH),
+    "memset": ("cudaMemsetAsync", OpKind.MEMSET),
+    "upload": ("cudaMemcpyAsync", OpKind.COPY),
+    "download": ("cudaMemcpyAsync", OpKind.COPY),
+}
+Playing = Generator[Event, Any, None]
 
 
-class _Player:
-    def __init__(self, rank: int, ranks: int, arrivals: Arrivals) -> None:
-        self.rank, self.ranks, self.arrivals = rank, ranks, arrivals
-        self.names, self.now = Names(), 0
-        self.rows: dict[type, list[tuple[int, ...]]] = defaultdict(list)
-        self.configs: dict[tuple[int, ...], int] = {}
-        self.stream_done: dict[int, int] = {}
-        self.metrics: list[tuple[int, int, Action]] = []
-        self.rounds: Counter[object] = Counter()
+class _World(Environment):
+    """The clock, and the arrivals at collectives and messages."""
 
-    def play(self, actions: Iterable[Action], round_number: int = 0) -> Playing:
-        """Yields whenever it has to wait for another rank."""
+    def __init__(self, knowledge: Knowledge) -> None:
+        super().__init__()
+        self._arrivals: dict[object, Event] = defaultdict(self.event)
+        self._rounds: Counter[object] = Counter()
+        self.drains_device = cache(lambda name: meanings_of(knowledge, [name])[0].waits_for == Scope.DEVICE)
+
+    @property
+    def time(self) -> int:
+        return int(self.now)
+
+    def next_round(self, channel: object, member: int, needed: Iterable[int]) -> tuple[Event, list[Event]]:
+        """The member's own arrival, and those that it waits for."""
+        self._rounds[channel, member] += 1
+        number = self._rounds[channel, member]
+        return self._arrivals[channel, number, member], [self._arrivals[channel, number, other] for other in needed]
+
+
+def _after(events: Iterable[Event]) -> Playing:
+    yield from (event for event in list(events) if not event.processed)
+
+
+class _Rank:
+    def __init__(self, world: _World, program: Program, rank: int) -> None:
+        self.world, self.program, self.rank, self.recorder = world, program, rank, Recorder(program, rank)
+        self.ahead: dict[Stream, list[Event]] = defaultdict(list)  # what a stream's next work waits for
+        self.queued: dict[Stream, list[Event]] = defaultdict(list)
+        self.recorded: dict[str, list[Event]] = defaultdict(list)
+        self.threads: dict[int, list[Event]] = defaultdict(list)
+        self.engines: dict[tuple[int, bool], Resource] = defaultdict(lambda: Resource(world))
+        self.main = world.process(self._play(program.timeline, _MAIN_THREAD, 0))
+
+    def _play(self, actions: Iterable[Action], thread: int, round_number: int) -> Playing:
         for action in actions:
-            on_rank = round_number % self.ranks if action.rank == "rotating" else action.rank
+            on_rank = round_number % self.program.ranks if action.rank == "rotating" else action.rank
             if on_rank not in (None, self.rank) or (round_number + 1) % action.every:
                 continue
-            for repeat in range(action.repeat):
-                start = self.now
-                yield from self._act(action, repeat if action.repeat > 1 else round_number)
-                if action.range:
-                    self.rows[Ranges].append((start, self.now, _THREAD, self.names.code(action.range), RangeKind.USER))
+            if action.thread in (None, thread):
+                yield from self._repeat(action, thread, round_number)
+            elif action.thread is not None:
+                turn = self._repeat(action, action.thread, round_number, self.threads[action.thread])
+                self.threads[action.thread] = [self.world.process(turn)]
+                yield from _after(() if action.beside else self.threads[action.thread])
 
-    def _act(self, action: Action, round_number: int) -> Playing:
+    def _repeat(self, action: Action, thread: int, round_number: int, earlier: Iterable[Event] = ()) -> Playing:
+        yield from _after(earlier)
+        for repeat in range(action.repeat):
+            if not self.main.is_alive:
+                return
+            start = self.world.time
+            yield from self._act(action, thread, repeat if action.repeat > 1 else round_number)
+            for text, kind in ((action.operator, RangeKind.OPERATOR), (action.range, RangeKind.USER)):
+                if text:
+                    self.recorder.rows[Ranges].append(
+                        [start, self.world.time, thread, self.recorder.names.code(text), kind]
+                    )
+
+    def _act(self, action: Action, thread: int, round_number: int) -> Playing:
+        stream = (action.gpu, action.stream)
         if action.do is not None:
-            yield from self.play(action.do, round_number)
+            yield from self._play(action.do, thread, round_number)
         elif action.host is not None:
-            self._work(action, action.host)
+            yield from self._work(action, thread, action.host)
+        elif action.join is not None:
+            yield from _after(self.threads[action.join])
         elif action.sync:
-            stream = self._stream(action) if action.sync == "stream" else -1
-            done = self.stream_done[action.stream] if stream >= 0 else max(self.stream_done.values(), default=0)
-            self._call(
-                action, f"cuda{action.sync.title()}Synchronize", max(self.now, done) + 2 * _LAG_NS, stream=stream
-            )
+            yield from self._sync(action, thread)
+        elif action.record is not None:
+            self.recorded[action.record] = self.ahead[stream]
+            named = (stream, action.record) if self.program.event_ids else (None, "")
+            yield from self._call(action, thread, "cudaEventRecord", (), _LAG_NS, *named)
+        elif action.wait is not None:
+            self.ahead[stream] = [*self.ahead[stream], *self.recorded[action.wait]]
+            yield from self._call(action, thread, "cudaStreamWaitEvent", (), _LAG_NS, stream, action.wait)
         elif action.call is not None and action.name:
-            waits = kind_of(action.name) == CallKind.FREE and "Async" not in action.name
-            self._call(
-                action, action.name, max([self.now, *(self.stream_done.values() if waits else ())]) + action.call
-            )
+            awaited = self._all_of(action.gpu) if self.world.drains_device(action.name) else []
+            yield from self._call(action, thread, action.name, awaited, action.call)
         elif action.mpi is not None:
-            name = action.name or "MPI_Allreduce"
-            last = yield from self._meet(name, self.now, action.peer)
-            self.rows[Messages].append(
-                (len(self.rows[Calls]), 0, self.rank, -1 if action.peer is None else action.peer, action.bytes or 0, -1)
-            )
-            self._call(action, name, last + action.mpi, CallKind.MPI)
-        elif action.parallel:
-            work = action.parallel
-            self.rows[Regions].append((len(self.rows[Calls]), len(work), max(work), sum(work) // len(work)))
-            self._call(action, "omp parallel", self.now + action.cost + max(work), CallKind.OPENMP)
+            yield from self._communicate(action, thread, action.mpi)
+        elif work := action.parallel:
+            self.recorder.rows[Regions].append([len(self.recorder.calls), len(work), max(work), sum(work) // len(work)])
+            yield from self._call(action, thread, "omp parallel", (), action.cost + max(work))
         else:
-            yield from self._launch(action)
+            yield from self._launch(action, thread)
 
-    def _work(self, action: Action, time: int) -> None:
+    def _work(self, action: Action, thread: int, time: int) -> Playing:
+        now, names, rows = self.world.time, self.recorder.names, self.recorder.rows
         if action.function:
-            frames = action.function.split(" < ")
-            self.rows[Samples].append(
-                (self.now + time // 2, _THREAD, self.names.code(frames[0]), self.names.code(action.function))
-            )
+            innermost = action.function.split(" < ")[0]
+            rows[Samples].append([now + time // 2, thread, names.code(innermost), names.code(action.function)])
         if action.os_call:
-            self.rows[OsCalls].append((self.now, self.now + time, _THREAD, self.names.code(action.os_call)))
-        self.now += time
+            rows[OsCalls].append([now, now + time, thread, names.code(action.os_call)])
+        yield self.world.timeout(time)
 
-    def _call(self, action: Action, name: str, end: int, kind: CallKind | None = None, stream: int = -1) -> None:
-        site = self.names.code(action.function or "")
-        self.rows[Calls].append(
-            (self.now, end, _THREAD, self.names.code(name), kind or kind_of(name), stream, -1, site)
-        )
-        self.now = end
+    def _call(
+        self, action: Action, thread: int, name: str, awaited: Iterable[Event], own_time: int,
+        stream: Stream | None = None, event: str = "",
+    ) -> Playing:  # fmt: skip
+        code, stream_row = self.recorder.names.code, self.recorder.stream_row(stream) if stream else -1
+        row = [self.world.time, 0, thread, code(name), stream_row, code(event), code(action.function or "")]
+        if action.traced or action.mpi is not None or action.parallel:
+            self.recorder.calls.append(row)
+        yield from _after(awaited)
+        yield self.world.timeout(own_time)
+        row[1] = self.world.time
 
-    def _stream(self, action: Action) -> int:
-        self.stream_done.setdefault(action.stream, 0)
-        return list(self.stream_done).index(action.stream)
+    def _all_of(self, gpu: int) -> list[Event]:
+        return [event for stream, events in self.ahead.items() if stream[0] == gpu for event in events]
 
-    def _meet(self, name: str, arrival: int, peer: int | None) -> Generator[None, None, int]:
-        """The time at which the last rank that this one needs has come."""
-        channel = name if peer is None else frozenset((self.rank, peer))
-        self.rounds[channel] += 1
-        self.arrivals[channel, self.rounds[channel], self.rank] = arrival
-        others = range(self.ranks) if peer is None else () if name == "MPI_Send" or self.ranks == 1 else (peer,)
-        needed = [(channel, self.rounds[channel], rank) for rank in others]
-        while not all(key in self.arrivals for key in needed):
-            yield
-        return max([arrival, *(self.arrivals[key] for key in needed)])
-
-    def _launch(self, action: Action) -> Playing:
-        what = next(
-            name
-            for name in ("kernel", "graph", "upload", "download", "memset", "nccl")
-            if getattr(action, name) is not None
-        )
-        duration, stream = getattr(action, what), self._stream(action)
-        ahead = (done for number, done in self.stream_done.items() if action.stream in (number, 0) or number == 0)
-        start = max(self.now + action.cost, *ahead) + _LAG_NS
-        default_name = {"nccl": "ncclDevKernel_AllReduce", "graph": "CUDA graph"}.get(what, what)
-        full_name = action.name or default_name
-        name = self.names.code(full_name.split("(")[0].split("<")[0].split("::")[-1].removeprefix("void "))
-        end = duration + ((yield from self._meet(full_name, start, None)) if what == "nccl" else start)
-        self.stream_done[action.stream] = end
-        config, size, direction, memory, returns = -1, 0, Direction.NONE, Memory.NONE, self.now + action.cost
-        if what in ("kernel", "nccl"):
-            key = (
-                name,
-                self.names.code(full_name),
-                0,
-                0,
-                action.blocks,
-                action.threads,
-                action.registers,
-                action.shared,
-            )
-            config, api, kind = (
-                self.configs.setdefault(key, len(self.configs)),
-                "cudaLaunchKernel",
-                OpKind[what.upper()],
-            )
-            self.metrics += [(start, end, action)] * bool(action.metrics)
-        elif what in ("upload", "download"):
-            size, direction, memory = (
-                action.bytes or duration * _BYTES_PER_NS,
-                Direction[what.upper()],
-                Memory[action.memory.upper()],
-            )
-            api, kind = "cudaMemcpy" if action.blocking else "cudaMemcpyAsync", OpKind.COPY
-            if action.blocking or (memory == Memory.PAGEABLE and (what == "download" or size > 2**16)):
-                returns = end + _LAG_NS
+    def _sync(self, action: Action, thread: int) -> Playing:
+        stream, name = (action.gpu, action.stream), f"cuda{str(action.sync).title()}Synchronize"
+        if action.sync == "stream":
+            yield from self._call(action, thread, name, self.ahead[stream], 2 * _LAG_NS, stream)
+        elif action.sync == "event" and action.name:
+            yield from self._call(action, thread, name, self.recorded[action.name], 2 * _LAG_NS, None, action.name)
         else:
-            api, kind = "cudaGraphLaunch" if what == "graph" else "cudaMemsetAsync", OpKind[what.upper()]
-        self.rows[Ops].append(
-            (start, end, len(self.rows[Calls]), self.now, kind, name, stream, config, size, direction, memory, False)
-        )
-        self._call(action, api, returns)
+            yield from self._call(action, thread, name, self._all_of(action.gpu), 2 * _LAG_NS)
 
-    def _sampled(self, last: int) -> dict[str, Series]:
-        time = np.arange(0, last + 1, max(_METRIC_PERIOD_NS, last // _MOST_METRIC_SAMPLES))
-        series = {name: Series(time, np.zeros(len(time), np.int32)) for name in METRICS if self.metrics}
-        for start, end, action in self.metrics:
-            for name, share in {"sm_active": 1, **action.metrics}.items():
-                series[name].value[slice(*np.searchsorted(time, [start, end], "right"))] = round(100 * share)
-        return series
+    def _communicate(self, action: Action, thread: int, transfer: int) -> Playing:
+        name, peer, ranks = action.name or "MPI_Allreduce", action.peer, self.program.ranks
+        needed = range(ranks) if peer is None else () if name == "MPI_Send" or ranks == 1 else (peer,)
+        own, others = self.world.next_round(name if peer is None else frozenset((self.rank, peer)), self.rank, needed)
+        own.succeed()
+        message = [len(self.recorder.calls), 0, self.rank, -1 if peer is None else peer, action.bytes or 0, -1]
+        self.recorder.rows[Messages].append(message)
+        yield from self._call(action, thread, name, others, transfer)
 
-    def trace(self, source: str, last: int) -> Trace:
-        ops, ranges = Ops.of(self.rows[Ops]), Ranges.of(self.rows[Ranges])
-        ops.in_graph = ops.in_graph.astype(bool)
-        return Trace(
-            capture=Capture(source=source, command=["./app"], last_ns=last),
-            names=self.names,
-            calls=Calls.of(self.rows[Calls]),
-            ops=ops,
-            configs=Configs.of(self.configs),
-            streams=Streams.of(
-                (0, number, StreamKind.BLOCKING if number else StreamKind.LEGACY) for number in self.stream_done
-            ),
-            gpus=[replace(_H100, card=f"card {self.rank}", metrics=self._sampled(last))] if self.stream_done else [],
-            ranges=ranges.take(np.lexsort((-np.arange(len(ranges)), -ranges.end, ranges.start))),
-            range_texts=list(self.names.texts),
-            messages=Messages.of(self.rows[Messages]),
-            regions=Regions.of(self.rows[Regions]),
-            samples=Samples.of(self.rows[Samples]),
-            os_calls=OsCalls.of(self.rows[OsCalls]),
-            pid=self.rank,
-            rank=self.rank if self.ranks > 1 else None,
-        )
+    def _launch(self, action: Action, thread: int) -> Playing:
+        what = next(name for name in GPU_WORK if getattr(action, name) is not None)
+        stream, depth = (action.gpu, action.stream), self.program.queue_depth
+        (api, kind), row = _ISSUED_BY[what], self._operation(action, what)
+        room = self.queued[stream][-depth:][:1] if 0 < depth <= len(self.queued[stream]) else []
+        # The legacy default stream waits for all others, and they for it.
+        ahead = [*self.ahead[stream], *self.ahead[action.gpu, 0]] if action.stream else self._all_of(action.gpu)
+        arrivals = None
+        if what == "nccl":
+            gpus = self.program.gpus
+            arrivals = self.world.next_round(
+                action.name, self.rank * gpus + action.gpu, range(self.program.ranks * gpus)
+            )
+        done = self.world.process(self._run(action, row, getattr(action, what), room, ahead, arrivals))
+        self.ahead[stream] = [done]
+        self.queued[stream].append(done)
+        staged = action.memory == "pinned" or (what == "upload" and row[8] <= _STAGED_BYTES)
+        if kind == OpKind.COPY and (action.blocking or not staged):
+            yield from self._call(action, thread, "cudaMemcpy" if action.blocking else api, [done], _LAG_NS)
+        else:
+            yield from self._call(action, thread, api, room, action.cost)
+
+    def _operation(self, action: Action, what: str) -> list[int]:
+        """A row of `Ops`, whose times are filled in when it has run."""
+        recorder, kind = self.recorder, _ISSUED_BY[what][1]
+        full_name = action.name or _DEFAULT_NAMES.get(what, what)
+        name = recorder.names.code(full_name.split("(")[0].split("<")[0].split("::")[-1].removeprefix("void "))
+        config = recorder.config_row(action, name, full_name) if what in ("kernel", "nccl") else -1
+        copy = [0, Direction.NONE, Memory.NONE]
+        if kind == OpKind.COPY:
+            size = action.bytes or getattr(action, what) * _BYTES_PER_NS
+            copy = [size, Direction[what.upper()], Memory[action.memory.upper()]]
+        call, stream = len(recorder.calls) if action.traced else -1, recorder.stream_row((action.gpu, action.stream))
+        recorder.rows[Ops].append([0, 0, call, self.world.time, kind, name, stream, config, *copy, False])
+        return recorder.rows[Ops][-1]
+
+    def _run(
+        self, action: Action, row: list[int], duration: int, room: list[Event], ahead: list[Event],
+        arrivals: tuple[Event, list[Event]] | None,
+    ) -> Playing:  # fmt: skip
+        yield from _after(room)
+        yield self.world.timeout(action.cost)
+        yield from _after(ahead)
+        is_copy, turn = action.upload is not None or action.download is not None, None
+        if is_copy and self.program.copies_queue:
+            yield (turn := self.engines[action.gpu, action.upload is None].request())
+        yield self.world.timeout(_LAG_NS)
+        row[0] = self.world.time
+        if arrivals:
+            arrivals[0].succeed()
+            yield from _after(arrivals[1])
+        yield self.world.timeout(duration)
+        row[1] = self.world.time
+        if turn:
+            turn.resource.release(turn)
+        self.recorder.metrics += [(row[0], row[1], action)] * bool(action.metrics)
+
+    @property
+    def is_stuck(self) -> bool:
+        unfinished = (event for queue in (*self.queued.values(), *self.threads.values()) for event in queue)
+        return self.main.is_alive or not all(event.processed for event in unfinished)
 
 
-def play(program: Program, source: str = "timeline") -> list[Trace]:
-    arrivals: Arrivals = {}
-    players = [_Player(rank, program.ranks, arrivals) for rank in range(program.ranks)]
-    playing = [player.play(program.timeline) for player in players]
-    while playing:
-        before = (len(arrivals), len(playing))
-        playing = [one for one in playing if next(one, "done") != "done"]
-        if playing and before == (len(arrivals), len(playing)):
+@dataclass(frozen=True)
+class SyntheticReader:
+    program: Program
+    source: str = "timeline"
+    size: int = 0
+
+    def read(self, knowledge: Knowledge, progress: Progress = silent) -> list[Trace]:
+        world = _World(knowledge)
+        ranks = [_Rank(world, self.program, rank) for rank in range(self.program.ranks)]
+        world.run()
+        if any(rank.is_stuck for rank in ranks):
             raise AdvisorError(
                 "the ranks wait for each other for ever. Check `peer`, and that every rank calls each collective."
             )
-    last = max(time for player in players for time in (player.now, *player.stream_done.values()))
-    return [player.trace(source, last) for player in players]
+        return [rank.recorder.trace(knowledge, self.source, world.time) for rank in ranks]

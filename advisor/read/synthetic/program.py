@@ -6,7 +6,8 @@ from pydantic import Field, model_validator
 
 from advisor.core.fields import Count, Share, Size, Strict, Time
 
-_ACTIONS = ("do", "host", "kernel", "graph", "upload", "download", "memset", "nccl", "sync", "call", "mpi", "parallel")
+GPU_WORK = ("kernel", "graph", "upload", "download", "memset", "nccl")
+_ACTIONS = ("do", "host", *GPU_WORK, "sync", "record", "wait", "join", "call", "mpi", "parallel")
 MAX_ACTIONS = 200_000
 
 
@@ -19,7 +20,12 @@ class Action(Strict):
     download: Time | None = Field(default=None, description="Copy from the GPU.")
     memset: Time | None = Field(default=None, description="Set memory on the GPU.")
     nccl: Time | None = Field(default=None, description="An NCCL collective with this transfer time.")
-    sync: Literal["device", "stream"] | None = Field(default=None, description="Wait for the `device` or the `stream`.")
+    sync: Literal["device", "stream", "event"] | None = Field(
+        default=None, description="Wait for the `device`, the `stream`, or the `event` with this `name`."
+    )
+    record: str | None = Field(default=None, description="Record the event of this name on the stream.")
+    wait: str | None = Field(default=None, description="Hold the stream until the event of this name.")
+    join: Count | None = Field(default=None, description="Wait for what this thread does `beside` the program.")
     call: Time | None = Field(
         default=None, description="The CUDA call `name`, such as cudaMalloc, with this cost of its own."
     )
@@ -32,13 +38,20 @@ class Action(Strict):
 
     repeat: Count = Field(default=1, description="Do it this many times.")
     range: str | None = Field(default=None, description="Put each repeat in an NVTX range of this name.")
+    operator: str | None = Field(default=None, description="Put each repeat in a framework's operator of this name.")
+    thread: Count | None = Field(
+        default=None, description="Do it on this thread, and wait for that. The main one is 1."
+    )
+    beside: bool = Field(default=False, description="Do not wait for that `thread`. It stops when the program ends.")
+    traced: bool = Field(default=True, description="`false` leaves no call in the trace, as for a wait on a futex.")
     rank: Count | Literal["rotating"] | None = Field(
         default=None, description="Only on this rank; `rotating` takes another in each repeat."
     )
     every: Count = Field(default=1, ge=1, description="Only in each n-th round of the enclosing repeat.")
-    name: str | None = Field(default=None, description="Of the kernel or call.")
+    name: str | None = Field(default=None, description="Of the kernel, call or event.")
     function: str | None = Field(default=None, description="What samples or backtraces show.")
     os_call: str | None = Field(default=None, description="The OS call that host code blocks in.")
+    gpu: Count = Field(default=0, description="Which of the rank's GPUs.")
     stream: Count = Field(default=1, description="0 is the legacy default stream.")
     cost: Time = Field(default=5000, description="The host's time for a launch; an OpenMP region's overhead.")
     bytes: Size | None = Field(default=None, description="Default: 50 GB/s for the duration.")
@@ -59,7 +72,15 @@ class Action(Strict):
             raise ValueError(f"a line does one of {', '.join(_ACTIONS)}; this has {' and '.join(given) or 'none'}")
         if self.call is not None and not self.name:
             raise ValueError("a call needs a name, such as cudaMalloc")
+        if self.sync == "event" and not self.name:
+            raise ValueError("a sync on an event needs its name")
+        if self.beside and self.thread is None:
+            raise ValueError("`beside` needs a `thread`")
         return self
+
+    @property
+    def highest_gpu(self) -> int:
+        return max([self.gpu, *(action.highest_gpu for action in self.do or ())])
 
     @property
     def size(self) -> int:
@@ -69,9 +90,17 @@ class Action(Strict):
 class Program(Strict):
     timeline: list[Action] = Field(default=[], description="What the program does, on a GPU like an H100.")
     ranks: Count = Field(default=1, ge=1, le=64, description="How many ranks run it.")
+    gpus: Count = Field(default=1, ge=1, le=16, description="GPUs of each rank. All of them take part in each `nccl`.")
+    queue_depth: Count = Field(
+        default=0, description="A launch blocks while its stream holds this many. Default: never."
+    )
+    copies_queue: bool = Field(default=False, description="Copies in one direction take turns, whatever their streams.")
+    event_ids: bool = Field(default=False, description="The trace says which stream each event was recorded on.")
 
     @model_validator(mode="after")
     def _is_small(self) -> Self:
         if self.ranks * sum(action.size for action in self.timeline) > MAX_ACTIONS:
             raise ValueError(f"the timeline has over {MAX_ACTIONS:,} actions. Lower a `repeat`")
+        if (highest := max((action.highest_gpu for action in self.timeline), default=0)) >= self.gpus:
+            raise ValueError(f"the timeline uses GPU {highest}, so it needs `gpus: {highest + 1}`")
         return self

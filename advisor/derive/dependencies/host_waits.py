@@ -1,0 +1,159 @@
+"""What each call and gap on the host waited for on the GPU."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from advisor.core.arrays import NEVER, Ints, Mask, find, group, largest_by, pick, places, rows_by
+from advisor.core.intervals import Spans
+from advisor.derive.dependencies.edges import CLOCK_TOLERANCE_NS, WAKE_UP_NS, EdgeKind, Edges
+from advisor.derive.dependencies.events import EventWaits
+from advisor.derive.dependencies.evidence import recurs, spread
+from advisor.derive.dependencies.host import Nodes
+from advisor.derive.dependencies.streams import StreamOrder
+from advisor.trace import CallKind, Effect, Scope
+
+SUBMIT_NS = 5_000  # what a call that issues work costs the host if it need not wait
+# Kernels with many arguments fill the queue sooner, so a quarter of its depth may be full.
+_FULL_QUEUE, _SLOW_LAUNCH, _LAUNCHES_SAMPLED = 0.25, 3, 10_000
+_SHORTEST_HIDDEN_WAIT_NS = 200_000
+
+
+@dataclass
+class HostWaits:
+    """For each node, the operation that ends last of those that its call or its gap waits for."""
+
+    target: Ints  # a row of `trace.ops`, or -1
+    kind: Ints  # of the edge
+    guessed: Mask  # The trace does not say what the call waits for, and it did not have to wait.
+    wake_ups: Edges  # from operations to the nodes whose gaps are waits that no call shows
+
+    @property
+    def queue_full(self) -> Mask:
+        is_full: Mask = self.kind == EdgeKind.QUEUE
+        return is_full
+
+
+def find_host_waits(order: StreamOrder, events: EventWaits, nodes: Nodes) -> HostWaits:
+    count = len(nodes)
+    waits = HostWaits(
+        np.full(count, -1, np.int32), np.zeros(count, np.int8), np.zeros(count, bool), _wake_ups(order, nodes)
+    )
+    if len(order.ops):
+        _find_syncs(order, events, nodes, waits)
+        _find_blocking_copies(order, nodes, waits)
+        _find_full_queues(order, nodes, waits)
+    return waits
+
+
+def _find_syncs(order: StreamOrder, events: EventWaits, nodes: Nodes, waits: HostWaits) -> None:
+    calls, ops, streams = order.trace.calls, order.ops, len(order.trace.streams)
+    rows = np.flatnonzero((nodes.kind == CallKind.SYNC) | (nodes.kind == CallKind.FREE))
+    rows = rows[calls.scope[nodes.call[rows]] >= Scope.EVENT]
+    call, start, end = nodes.call[rows], nodes.start[rows], nodes.end[rows]
+    scope, stream, limits = calls.scope[call], calls.stream[call], order.issued_before(start)
+    target, named = np.full(len(rows), -1), (scope == Scope.STREAM) & (stream >= 0)
+    by_event = np.flatnonzero(scope == Scope.EVENT)
+    target[by_event], named[by_event] = events.recorded_after(call[by_event])
+    # Where the trace does not name the stream, device or event, it is that of the work that just ended.
+    unnamed = np.flatnonzero(~named | (stream == streams))
+    target[unnamed] = order.just_finished(start[unnamed], end[unnamed] + CLOCK_TOLERANCE_NS)
+    target[(stream == streams) & (pick(ops.end, target, NEVER) < start)] = -1  # That stream ran nothing.
+    stream[unnamed] = pick(ops.stream, target[unnamed], -1)
+    device = pick(order.device, target, 0)
+    if len(order.trace.gpus) > 1:
+        device = np.where(pick(ops.end, target, NEVER) > start, device, _device_in_turn(order, nodes, rows, device))
+    for kind, member in ((Scope.STREAM, stream), (Scope.DEVICE, device)):
+        if (asking := scope == kind).any():
+            groups = order.by_stream if kind == Scope.STREAM else rows_by(order.device)
+            target[asking] = order.last_in_group(groups, member[asking], limits[asking])
+    unfinished = pick(ops.end, target, NEVER) > end + CLOCK_TOLERANCE_NS
+    target[unfinished] = order.just_finished(start[unfinished], end[unfinished])
+    # A stream also waits for the events that it was told to.
+    held = events.to_syncs.take(find(call, events.to_syncs.target) >= 0)
+    last = (
+        pick(held.source, largest_by(find(call, held.target), ops.end[held.source], len(rows)), -1)
+        if len(held)
+        else target
+    )
+    by_other_stream = pick(ops.end, last, NEVER) > pick(ops.end, target, NEVER)
+    target[by_other_stream] = last[by_other_stream]
+    certain = named | np.where(
+        scope == Scope.DEVICE, len(order.trace.gpus) == 1, (scope == Scope.STREAM) & (streams == 1)
+    )
+    waits.target[rows] = target
+    waits.kind[rows] = np.where(
+        (scope == Scope.EVENT) | unfinished | by_other_stream, EdgeKind.EVENT_SYNC, EdgeKind.SYNC
+    )
+    waits.guessed[rows] = ~certain & (pick(ops.end, target, NEVER) < start)
+
+
+def _device_in_turn(order: StreamOrder, nodes: Nodes, rows: Ints, device: Ints) -> Ints:
+    """For a sync that did not wait: a thread that syncs several times in a row goes through its GPUs in turn."""
+    ops, device = order.ops, device.copy()
+    by_thread = rows_by(pick(order.trace.calls.thread, ops.call, -1))
+    for thread, own in rows_by(nodes.thread[rows]).items():
+        if thread in by_thread:
+            used = np.unique(order.device[by_thread[thread]])
+            launched = np.searchsorted(by_thread[thread], order.issued_before(nodes.start[rows[own]]))
+            nth, in_a_row = np.arange(len(own)) - np.searchsorted(launched, launched), np.bincount(launched)[launched]
+            last_used = order.device[by_thread[thread][np.maximum(launched - 1, 0)]]
+            device[own] = np.where(in_a_row >= len(used), used[nth % len(used)], last_used)
+    return device
+
+
+def _find_blocking_copies(order: StreamOrder, nodes: Nodes, waits: HostWaits) -> None:
+    ops, rows = order.ops, np.flatnonzero(nodes.kind == CallKind.COPY)
+    rows = rows[order.trace.calls.scope[nodes.call[rows]] == Scope.COPY]
+    copies = np.flatnonzero(ops.direction)
+    op = pick(copies, find(ops.call[copies], nodes.call[rows]), -1)
+    blocks = pick(ops.start, op, -NEVER) <= nodes.end[rows] + CLOCK_TOLERANCE_NS
+    waits.target[rows[blocks]], waits.kind[rows[blocks]] = op[blocks], EdgeKind.BLOCKING_COPY
+
+
+def _find_full_queues(order: StreamOrder, nodes: Nodes, waits: HostWaits) -> None:
+    launches = (nodes.kind <= CallKind.MEMSET) & (nodes.kind >= CallKind.LAUNCH) & (waits.target < 0)
+    depth = min(gpu.queue_depth for gpu in order.trace.gpus)
+    if not depth or not launches.any():
+        return
+    # A capture that was cut lacks the operations that were still queued, but not their launches.
+    last = np.searchsorted(nodes.start, order.ops.issued[-1], "right")
+    unfinished = np.flatnonzero(nodes.kind[last:] == CallKind.LAUNCH) + last
+
+    def is_full(rows: Ints) -> Mask:
+        issued = order.issued_before(nodes.start[rows]) + np.searchsorted(unfinished, rows)
+        return issued - places(order.by_end[1], nodes.start[rows]) >= _FULL_QUEUE * depth
+
+    duration, sample = nodes.duration, np.flatnonzero(launches)[:: max(1, len(nodes) // _LAUNCHES_SAMPLED)]
+    unhindered = duration[sample[~is_full(sample)]]
+    usual = min(np.percentile(duration[sample], 25), np.median(unhindered) if len(unhindered) else SUBMIT_NS)
+    rows = np.flatnonzero(launches & (duration > _SLOW_LAUNCH * usual))
+    rows = rows[is_full(rows)]
+    target = order.just_finished(nodes.start[rows], nodes.end[rows])
+    freed = pick(order.ops.end, target, NEVER) > nodes.start[rows]
+    waits.target[rows[freed]], waits.kind[rows[freed]] = target[freed], EdgeKind.QUEUE
+
+
+def _wake_ups(order: StreamOrder, nodes: Nodes) -> Edges:
+    """A gap that always ends just after the GPU's work does may be a wait, or host code of about that length.
+
+    It is a wait if its end follows the GPU's more closely than it follows its own start, if the thread sleeps in the
+    operating system, or if it asked to be called back.
+    """
+    trace, ops = order.trace, order.ops
+    rows = np.flatnonzero(nodes.gap >= _SHORTEST_HIDDEN_WAIT_NS) if len(ops) else np.empty(0, np.int64)
+    start, end, thread = nodes.gap_start[rows], nodes.start[rows], nodes.thread[rows]
+    source = order.last_to_end(np.arange(len(ops), dtype=np.int32), order.issued_before(end))
+    gap, lag = end - start, end - pick(ops.end, source, NEVER)
+    just_after = (lag >= -2 * CLOCK_TOLERANCE_NS) & (lag <= np.minimum(gap // 10, WAKE_UP_NS))
+    before = pick(nodes.call, nodes.previous[rows], -1)
+    site = group(thread, pick(trace.calls.name, before, 0), pick(ops.name, source, 0), lag < gap)[0]
+    moves_with_it = 2 * spread(site, lag) < spread(site, gap)
+    callbacks = trace.calls.start[trace.calls.effect == Effect.CALLS_BACK]
+    called_back = np.searchsorted(callbacks, end) > np.searchsorted(callbacks, pick(ops.issued, source, 0))
+    asleep = np.zeros(len(rows), bool)
+    for number, own in rows_by(thread[just_after]).items() if len(trace.os_calls) else ():
+        os_calls, own = trace.os_calls.take(trace.os_calls.thread == number), np.flatnonzero(just_after)[own]
+        asleep[own] = 2 * Spans.union(os_calls.start, os_calls.end).overlap(start[own], end[own]) > gap[own]
+    woken = just_after & (called_back | (recurs(site, just_after) & (moves_with_it | asleep)))
+    return Edges.between(source[woken], rows[woken], EdgeKind.WAKE_UP, called_back[woken])

@@ -1,0 +1,128 @@
+"""The calls that replay follows, and the teams of threads that hand work to each other."""
+
+from dataclasses import dataclass
+from functools import reduce
+from operator import or_
+
+import numpy as np
+
+from advisor.core.arrays import Ints, Mask, gather, group, pick, rows_by, running_argmax, total_by
+from advisor.derive.dependencies.edges import GPU_REACTS_NS, NO_EDGES, Edges
+from advisor.derive.dependencies.hand_overs import find_hand_overs
+from advisor.trace import CallKind, Calls, Trace
+
+_PART_OF_A_GAP = (CallKind.OTHER, CallKind.EVENT, CallKind.POLL)
+_SLOW_MINOR_CALL_NS = 100_000
+_POLLS_IN_A_WAIT, _SHORTEST_POLLED_WAIT_NS, _LONGEST_POLL_PAUSE_NS = 4, 100_000, 5_000_000
+_SHARE_OF_A_LEADING_TEAM = 0.1
+
+
+@dataclass
+class Threads:
+    """Teams are numbered by their work, the busiest first."""
+
+    team: Ints  # of each call; -1 for a call that is part of a gap, is nested, or belongs to an idle thread
+    outer: Ints | None  # the call that each call is nested in, or itself; None if none is nested
+    hand_overs: Edges  # between rows of the calls
+    team_of: dict[int, int]  # of each thread
+    work: Ints  # each team's kernel time or, in a program without kernels, its count of calls that do work
+    communicates: Mask  # whether each team makes MPI calls or runs OpenMP regions
+
+    @property
+    def main_threads(self) -> list[int]:
+        return [thread for thread, team in self.team_of.items() if team == 0]
+
+    def leading(self, marking_threads: list[int]) -> Mask:
+        """Whether each team sets the pace, or only runs beside those that do. Marks of the steps tell that best."""
+        marking = [self.team_of[thread] for thread in marking_threads if thread in self.team_of]
+        enough = self.work[marking].min() if marking else _SHARE_OF_A_LEADING_TEAM * self.work[0]
+        return self.communicates | (self.work >= max(enough, min(1, self.work[0])))
+
+
+def kind_is(calls: Calls, *kinds: CallKind) -> Mask:
+    is_any: Mask = reduce(or_, (calls.kind == int(kind) for kind in kinds))
+    return is_any
+
+
+def find_threads(trace: Trace) -> Threads:
+    calls, ops = trace.calls, trace.ops
+    _turn_polling_into_waits(trace)
+    communicates = kind_is(calls, CallKind.MPI, CallKind.OPENMP)
+    works = communicates | kind_is(calls, CallKind.LAUNCH)
+    works[ops.call[ops.call >= 0]] = True
+    counts = works | ~kind_is(calls, *_PART_OF_A_GAP) | (calls.duration > _SLOW_MINOR_CALL_NS)
+    outer = None
+    if (calls.start[1:] < calls.end[:-1]).any():
+        outer = _outer_calls(calls, counts)
+        counts &= outer == np.arange(len(calls))
+    thread, firsts = group(calls.thread)
+    kernel_time = total_by(pick(thread, ops.call, -1) + 1, ops.kernel_time, len(firsts) + 1)[1:]
+    call_count, communicating = (np.bincount(thread[some], minlength=len(firsts)) for some in (works, communicates))
+    hand_overs = NO_EDGES
+    if len(firsts) > 1:
+        takes_part = call_count + np.bincount(thread[calls.kind == CallKind.SYNC], minlength=len(firsts)) > 0
+        rows = np.flatnonzero(counts & gather(takes_part, thread))
+        hand_overs = find_hand_overs(trace, rows, thread, computes=kernel_time + communicating > 0)
+    root = _connected(len(firsts), thread[hand_overs.source], thread[hand_overs.target])
+    kernel_time, call_count, communicating = (
+        total_by(root, column, len(firsts)) for column in (kernel_time, call_count, communicating)
+    )
+    work = kernel_time if kernel_time.any() else call_count
+    roots = np.lexsort((-call_count, -work))[: max(np.count_nonzero(call_count), 1)]
+    team_of_root = np.full(len(firsts), -1, np.int32)
+    team_of_root[roots] = np.arange(len(roots))
+    team = team_of_root[root]
+    return Threads(
+        np.where(counts, gather(team, thread), np.int32(-1)),
+        outer,
+        hand_overs,
+        dict(zip(calls.thread[firsts][team >= 0].tolist(), team[team >= 0].tolist(), strict=True)),
+        work[roots] if len(roots) else np.zeros(1, np.int64),
+        communicating[roots] > 0 if len(roots) else np.zeros(1, bool),
+    )
+
+
+def _connected(count: int, left: Ints, right: Ints) -> Ints:
+    """For each of `count` things, the lowest one that the pairs link it to."""
+    root = np.arange(count)
+    while (root[left] != root[right]).any():
+        np.minimum.at(root, np.maximum(root[left], root[right]), np.minimum(root[left], root[right]))
+        while (root != root[root]).any():
+            root = root[root]
+    return root
+
+
+def _outer_calls(calls: Calls, counts: Mask) -> Ints:
+    outer = np.arange(len(calls))
+    for rows in rows_by(calls.thread).values():
+        # An OpenMP region that drives the GPU or calls MPI stands back for the calls inside it.
+        is_region = calls.kind[rows] == CallKind.OPENMP
+        regions, others = rows[is_region], calls.start[rows[counts[rows] & ~is_region]]
+        counts[regions[np.searchsorted(others, calls.end[regions]) > np.searchsorted(others, calls.start[regions])]] = (
+            False
+        )
+        rows = rows[counts[rows] | ~is_region]
+        open_call = rows[running_argmax(calls.end[rows])][:-1]
+        nested = (calls.end[rows[1:]] <= calls.end[open_call]) & (calls.start[rows[1:]] < calls.end[open_call])
+        outer[rows[1:][nested]] = open_call[nested]
+    counts[outer[counts]] = True
+    return outer
+
+
+def _turn_polling_into_waits(trace: Trace) -> None:
+    """A loop that polls an event or a stream blocks as a sync does. Its first call is stretched over the loop."""
+    calls = trace.calls
+    polling = np.unique(calls.thread[calls.kind == CallKind.POLL])
+    op_ends = np.sort(trace.ops.end) if len(polling) else trace.ops.end
+    for thread in polling:
+        rows = np.flatnonzero(calls.thread == thread)
+        polls = calls.kind[rows] == CallKind.POLL
+        goes_on = polls[1:] & polls[:-1] & (calls.start[rows[1:]] - calls.end[rows[:-1]] < _LONGEST_POLL_PAUSE_NS)
+        edges = np.flatnonzero(np.diff(np.r_[False, goes_on, False])).reshape(-1, 2)
+        first, last = edges[edges[:, 1] - edges[:, 0] >= _POLLS_IN_A_WAIT - 1].T
+        end = calls.end[rows[last]]
+        ended_by_gpu = np.searchsorted(op_ends, end, "right") > np.searchsorted(
+            op_ends, calls.start[rows[last - 1]] - GPU_REACTS_NS
+        )
+        waits = ended_by_gpu & (end - calls.start[rows[first]] >= _SHORTEST_POLLED_WAIT_NS)
+        calls.kind[rows[first[waits]]], calls.end[rows[first[waits]]] = CallKind.SYNC, end[waits]

@@ -1,0 +1,295 @@
+"""Builds the graph of a stretch of one rank's timeline. Every edge that replay follows is made here."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from advisor.core.arrays import NEVER, Columns, Ints, Mask, group, pick, previous_by, rows_by, running_argmax
+from advisor.derive.dependencies.capacity import demands, work_alone
+from advisor.derive.dependencies.edges import CLOCK_TOLERANCE_NS, GPU_REACTS_NS, NO_EDGES, EdgeKind, Edges
+from advisor.derive.dependencies.evidence import recurs
+from advisor.derive.dependencies.graph import (
+    GAP,
+    RETURN,
+    SUBMIT,
+    TASKS_OF_A_NODE,
+    Graph,
+    Participants,
+    Tasks,
+    TimedEdges,
+)
+from advisor.derive.dependencies.host_waits import SUBMIT_NS
+from advisor.derive.dependencies.streams import last_of_each_stream
+from advisor.derive.timeline import Timeline
+from advisor.trace import Memory, Scope
+
+_OVERLAPPING_IN_A_STREAM = 64  # how far back the operation that ends last may lie
+
+
+@dataclass
+class NodeFacts(Columns):
+    previous: Ints  # the node that its gap follows
+    barrier: Ints  # equal for a team's syncs of one whole GPU; -1 for other calls
+
+
+@dataclass
+class OpFacts(Columns):
+    node: Ints  # that issued it, or -1
+    entry: Ints  # the task that its edges lead to: its own or, for a collective, its arrival
+    queue: Ints  # its stream; background threads have streams of their own
+    engine: Ints  # also where nothing shared that in the recording
+    repeats: Mask  # It is the same kernel, or kind of copy, as the one before.
+
+
+@dataclass
+class Stretch:
+    """The graph's tasks are those of the nodes, then one for each operation, then the rest."""
+
+    graph: Graph
+    nodes: NodeFacts
+    ops: OpFacts
+
+
+def stretch_of(timeline: Timeline, start: int = NEVER, end: int = -NEVER) -> Stretch:
+    """What the host issued between these times."""
+    nodes, ops = (
+        slice(*np.searchsorted(times, [start, end]).tolist()) for times in (timeline.nodes.start, timeline.ops.issued)
+    )
+    return _Builder(timeline, nodes, ops).stretch()
+
+
+class _Builder:
+    def __init__(self, timeline: Timeline, nodes: slice, ops: slice) -> None:
+        t = self.t = timeline
+        self.node_rows, self.op_rows = nodes, slice(ops.start + t.first_op, ops.stop + t.first_op)
+        self.nodes, self.ops = t.nodes.take(nodes), t.ops.take(ops)
+        self.node_task = np.arange(len(self.nodes)) * TASKS_OF_A_NODE
+        self.op_task = np.arange(len(self.ops)) + TASKS_OF_A_NODE * len(self.nodes)
+        self.launcher = _within(t.node_of_op[ops], nodes)
+        self.node_leads = t.leading[self.nodes.team]
+        self.op_leads = pick(self.node_leads, self.launcher, True)
+        # Which of two unrelated threads came first to a stream is chance, and no dependency.
+        self.queue = self.ops.stream + len(t.trace.streams) * ~self.op_leads
+        self.awaited, self.wait_kind = t.host_waits.target[nodes], t.host_waits.kind[nodes]
+        self.barrier = np.full(len(self.nodes), -1, np.int32)
+        self.entry = self.op_task.copy()
+        self.parts: list[Tasks] = []
+
+    def _add(self, tasks: Tasks) -> Ints:
+        first = sum(map(len, self.parts))
+        self.parts.append(tasks)
+        return np.arange(first, first + len(tasks))
+
+    def _task_of(self, rows: Ints, own: slice, tasks: Ints, ends: Ints) -> Ints:
+        """What lies outside the stretch keeps its recorded time."""
+        task = pick(tasks, _within(rows, own), -1)
+        outside = (rows >= 0) & (task < 0)
+        end = ends[rows[outside]]
+        task[outside] = self._add(Tasks.plain(np.full(len(end), -1), end, end, leads=False))
+        return task
+
+    def _end_of_op(self, rows: Ints) -> Ints:
+        return self._task_of(rows, self.op_rows, self.op_task, self.t.trace.ops.end)
+
+    def _end_of_node(self, rows: Ints) -> Ints:
+        return self._task_of(rows, self.node_rows, self.node_task + RETURN, self.t.nodes.end)
+
+    def stretch(self) -> Stretch:
+        t, ops, tail = self.t, self.ops, self._stream_tails()
+        node_comm, op_comm = self._comms()
+        self._add(self._node_tasks(node_comm, tail))
+        engine = self._add_op_tasks(op_comm)
+        parts = [
+            *self._thread_edges(node_comm),
+            *self._gpu_edges(op_comm, tail),
+            *self._sync_edges(),
+            self._queue_edges(),
+        ]
+        parts += self._unnamed_waits(Edges.join(parts), engine)
+        tasks, edges = Tasks.join(self.parts), Edges.join(parts)
+        by_chance = np.isin(edges.kind, (EdgeKind.SYNC, EdgeKind.DEFAULT_STREAM, EdgeKind.TIMING, EdgeKind.WAKE_UP))
+        edges = edges.take(
+            ~(by_chance & tasks.leads[edges.target] & ~tasks.leads[edges.source] & (tasks.event[edges.source] >= 0))
+        )
+        participants = Participants(
+            np.r_[node_comm, op_comm],
+            np.r_[self.node_task + SUBMIT, self.entry],
+            np.r_[self.node_task + RETURN, self.op_task],
+        )
+        what = np.where(ops.config >= 0, pick(t.trace.configs.full_name, ops.config, 0), ops.name)
+        return Stretch(
+            Graph(tasks, TimedEdges.fitted(tasks, edges), participants.take(participants.comm >= 0)),
+            NodeFacts(_within(self.nodes.previous, self.node_rows), self.barrier),
+            OpFacts(self.launcher, self.entry.astype(np.int32), self.queue, engine, np.diff(what, prepend=-1) == 0),
+        )
+
+    def _comms(self) -> tuple[Ints, Ints]:
+        """The row of the rank's comms that each node and each operation is, or -1."""
+        comms, (of_node, of_op) = self.t.all_comms, (np.full(len(rows) + 1, -1) for rows in (self.nodes, self.ops))
+        of_node[_within(self.t.nodes.of_calls(comms.call), self.node_rows)] = np.arange(len(comms))
+        of_op[_within(comms.op, self.op_rows)] = np.arange(len(comms))
+        return of_node[:-1], of_op[:-1]
+
+    def _stream_tails(self) -> Ints:
+        """For each operation, the one that ends last of those before it in its queue."""
+        all_ops, tail = self.t.trace.ops, np.full(len(self.ops), -1)
+        for own in rows_by(self.queue).values():
+            on_stream = self.t.order.by_stream[int(self.ops.stream[own[0]])]
+            earlier = on_stream[: np.searchsorted(on_stream, self.op_rows.start)][-_OVERLAPPING_IN_A_STREAM:]
+            rows = np.r_[-1, earlier, own[:-1] + self.op_rows.start]
+            tail[own] = rows[running_argmax(pick(all_ops.end, rows, NEVER))][len(earlier) :]
+        return tail
+
+    def _node_tasks(self, comm: Ints, tail: Ints) -> Tasks:
+        t, nodes, all_ops = self.t, self.nodes, self.t.trace.ops
+        done = np.clip(pick(all_ops.end, self.awaited, NEVER), nodes.start, nodes.end)
+        is_full, waits = self.wait_kind == EdgeKind.QUEUE, (self.awaited >= 0) | (comm >= 0)
+        submitted = np.where(waits & ~is_full, nodes.start, nodes.end)
+        # A copy from pageable memory stages its data before the GPU starts, unless it stands behind other work.
+        copying = np.flatnonzero(self.wait_kind == EdgeKind.BLOCKING_COPY)
+        start, copy = nodes.start[copying], self.awaited[copying]
+        begun, tail = all_ops.start[copy], pick(tail, _within(copy, self.op_rows), -1)
+        other_ended = pick(all_ops.end, t.order.just_finished(start, begun), NEVER)
+        ahead_ended = np.maximum(
+            pick(all_ops.end, tail, NEVER), np.where(begun - other_ended < GPU_REACTS_NS, other_ended, NEVER)
+        )
+        behind = (ahead_ended > start + SUBMIT_NS) | (all_ops.memory[copy] == Memory.PINNED)
+        submitted[copying] = np.clip(
+            begun, start, np.minimum(done[copying], np.where(behind, start + SUBMIT_NS, -NEVER))
+        )
+        resumed = np.maximum(submitted, done) + np.maximum(pick(t.lateness.wait, comm, 0), 0)
+        gap_start = np.where(t.gap_is_a_wait[self.node_rows], nodes.start, nodes.gap_start)
+        call = np.where(nodes.call >= 0, nodes.call - t.first_call, -1)
+        return Tasks.plain(
+            np.c_[np.arange(self.node_rows.start, self.node_rows.stop) + t.ids.gap, call, call].ravel(),
+            np.c_[gap_start, np.where(is_full, done, nodes.start), np.minimum(resumed, nodes.end)].ravel(),
+            np.c_[nodes.start, submitted, nodes.end].ravel(),
+            np.repeat(self.node_leads, TASKS_OF_A_NODE),
+        )
+
+    def _add_op_tasks(self, comm: Ints) -> Ints:
+        t, ops = self.t, self.ops
+        ids = np.arange(self.op_rows.start, self.op_rows.stop) - t.first_op + t.ids.op
+        tasks = Tasks.plain(ids, ops.start + np.maximum(pick(t.lateness.wait, comm, 0), 0), ops.end, self.op_leads)
+        engine, share = demands(t.trace, ops)
+        engine[~self.op_leads] = -1
+        streams = np.bincount(engine[group(engine, self.queue)[1]] + 1, minlength=1)
+        tasks.engine, tasks.share = (
+            np.where(streams[engine + 1] > 1, engine, -1).astype(np.int32),
+            share.astype(np.float32),
+        )
+        tasks.work = work_alone(tasks.start, tasks.end, tasks.engine, tasks.share)
+        self._add(tasks)
+        own = comm >= 0
+        self.entry[own] = self._add(Tasks.plain(ids[own], ops.start[own], ops.start[own], self.op_leads[own]))
+        return engine
+
+    def _thread_edges(self, comm: Ints) -> list[Edges]:
+        t, nodes, task = self.t, self.nodes, self.node_task
+        handed, woken = t.threads.hand_overs, t.host_waits.wake_ups
+        taker = pick(task, _within(t.nodes.of_calls(handed.target), self.node_rows), -1)
+        handed, taker = handed.take(taker >= 0), taker[taker >= 0]
+        sleeper = pick(task, _within(woken.target, self.node_rows), -1)
+        woken, sleeper = woken.take(sleeper >= 0), sleeper[sleeper >= 0]
+        return [
+            Edges.between(pick(task + RETURN, previous_by(nodes.thread), -1), task + GAP, EdgeKind.THREAD),
+            Edges.between(task + GAP, task + SUBMIT, EdgeKind.THREAD),
+            Edges.between(task + SUBMIT, task + RETURN, np.where(comm >= 0, EdgeKind.COLLECTIVE, EdgeKind.THREAD)),
+            Edges.between(
+                self._end_of_node(t.nodes.of_calls(handed.source)), taker, EdgeKind.HAND_OVER, handed.observed
+            ),
+            Edges.between(self._end_of_node(nodes.follows), task + GAP, EdgeKind.HAND_OVER, observed=False),
+            Edges.between(self._end_of_op(woken.source), sleeper, EdgeKind.WAKE_UP, woken.observed),
+        ]
+
+    def _gpu_edges(self, comm: Ints, tail: Ints) -> list[Edges]:
+        # Work with no recorded call, such as a page migration, moves with the call before it.
+        leaders = np.flatnonzero(self.node_leads)
+        latest = pick(leaders, np.searchsorted(self.nodes.start[leaders], self.ops.issued, "right") - 1, -1)
+        launch = pick(self.node_task + SUBMIT, np.where(self.launcher >= 0, self.launcher, latest), -1)
+        across = Edges.join([self.t.event_waits.to_operations, self.t.order.default_stream_edges])
+        across = across.take(_within(across.target, self.op_rows) >= 0)
+        return [
+            Edges.between(launch, self.entry, EdgeKind.LAUNCH, observed=self.launcher >= 0),
+            Edges.between(self._end_of_op(tail), self.entry, EdgeKind.STREAM),
+            Edges.between(
+                self._end_of_op(across.source),
+                self.entry[across.target - self.op_rows.start],
+                across.kind,
+                across.observed,
+            ),
+            Edges.between(self.entry[comm >= 0], self.op_task[comm >= 0], EdgeKind.COLLECTIVE),
+        ]
+
+    def _sync_edges(self) -> list[Edges]:
+        """A sync of a whole GPU waits for each stream that was used since the sync before it."""
+        t, nodes, all_ops = self.t, self.nodes, self.t.trace.ops
+        sure, device = ~t.host_waits.guessed[self.node_rows], pick(t.order.device, self.awaited, -1)
+        scope = np.where(self.wait_kind == EdgeKind.SYNC, pick(t.trace.calls.scope, nodes.call, 0), Scope.NONE)
+        rows = np.flatnonzero((scope == Scope.DEVICE) & (self.awaited >= 0) & self.node_leads)
+        self.barrier[rows] = group(nodes.team[rows], device[rows])[0]
+        sources, waiters = [self.awaited], [np.arange(len(nodes))]
+        by_device = rows_by(np.where(self.op_leads, t.order.device[self.op_rows], -1))
+        for own in rows_by(self.barrier[rows]).values():
+            on_device = by_device.get(int(device[rows[own[0]]]), rows[:0])
+            last, barrier = last_of_each_stream(
+                self.ops, on_device, np.searchsorted(self.ops.issued, nodes.start[rows[own]])
+            )
+            sources.append(last + self.op_rows.start)
+            waiters.append(rows[own][barrier])
+        source, waiter = np.concatenate(sources), np.concatenate(waiters)
+        is_extra = np.arange(len(source)) >= len(nodes)
+        is_wrong = (source == self.awaited[waiter]) | (
+            pick(all_ops.end, source, 0) > nodes.end[waiter] + CLOCK_TOLERANCE_NS
+        )
+        source[is_extra & is_wrong] = -1
+        task = self.node_task + np.where(self.wait_kind == EdgeKind.QUEUE, SUBMIT, RETURN)
+        held = t.event_waits.to_syncs
+        syncing = _within(t.nodes.of_calls(held.target), self.node_rows)
+        held, syncing = held.take(syncing >= 0), syncing[syncing >= 0]
+        return [
+            Edges.between(self._end_of_op(source), task[waiter], self.wait_kind[waiter], sure[waiter]),
+            Edges.between(self._end_of_op(held.source), task[syncing], held.kind, held.observed),
+        ]
+
+    def _queue_edges(self) -> Edges:
+        """A launch needs room in its stream. The queue is at least as deep as the recording shows it."""
+        edges, submit_start = [NO_EDGES], self.parts[0].start[SUBMIT::TASKS_OF_A_NODE]
+        for own in rows_by(self.queue).values():
+            depth = self.t.trace.gpus[self.t.trace.streams.device[self.ops.stream[own[0]]]].queue_depth
+            if 0 < depth < len(own):
+                launcher = self.launcher[own]
+                ended = np.searchsorted(
+                    np.maximum.accumulate(self.ops.end[own]), pick(submit_start, launcher, -NEVER), "right"
+                )
+                depth = max(depth, int((np.arange(len(own)) - ended).max()) + 1)
+                launch = pick(self.node_task + SUBMIT, launcher[depth:], -1)
+                edges.append(Edges.between(self.op_task[own[: len(launch)]], launch, EdgeKind.QUEUE, observed=False))
+        return Edges.join(edges)
+
+    def _unnamed_waits(self, known: Edges, engine: Ints) -> list[Edges]:
+        """An operation that starts late waited for its engine, or else for what ends just before most such starts."""
+        ops, ends, share = self.ops, np.concatenate([part.end for part in self.parts]), self.parts[1].share
+        ready = np.full(len(ends), NEVER)
+        np.maximum.at(ready, known.target, ends[known.source])
+        late = np.flatnonzero(ops.start - ready[self.entry] > GPU_REACTS_NS)
+        if not len(late):
+            return []
+        by_start, by_end = np.argsort(ops.start, kind="stable"), np.argsort(ops.end, kind="stable")
+        before = np.empty(len(ops), np.int64)
+        before[by_start] = pick(by_start, previous_by(engine[by_start]), -1)
+        rival, start = before[late], ops.start[late]
+        no_room = (engine[late] >= 0) & (share[rival] >= 1) & (start - pick(ops.end, rival, NEVER) < GPU_REACTS_NS)
+        no_room &= ops.end[rival] <= ops.end[late]
+        other = pick(by_end, np.searchsorted(ops.end[by_end], start, "right") - 1, -1)
+        just_after = (start - pick(ops.end, other, NEVER) < GPU_REACTS_NS) & (ops.start[other] < start)
+        shown = just_after & ~no_room & recurs(group(ops.name[late], no_room)[0], just_after)
+        return [
+            Edges.between(np.where(no_room, self.op_task[rival], -1), self.entry[late], EdgeKind.CAPACITY),
+            Edges.between(np.where(shown, self.op_task[other], -1), self.entry[late], EdgeKind.TIMING, observed=False),
+        ]
+
+
+def _within(rows: Ints, own: slice) -> Ints:
+    """Each row's place in the slice, or -1."""
+    return np.where((rows >= own.start) & (rows < own.stop), rows - own.start, -1)

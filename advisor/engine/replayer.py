@@ -1,0 +1,89 @@
+"""Replays the whole run, on its workers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from advisor.engine.matching import GroupKey
+from advisor.engine.rank import RankResult
+from advisor.execute.run import Run
+from advisor.replay.model import JointUnit, Model
+from advisor.replay.sampling import total_gain
+from advisor.rules.model import Bound
+
+Plan = tuple[GroupKey, Bound]
+Scenario = frozenset[Plan]
+
+
+@dataclass
+class _Party:
+    """Ranks that are replayed together: all, if they wait for each other, or else one."""
+
+    source: str
+    models: list[Model[Plan]]
+    units: dict[int, JointUnit]
+    slack: int  # how much sooner it is done than the slowest
+
+
+class Replayer:
+    def __init__(self, run: Run, ranks: Sequence[RankResult], window_ns: int) -> None:
+        self._workers, self.window_ns = run.workers, window_ns
+        self._saved: dict[tuple[Scenario, bool], int] = {}
+        if run.ranks_meet:
+            self._parties = [_party(run, ranks, list(range(len(ranks))), slack=0)]
+        else:
+            longest = max(rank.model.length for rank in ranks)
+            self._parties = [_party(run, ranks, [row], longest - rank.model.length) for row, rank in enumerate(ranks)]
+        self.has_inferred_edges = any(
+            unit.has_inferred_edges for party in self._parties for unit in party.units.values()
+        )
+
+    def replay(self, scenarios: Sequence[Scenario], *, observed_only: bool = False) -> list[int]:
+        """The saving of each. Each round trip to the workers takes all the scenarios that it can."""
+        observed_only &= self.has_inferred_edges
+        if new := [one for one in dict.fromkeys(scenarios) if (one, observed_only) not in self._saved]:
+            saved = self._savings([sorted(scenario, key=repr) for scenario in new], observed_only)
+            self._saved.update({(scenario, observed_only): ns for scenario, ns in zip(new, saved, strict=True)})
+        return [self._saved[scenario, observed_only] for scenario in scenarios]
+
+    def _savings(self, scenarios: list[list[Plan]], observed_only: bool) -> list[int]:
+        weights = [
+            np.sum([[model.weight(plans) for plans in scenarios] for model in party.models], axis=0)
+            for party in self._parties
+        ]
+        jobs, names, asked = [], [], []
+        for number, party in enumerate(self._parties):
+            changes = [[model.changes(plans) for model in party.models] for plans in scenarios]
+            for unit, joint in party.units.items():
+                if touching := np.flatnonzero(weights[number][:, unit]).tolist():
+                    jobs.append((joint, [changes[row] for row in touching], observed_only))
+                    names.append(party.source)
+                    asked.append((number, unit, touching))
+        gains: list[list[dict[int, int]]] = [[{} for _ in scenarios] for _ in self._parties]
+        for (number, unit, touching), found in zip(
+            asked, self._workers.map("Replaying", JointUnit.gains, jobs, names), strict=True
+        ):
+            for row, gain in zip(touching, found, strict=True):
+                gains[number][row][unit] = gain
+        by_party = [
+            [
+                total_gain(found, weight, party.models[0].lengths) + party.slack
+                for found, weight in zip(own, own_weights, strict=True)
+            ]
+            for party, own, own_weights in zip(self._parties, gains, weights, strict=True)
+        ]
+        saved: list[int] = np.clip(np.min(by_party, axis=0), 0, self.window_ns).tolist()
+        return saved
+
+
+def _party(run: Run, ranks: Sequence[RankResult], rows: list[int], slack: int) -> _Party:
+    models, first_comm = [ranks[row].model for row in rows], run.first_comm[rows]
+    units = {}
+    for unit in models[0].units:
+        own = [model.units[unit] for model in models]
+        comms = np.concatenate(
+            [one.stretch.graph.participants.comm + first for one, first in zip(own, first_comm, strict=True)]
+        )
+        units[unit] = JointUnit(own, first_comm.tolist(), run.shift[rows].tolist(), run.sync_points.among(comms))
+    return _Party(ranks[rows[0]].capture.source, models, units, slack)

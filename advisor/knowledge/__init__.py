@@ -1,0 +1,1 @@
+"""What names mean and what hardware can do, read from YAML."""

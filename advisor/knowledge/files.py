@@ -1,0 +1,32 @@
+"""Reads the knowledge files that lie among the rules."""
+
+from functools import cache, reduce
+from pathlib import Path
+
+from advisor.core.document import Document, read_document
+from advisor.core.errors import did_you_mean
+from advisor.knowledge.model import Knowledge
+
+_PACKAGE = Path(__file__).parent.parent
+# A wheel holds the rules inside the package; a checkout, beside it.
+BUILT_IN = _PACKAGE / "builtin_rules" if (_PACKAGE / "builtin_rules").is_dir() else _PACKAGE.parent / "rules"
+BUILT_IN_KNOWLEDGE = BUILT_IN / "knowledge"
+
+
+def holds_knowledge(document: Document) -> bool:
+    return isinstance(document.data, dict) and "knowledge" in document.data
+
+
+def extended(known: Knowledge, document: Document) -> Knowledge:
+    own = document.as_model(Knowledge)
+    both = own.before(known)
+    links = [link.name for link in both.links]
+    for number, gpu in enumerate(own.gpus):
+        if gpu.link and gpu.link not in links:
+            raise document.error(("gpus", number, "link"), f"unknown link {gpu.link}. {did_you_mean(gpu.link, links)}")
+    return both
+
+
+@cache
+def built_in_knowledge() -> Knowledge:
+    return reduce(extended, map(read_document, sorted(BUILT_IN_KNOWLEDGE.glob("*.yaml"))), Knowledge(knowledge="1"))

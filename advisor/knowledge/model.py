@@ -1,0 +1,132 @@
+"""The format of a knowledge file. The field descriptions become its JSON Schema and its reference."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
+
+from advisor.core.arrays import Ints, texts_to_arrow, to_numpy
+from advisor.core.errors import did_you_mean
+from advisor.core.fields import Count, Share, Strict
+from advisor.trace import CallKind, CommKind, Effect, Scope
+
+
+def _found_in(pattern: str, texts: pa.Array) -> Ints:
+    """Patterns may come from pull requests, so RE2 runs them: its time is linear in the text."""
+    return np.flatnonzero(to_numpy(pc.match_substring_regex(texts, pattern).cast(pa.int8())))
+
+
+def _checked(pattern: str) -> str:
+    try:
+        _found_in(pattern, texts_to_arrow([""]))
+    except pa.ArrowInvalid as error:
+        raise ValueError(f"{error}. Patterns are RE2's, which has no look-ahead or back-references") from error
+    return pattern
+
+
+def _word_for(kinds: type[IntEnum]) -> BeforeValidator:
+    words = {kind.name.lower(): kind for kind in kinds}
+
+    def parse(word: object) -> IntEnum:
+        if str(word) not in words:
+            raise ValueError(f"unknown value {word}. {did_you_mean(str(word), words)}")
+        return words[str(word)]
+
+    return BeforeValidator(parse, json_schema_input_type=Literal[tuple(words)])
+
+
+def _one_of(kinds: type[IntEnum], about: str) -> Any:
+    words = ", ".join(f"`{kind.name.lower()}`" for kind in kinds if kind)
+    return Field(default_factory=lambda: kinds(0), description=f"{about}: {words}.")
+
+
+Pattern = Annotated[str, AfterValidator(_checked)]
+Name = Annotated[str, Field(min_length=1, max_length=60, description="What tables and findings call it.")]
+Rate = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+class Entry(Strict):
+    matches: Pattern = Field(description="A regular expression, searched for in the name.")
+
+
+class Named(Entry):
+    name: Name
+
+
+class Call(Entry):
+    kind: Annotated[CallKind, _word_for(CallKind)] = _one_of(CallKind, "What it is")
+    waits_for: Annotated[Scope, _word_for(Scope)] = _one_of(Scope, "What must finish before it returns")
+    effect: Annotated[Effect, _word_for(Effect)] = _one_of(Effect, "What else it does")
+    comm: Annotated[CommKind, _word_for(CommKind)] = _one_of(CommKind, "Its part in communication")
+    lookup: bool = Field(default=False, description="It only looks something up, and is left out unless it is slow.")
+
+
+class Collective(Entry):
+    library: Name
+    comm: Annotated[CommKind, _word_for(CommKind)] = Field(
+        default_factory=lambda: CommKind.COLLECTIVE, description="`collective` (default), `rooted` or `exchange`."
+    )
+
+
+class Framework(Named):
+    threads_take_turns: bool = Field(
+        default=False, description="Its threads that feed one stream wait for each other, so that is not inferred."
+    )
+
+
+class Link(Strict):
+    name: Name
+    rate: Rate = Field(gt=0, description="GB/s in one direction.")
+    efficiency: Share = Field(default=0.85, gt=0, le=1, description="What a large pinned copy reaches of that.")
+
+
+class GpuModel(Entry):
+    matches: Pattern = Field(default="", description="A regular expression, searched for in the GPU's name.")
+    since: Rate = Field(default=0, description="The least compute capability.")
+    link: str = Field(default="", description="The name of its link to the host.")
+    memory_rate: Rate = Field(default=0, description="GB/s.")
+    fp32: Rate = Field(default=0, description="TFLOP/s.")
+    tf32: Rate = Field(default=0, description="TFLOP/s on tensor cores.")
+    half: Rate = Field(default=0, description="TFLOP/s on tensor cores, in FP16 or BF16.")
+    warp_size: Count = Field(default=0, description="Threads in a warp.")
+    register_unit: Count = Field(default=0, description="A warp gets its registers in multiples of this.")
+    register_files: Count = Field(default=0, description="Equal parts into which an SM's registers are split.")
+    shared_unit: Count = Field(default=0, description="A block gets its shared memory in multiples of these bytes.")
+    reserved_shared_bytes: Count = Field(default=0, description="What the system adds to each block's shared memory.")
+    queue_depth: Count = Field(default=0, description="How many operations a stream holds before a launch blocks.")
+
+
+class Knowledge(Strict):
+    knowledge: Annotated[Literal["1"], WithJsonSchema({"const": 1})] = Field(
+        description="The version of this file format. This key tells the file from a rule."
+    )
+    calls: list[Call] = Field(default=[], description="What a call does, by its name without a version suffix.")
+    families: list[Named] = Field(default=[], description="A kernel's `family`, by its name up to its arguments.")
+    precisions: list[Named] = Field(default=[], description="A kernel's `precision`, by its name up to its arguments.")
+    libraries: list[Named] = Field(default=[], description="The `library` of a `tuned` kernel, by its full name.")
+    collectives: list[Collective] = Field(default=[], description="Kernels that wait for other GPUs, by short name.")
+    frameworks: list[Framework] = Field(default=[], description="The run's `framework`, by any kernel's full name.")
+    library_domains: list[Entry] = Field(default=[], description="NVTX domains that are not the program's own.")
+    links: list[Link] = Field(default=[], description="Links between host and GPU.")
+    gpus: list[GpuModel] = Field(
+        default=[], description="Peaks and limits. Each key comes from the first entry with it."
+    )
+
+    def before(self, other: "Knowledge") -> "Knowledge":
+        """Both together, with these entries taking precedence."""
+        return self.model_copy(update={table: getattr(self, table) + getattr(other, table) for table in TABLES})
+
+
+TABLES = [name for name in Knowledge.model_fields if name != "knowledge"]
+
+
+def first_matches(entries: Sequence[Entry], texts: Sequence[str]) -> Ints:
+    """For each text, the place of the first entry that matches it; `len(entries)` if none does."""
+    found, array = np.full(len(texts), len(entries), np.int32), texts_to_arrow(texts)
+    for place in reversed(range(len(entries) if texts else 0)):
+        found[_found_in(entries[place].matches, array)] = place
+    return found

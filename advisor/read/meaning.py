@@ -1,0 +1,114 @@
+"""Gives events their types from what is known of their names. All readers use this, and nothing after them needs to."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from advisor.core.arrays import Ints, Mask, gather, pick, sparse_zeros
+from advisor.core.intervals import Spans
+from advisor.knowledge.model import Call, Entry, GpuModel, Knowledge, first_matches
+from advisor.trace import CallKind, Calls, Direction, Effect, Gpu, KernelTypes, Memory, Names, OpKind, Scope, Trace
+
+_VERSION_SUFFIXES = re.compile(r"(_v\d+|_ptsz|_ptds)+$")
+_STAGED_UPLOAD_BYTES = 64 * 1024  # The driver buffers a pageable upload of this size and returns.
+_UNKNOWN_CALL = Call.model_construct(matches="")
+
+
+def plain_name(recorded: str) -> str:
+    return _VERSION_SUFFIXES.sub("", recorded)
+
+
+def meanings_of(knowledge: Knowledge, call_names: Sequence[str]) -> list[Call]:
+    entries = [*knowledge.calls, _UNKNOWN_CALL]
+    return [entries[place] for place in first_matches(knowledge.calls, call_names)]
+
+
+def typed_calls(knowledge: Knowledge, names: Names, start: Ints, end: Ints, thread: Ints, name: Ints) -> Calls:
+    """Calls that name no stream, event or site yet."""
+    used = names.used(name)
+    meanings = meanings_of(knowledge, [names[code] for code in used])
+
+    def column(key: str) -> Ints:
+        by_name = np.zeros(len(names), np.int8)
+        by_name[used] = [getattr(meaning, key) for meaning in meanings]
+        return gather(by_name, name) if by_name.any() else sparse_zeros(len(name), np.int8)
+
+    kind, scope, effect, comm = map(column, ("kind", "waits_for", "effect", "comm"))
+    event, site = sparse_zeros(len(name), np.int32), sparse_zeros(len(name), np.int32)
+    return Calls(start, end, thread, name, kind, scope, effect, comm, np.full(len(name), -1, np.int32), event, site)
+
+
+def _without_arguments(name: str) -> str:
+    # What follows the first bracket is arguments, or a functor that may hold any word.
+    head = name.replace("(anonymous namespace)", "").partition("(")[0]
+    bare = head.partition("<")[0]
+    return bare if "at::native" in bare and "<unnamed>" not in head else head
+
+
+def kernel_types(knowledge: Knowledge, names: Names, short_name: Ints, full_name: Ints) -> KernelTypes:
+    distinct, firsts, same = np.unique(full_name, return_index=True, return_inverse=True)
+    full, short = [names[code] for code in distinct], [names[code] for code in short_name[firsts]]
+    heads = list(map(_without_arguments, full))
+
+    def named(entries: Sequence[Entry], texts: list[str], key: str = "name", default: str = "") -> Ints:
+        return names.codes([*(getattr(entry, key) for entry in entries), default])[first_matches(entries, texts)][same]
+
+    comm = np.array([*(entry.comm for entry in knowledge.collectives), 0], np.int8)
+    return KernelTypes(
+        family=named(knowledge.families, heads, default="other"),
+        precision=named(knowledge.precisions, heads),
+        library=named(knowledge.libraries, full),
+        comm=comm[first_matches(knowledge.collectives, short)][same],
+        comm_library=named(knowledge.collectives, short, "library"),
+    )
+
+
+def described_gpu(knowledge: Knowledge, gpu: Gpu) -> Gpu:
+    known = [
+        model for model in knowledge.gpus if gpu.generation >= model.since and not first_matches([model], [gpu.name])[0]
+    ]
+    facts = {
+        key: getattr(model, key)
+        for model in reversed(known)
+        for key in model.model_fields_set & (GpuModel.model_fields.keys() - {"matches", "since"})
+    }
+    link = next(link for link in knowledge.links if link.name == facts["link"])
+    return replace(gpu, **facts, link_rate=link.rate * link.efficiency)
+
+
+def complete(knowledge: Knowledge, trace: Trace) -> Trace:
+    """Types what takes more than a name to tell. A reader calls this last."""
+    ops, configs = trace.ops, trace.configs
+    if trace.kernel_types.comm.any():
+        ops.kind[pick(trace.kernel_types.comm, ops.config, 0) > 0] = OpKind.COLLECTIVE
+    kernels = [trace.names[code] for code in np.unique(configs.full_name)]
+    for framework in knowledge.frameworks[first_matches(knowledge.frameworks, kernels).min(initial=2**30) :][:1]:
+        trace.framework, trace.threads_take_turns = framework.name, framework.threads_take_turns
+    _mark_blocking_copies(trace)
+    _mark_graph_capture(trace.calls, ops.call)
+    return trace
+
+
+def _mark_blocking_copies(trace: Trace) -> None:
+    """Only copies with the host block, and one with pageable memory does so even if it was asked not to."""
+    ops, calls = trace.ops, trace.calls
+    rows = np.flatnonzero(ops.direction)
+    rows = rows[pick(calls.kind, ops.call[rows], CallKind.OTHER) == CallKind.COPY]
+    call, direction, pageable = ops.call[rows], ops.direction[rows], ops.memory[rows] == Memory.PAGEABLE
+    staged = pageable & (direction == Direction.UPLOAD) & (ops.bytes[rows] <= _STAGED_UPLOAD_BYTES)
+    asked = calls.scope[call] == Scope.COPY
+    blocks: Mask = np.where(staged, asked & (ops.end[rows] <= calls.end[call]), asked | pageable)
+    blocks &= (direction == Direction.UPLOAD) | (direction == Direction.DOWNLOAD)
+    calls.scope[call] = np.where(blocks, Scope.COPY, Scope.NONE)
+
+
+def _mark_graph_capture(calls: Calls, launched: Ints) -> None:
+    """A launch into a graph that is being captured runs nothing, so no kernel is missing for it."""
+    begins, ends = calls.start[calls.effect == Effect.BEGINS_CAPTURE], calls.end[calls.effect == Effect.ENDS_CAPTURE]
+    if len(begins):
+        captures = Spans.union(begins, np.r_[ends, calls.end.max()][np.searchsorted(ends, begins)])
+        captured = captures.overlap(calls.start, calls.start + 1) > 0
+        captured[launched[launched >= 0]] = False
+        calls.kind[captured & np.isin(calls.kind, (CallKind.LAUNCH, CallKind.COPY, CallKind.MEMSET))] = CallKind.OTHER

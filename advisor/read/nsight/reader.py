@@ -1,0 +1,36 @@
+"""A report, stream or export of Nsight Systems."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from advisor.core.errors import AdvisorError
+from advisor.knowledge.model import Knowledge
+from advisor.read.nsight.export import read_export
+from advisor.read.nsight.exporter import sqlite_export
+from advisor.read.reader import Progress, silent
+from advisor.trace import Trace
+
+
+@dataclass(frozen=True)
+class NsightReader:
+    path: Path  # absolute, for workers in another folder
+    given: Path
+    nsys: Path | None
+
+    @property
+    def source(self) -> str:
+        return str(self.given)
+
+    @property
+    def size(self) -> int:
+        return self.path.stat().st_size
+
+    def read(self, knowledge: Knowledge, progress: Progress = silent) -> list[Trace]:
+        if not self.path.exists():
+            raise AdvisorError(
+                f"{self.given}: a worker cannot see {self.path}. Put the reports on a file system that all workers"
+                " share."
+            )
+        export = sqlite_export(self.path, self.nsys, progress)
+        progress(f"Reading {self.given.name}")
+        return read_export(export, self.given, knowledge)

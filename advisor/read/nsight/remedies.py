@@ -1,0 +1,44 @@
+"""How to make Nsight Systems record what a capture lacks."""
+
+from advisor.trace import Profiler
+
+_NO_GPU = (
+    "No GPU activity was recorded. If the program has any, record with --trace=cuda, and try `advisor doctor REPORT`."
+)
+_REMEDIES = {
+    "cuda": _NO_GPU,
+    "kernels": (
+        "No kernels were recorded. Record with --trace=cuda and, for kernels in CUDA graphs, --cuda-graph-trace=node."
+    ),
+    "copies": "The export lacks the copies or their details. Pass the .nsys-rep file, or a whole export of it.",
+    "host_memory": (
+        "The export does not say whether copies use pinned memory. Pass the .nsys-rep file, or a whole export of it."
+    ),
+    "streams": (
+        "The export does not say which stream is the default one. Pass the .nsys-rep file, or a whole export of it."
+    ),
+    "calls": "No API calls were recorded. Record with --trace=cuda.",
+    "nvtx": "No NVTX ranges were recorded. Annotate the program, and record with --trace=cuda,nvtx.",
+    "steps": (
+        "No repeating step fills the window. Use --window auto, or put an NVTX range around each step, and record with"
+        " --trace=cuda,nvtx."
+    ),
+    "gpu_specs": "The export does not describe the GPU. Pass the .nsys-rep file, or a whole export of it.",
+    "gpu_metrics": "No GPU metrics were recorded. Record with --gpu-metrics-devices=all.",
+    "comms": "No MPI or NCCL activity was recorded. If the program uses MPI, record with --trace=cuda,nvtx,mpi.",
+    "ranks": (
+        "It takes all ranks of a parallel run. Record each with -o report.rank%q{OMPI_COMM_WORLD_RANK}, and pass them"
+        " together."
+    ),
+    "openmp": (
+        "No OpenMP regions were recorded. If the program has any, build it with clang or nvc and record with"
+        " --trace=openmp."
+    ),
+    "samples": "No CPU samples were recorded. Record with --sample=process-tree, or --python-sampling=true.",
+    "graph_nodes": "record with --cuda-graph-trace=node to see their kernels.",
+    "lost_events": (
+        "GPU events are missing from the capture, so a busy GPU may look idle. Record fewer steps, and let the program"
+        " end or call cudaProfilerStop."
+    ),
+}
+NSIGHT = Profiler(_REMEDIES)

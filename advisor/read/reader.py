@@ -1,0 +1,28 @@
+"""What every reader offers."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from advisor.knowledge.model import Knowledge
+from advisor.trace import Trace
+
+Progress = Callable[[str], None]
+
+
+def silent(_: str) -> None:
+    """Progress that nobody watches."""
+
+
+class Reader(Protocol):
+    """One recording. A reader holds no events itself, so it can be sent to a worker."""
+
+    @property
+    def source(self) -> str:
+        """What messages call the recording."""
+
+    @property
+    def size(self) -> int:
+        """About how many bytes there are to read."""
+
+    def read(self, knowledge: Knowledge, progress: Progress = silent) -> list[Trace]:
+        """A trace for each process that did work. Raises AdvisorError for bad input."""

@@ -1,0 +1,101 @@
+"""Collects what one rank of a played program does, and makes a trace of it."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+
+from advisor.knowledge.model import Knowledge
+from advisor.read.meaning import complete, described_gpu, kernel_types, typed_calls
+from advisor.read.nsight.remedies import NSIGHT
+from advisor.read.synthetic.program import Action, Program
+from advisor.trace import (
+    METRICS,
+    CallKind,
+    Capture,
+    CommKind,
+    Configs,
+    Gpu,
+    Messages,
+    Names,
+    OpKind,
+    Ops,
+    OsCalls,
+    Ranges,
+    Regions,
+    Samples,
+    Series,
+    StreamKind,
+    Streams,
+    Trace,
+)  # fmt: skip
+
+_H100 = Gpu(0, "", "NVIDIA H100", "", 132, 64, 32, 65536, 233472, 3, 9.0)
+_METRIC_PERIOD_NS, _MOST_METRIC_SAMPLES = 100_000, 100_000
+Stream = tuple[int, int]  # the GPU, and the number on it
+
+
+class Recorder:
+    def __init__(self, program: Program, rank: int) -> None:
+        self.program, self.rank, self.names = program, rank, Names()
+        self.calls: list[list[int]] = []  # start, end, thread, name, stream, event and site
+        self.rows: dict[type, list[list[int]]] = defaultdict(list)
+        self.metrics: list[tuple[int, int, Action]] = []
+        self._configs: dict[tuple[int, ...], int] = {}
+        self._streams: dict[Stream, int] = {}
+
+    def stream_row(self, stream: Stream) -> int:
+        return self._streams.setdefault(stream, len(self._streams))
+
+    def config_row(self, action: Action, name: int, full_name: str) -> int:
+        shape = (action.gpu, action.blocks, action.threads, action.registers, action.shared)
+        return self._configs.setdefault((name, self.names.code(full_name), 0, *shape), len(self._configs))
+
+    def _sampled(self, gpu: int, last: int) -> dict[str, Series]:
+        time = np.arange(0, last + 1, max(_METRIC_PERIOD_NS, last // _MOST_METRIC_SAMPLES))
+        series = {name: Series(time, np.zeros(len(time), np.int32)) for name in METRICS if self.metrics}
+        for start, end, action in self.metrics:
+            for name, share in {"sm_active": 1, **action.metrics}.items() if action.gpu == gpu else ():
+                series[name].value[slice(*np.searchsorted(time, [start, end], "right"))] = round(100 * share)
+        return series
+
+    def _gpu(self, knowledge: Knowledge, number: int, last: int) -> Gpu:
+        card = replace(_H100, ordinal=number, card=f"card {self.rank}.{number}", metrics=self._sampled(number, last))
+        return replace(described_gpu(knowledge, card), queue_depth=self.program.queue_depth)
+
+    def trace(self, knowledge: Knowledge, source: str, last: int) -> Trace:
+        ops, ranges, configs = Ops.of(self.rows[Ops]), Ranges.of(self.rows[Ranges]), Configs.of(self._configs)
+        ops.in_graph = ops.in_graph.astype(bool)
+        start, end, thread, name, stream, event, site = np.array(self.calls, np.int64).reshape(-1, 7).T
+        calls = replace(
+            typed_calls(knowledge, self.names, start, end, thread, name), stream=stream, event=event, site=site
+        )
+        types, messages = (
+            kernel_types(knowledge, self.names, configs.name, configs.full_name),
+            Messages.of(self.rows[Messages]),
+        )
+        # The program says what communicates, whatever it calls it.
+        calls.kind[messages.call] = CallKind.MPI
+        unknown = np.setdiff1d(ops.config[ops.kind == OpKind.COLLECTIVE], np.flatnonzero(types.comm))
+        types.comm[unknown], types.comm_library[unknown] = CommKind.COLLECTIVE, self.names.code("NCCL")
+        trace = Trace(
+            Capture(NSIGHT, source=source, command=["./app"], last_ns=last),
+            self.names,
+            calls,
+            ops,
+            configs,
+            types,
+            Streams.of(
+                (gpu, number, StreamKind.BLOCKING if number else StreamKind.LEGACY) for gpu, number in self._streams
+            ),
+            gpus=[self._gpu(knowledge, number, last) for number in range(self.program.gpus if self._streams else 0)],
+            ranges=ranges.take(np.lexsort((-np.arange(len(ranges)), -ranges.end, ranges.start))),
+            range_texts=list(self.names.texts),
+            messages=messages,
+            regions=Regions.of(self.rows[Regions]),
+            samples=Samples.of(sorted(self.rows[Samples])),
+            os_calls=OsCalls.of(self.rows[OsCalls]),
+            pid=self.rank,
+            rank=self.rank if self.program.ranks > 1 else None,
+        )
+        return complete(knowledge, trace)

@@ -1,0 +1,29 @@
+# Peaks as their makers state them. A GPU takes each key from the first entry that matches it and has that key.
+knowledge: 1
+
+# GB/s in one direction, and the share of that which a large pinned copy reaches. The share was measured on PCIe 5.
+links:
+  - {name: PCIe 3 x16, rate: 15.75, efficiency: 85%}
+  - {name: PCIe 4 x16, rate: 31.5, efficiency: 85%}
+  - {name: PCIe 5 x16, rate: 63, efficiency: 85%}
+  - {name: NVLink-C2C, rate: 450, efficiency: 85%}
+
+# Memory in GB/s. Arithmetic in TFLOP/s without sparsity; `half` is FP16 or BF16 on tensor cores.
+gpus:
+  - {matches: 'GH200|GB[23]00', link: NVLink-C2C}
+  - {matches: '\bB200', memory_rate: 7700, fp32: 75, tf32: 1100, half: 2250}
+  - {matches: '\bH200$', memory_rate: 4800, fp32: 67, tf32: 494, half: 989}
+  - {matches: 'H100 PCIe', memory_rate: 2000, fp32: 51, tf32: 378, half: 756}
+  - {matches: 'H100 (80GB HBM3|SXM)', memory_rate: 3350, fp32: 67, tf32: 494, half: 989}
+  - {matches: 'A100-SXM4-80GB', memory_rate: 2039}
+  - {matches: 'A100.80GB.PCIe', memory_rate: 1935}
+  - {matches: 'A100.*40GB', memory_rate: 1555}
+  - {matches: '\bA100\b', fp32: 19.5, tf32: 156, half: 312}
+  - {matches: '\bL40S\b', memory_rate: 864, fp32: 91.6, tf32: 183, half: 362}
+  - {matches: '\bL4\b', memory_rate: 300, fp32: 30.3, tf32: 60, half: 121}
+  - {matches: 'V100-(SXM2|DGXS)', memory_rate: 900, fp32: 15.7, half: 125}
+  - {matches: '\bT4\b', memory_rate: 320, fp32: 8.1, half: 65}
+
+  - {since: 9, link: PCIe 5 x16}
+  - {since: 8, link: PCIe 4 x16, reserved_shared_bytes: 1024}
+  - {link: PCIe 3 x16, warp_size: 32, register_unit: 256, register_files: 4, shared_unit: 128, queue_depth: 1024}

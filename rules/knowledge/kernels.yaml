@@ -1,0 +1,44 @@
+# What a kernel is, by its name. In each table the first entry that matches counts.
+knowledge: 1
+
+families:
+  - {name: collective, matches: '(?i)^(void )?nccl|nvshmem|deep_ep|cross_device_reduce|(one|two)_shot_all_reduce'}
+  - {name: attention, matches: '(?i)flash|fmha|sdpa|attention|attn'}
+  - {name: convolution, matches: '(?i)conv([^e]|$)|fprop|dgrad|wgrad|winograd|scudnn'}
+  - {name: gemm, matches: '(?i)gemm|gemv|nvjet|matmul|^triton_tem_'}
+  - {name: fused, matches: '(?i)^triton_\w+_fused|fusion|multi_tensor_apply'}
+  - {name: elementwise, matches: '(?i)at::native::.*elementwise_kernel'}
+  - {name: elementwise, matches: '(?i)^cupy_\w+__\w+_\w+$|^cupy_(copy|multiply|add|subtract|true_divide)'}
+  - {name: reduction, matches: '(?i)reduce|softmax|norm|^cupy_(sum|mean|max|min)'}
+
+precisions:
+  - {name: tf32, matches: 'tf32|tensorop_s1688|_s1688gemm_\d'}
+  - {name: fp8, matches: 'e4m3|e5m2|fp8'}
+  - {name: bf16, matches: '(?i)bf16|bfloat16|^nvjet_(sm\d+_)?t'}
+  - {name: fp16, matches: '(?i)f16|fp16|hgemm|_h\d{3,5}(gemm|cudnn)|half|^nvjet_(sm\d+_)?h'}
+  - {name: fp64, matches: 'dgemm|f64|_d884'}
+  - {name: fp32, matches: 'sgemm|_scudnn_|f32f32_f32f32_f32|simt_s'}
+
+# Their makers have tuned these kernels, and a user cannot change them.
+libraries:
+  - {name: cuDNN, matches: '(?i)cudnn|implicit_convolve|xmma_(fprop|dgrad|wgrad)'}
+  - {name: FlashAttention, matches: '(?i)flash::|flash_(fwd|bwd)'}
+  - {name: FlashInfer, matches: '(?i)flashinfer'}
+  - {name: CUTLASS, matches: '(?i)cutlass|fmha'}
+  - {name: cuBLAS, matches: '(?i)nvjet|xmma|cublas|gemv[2xNT]|gemmk1|gemmSN|splitKreduce'}
+  - {name: cuBLAS, matches: '(?i)^(void )?(maxwell|pascal|volta|turing|ampere|hopper|blackwell|sm\d+)_'}
+  - {name: cuFFT, matches: '(?i)cufft|(regular|vector)_fft'}
+  - {name: cuSPARSE, matches: '(?i)cusparse'}
+  - {name: cuSOLVER, matches: '(?i)cusolver'}
+  - {name: MAGMA, matches: '(?i)magma'}
+  - {name: CUB, matches: '(?i)\bcub::'}
+  - {name: Marlin, matches: '(?i)marlin'}
+  - {name: Inductor, matches: '^triton_tem_'}
+  - {name: XLA, matches: '^gemm_fusion'}
+
+# Kernels that wait for other GPUs.
+collectives:
+  - {library: NCCL, matches: '^nccl\w*SendRecv', comm: exchange}
+  - {library: NCCL, matches: '^nccl\w*_ReduceScatter', comm: collective}
+  - {library: NCCL, matches: '^nccl\w*_(Broadcast|Reduce)', comm: rooted}
+  - {library: NCCL, matches: '^nccl', comm: collective}
