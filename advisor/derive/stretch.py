@@ -98,7 +98,7 @@ class _Builder:
         t, ops, tail = self.t, self.ops, self._stream_tails()
         node_comm, op_comm = self._comms()
         self._add(self._node_tasks(node_comm, tail))
-        engine = self._add_op_tasks(op_comm)
+        engine = self._add_op_tasks(op_comm, tail)
         parts = [
             *self._thread_edges(node_comm),
             *self._gpu_edges(op_comm, tail),
@@ -167,12 +167,13 @@ class _Builder:
             np.repeat(self.node_leads, TASKS_OF_A_NODE),
         )
 
-    def _add_op_tasks(self, comm: Ints) -> Ints:
+    def _add_op_tasks(self, comm: Ints, tail: Ints) -> Ints:
         t, ops = self.t, self.ops
         ids = np.arange(self.op_rows.start, self.op_rows.stop) - t.first_op + t.ids.op
         tasks = Tasks.plain(ids, ops.start + np.maximum(pick(t.lateness.wait, comm, 0), 0), ops.end, self.op_leads)
         engine, share = demands(t.trace, ops)
-        engine[~self.op_leads] = -1
+        # Where a stream overlaps its own operations, the lags already tell how.
+        engine[~self.op_leads | (ops.start < pick(t.trace.ops.end, tail, NEVER))] = -1
         streams = np.bincount(engine[group(engine, self.queue)[1]] + 1, minlength=1)
         tasks.engine, tasks.share = (
             np.where(streams[engine + 1] > 1, engine, -1).astype(np.int32),

@@ -120,8 +120,9 @@ def check_report(report, first, last):
 
 def check_replay(trace, window):
     graph = stretch_of(Timeline(trace, window)).graph
+    tolerance = 0.002 * np.ptp(graph.tasks.end) * (graph.tasks.engine >= 0).any()  # Sharing an engine is a model.
     for observed_only in (False, True):
-        assert np.abs(task_ends(graph, observed_only=observed_only) - graph.tasks.end).max() <= 1000
+        assert np.abs(task_ends(graph, observed_only=observed_only) - graph.tasks.end).max() <= tolerance
 
 
 @quick

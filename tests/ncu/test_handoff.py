@@ -17,6 +17,7 @@ def hot_loop(export, name="solve", first=0, **columns):
     export.kernel(first, first + 1, name, gridX=8, **columns).kernel(first + 2, first + 3, name, gridX=8, **columns)
     for start in range(first + 10, first + 60, 10):
         export.range("step", start - 0.01, start + 9.99).kernel(start, start + 9.9, name, **columns)
+        export.call("cudaDeviceSynchronize", start, start + 9.91)
     return export
 
 

@@ -13,7 +13,7 @@ from advisor.cli.explain import explain
 from advisor.core.units import parse_as
 from advisor.render.html import render_html
 from tests.programs import require
-from tests.render.test_html_excerpt import SMALL, STALLED_STEP, excerpted, played
+from tests.summarize.test_excerpt import SMALL, STALLED_STEP, excerpted, played
 from tests.traces import default_settings, explained, unpacked
 
 AWKWARD_NAME = "</script><!--<img src=x>\"'{{ 6*7 }}\x1b[2J\u2028"
