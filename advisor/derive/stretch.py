@@ -107,6 +107,7 @@ class _Builder:
         ]
         parts += self._unnamed_waits(Edges.join(parts), engine)
         tasks, edges = Tasks.join(self.parts), Edges.join(parts)
+        tasks.work = work_alone(tasks.start, tasks.end, tasks.engine, tasks.share)
         by_chance = np.isin(edges.kind, (EdgeKind.SYNC, EdgeKind.DEFAULT_STREAM, EdgeKind.TIMING, EdgeKind.WAKE_UP))
         edges = edges.take(
             ~(by_chance & tasks.leads[edges.target] & ~tasks.leads[edges.source] & (tasks.event[edges.source] >= 0))
@@ -179,7 +180,6 @@ class _Builder:
             np.where(streams[engine + 1] > 1, engine, -1).astype(np.int32),
             share.astype(np.float32),
         )
-        tasks.work = work_alone(tasks.start, tasks.end, tasks.engine, tasks.share)
         self._add(tasks)
         own = comm >= 0
         self.entry[own] = self._add(Tasks.plain(ids[own], ops.start[own], ops.start[own], self.op_leads[own]))
@@ -282,6 +282,7 @@ class _Builder:
         rival, start = before[late], ops.start[late]
         no_room = (engine[late] >= 0) & (share[rival] >= 1) & (start - pick(ops.end, rival, NEVER) < GPU_REACTS_NS)
         no_room &= ops.end[rival] <= ops.end[late]
+        self.parts[1].engine[late[no_room & (ops.end[rival] > start)]] = -1  # The lag tells how the two overlap.
         other = pick(by_end, np.searchsorted(ops.end[by_end], start, "right") - 1, -1)
         just_after = (start - pick(ops.end, other, NEVER) < GPU_REACTS_NS) & (ops.start[other] < start)
         shown = just_after & ~no_room & recurs(group(ops.name[late], no_room)[0], just_after)
