@@ -98,6 +98,16 @@ class CommKind(IntEnum):
     WAIT = 8
 
 
+class OsWait(IntEnum):
+    """What a thread waits for in a call to the operating system."""
+
+    NONE = 0
+    THREAD = 1  # another thread, or the driver
+    TIME = 2
+    NETWORK = 3
+    FILE = 4
+
+
 class OpKind(IntEnum):
     KERNEL = 0
     COPY = 1
@@ -259,6 +269,7 @@ class Samples(Columns):
 class OsCalls(Events):
     thread: Ints
     name: Ints
+    waits_for: Ints
 
 
 @dataclass
@@ -359,3 +370,4 @@ class Trace:
     world_size: int | None = None
     warnings: list[str] = field(default_factory=list)
     lost_gpu_events: bool = False
+    lost_rows: int = 0  # left out for their impossible times

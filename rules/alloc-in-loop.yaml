@@ -3,7 +3,7 @@ title: Memory is allocated in the loop
 why: >-
   cudaMalloc and cudaFree go to the driver and take from 50 us to many milliseconds, and a free first waits for the whole
   GPU. Allocations at start-up are not counted.
-needs: [cuda, calls]
+needs: [cuda, computing, calls]
 priority: 45
 thresholds:
   min_rounds: {default: 2, about: How often an allocation must follow a free for this to be a loop. Allocating in most steps is one too.}

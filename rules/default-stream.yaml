@@ -3,7 +3,7 @@ title: Work on the default stream keeps other streams from overlapping
 why: >-
   Work on the legacy default stream waits for every other blocking stream, and they all wait for it. Ignore this where
   the program relies on that order.
-needs: [cuda, calls, streams]
+needs: [cuda, computing, calls, streams]
 priority: 55
 thresholds:
   max_overlap: {default: 25%, about: Streams that overlap more than this use the default stream as a barrier on purpose.}

@@ -6,12 +6,12 @@ title: >-
 why: >-
   While the host runs code that launches nothing, the GPU's queue runs dry. Host work that ends before the queue does
   costs nothing, and is not counted.
-needs: [cuda, calls]
+needs: [cuda, computing, calls]
 priority: 60
 thresholds:
   min_gap: {default: 1ms, about: Shorter gaps are the ordinary cost of launching from an interpreter.}
   min_short_gap: {default: 200us, about: "From this length a gap counts if it is half of its step, or far outlasts the kernel after it."}
-  min_share: {default: 20%, about: The idle share that gaps of that last kind must add up to.}
+  min_share: {default: 5%, about: The idle share that gaps of that last kind must add up to.}
   small: {default: 100us, about: Gaps between shorter kernels belong to small-launches.}
 match: |
   WITH bar AS (SELECT least($min_gap, greatest($min_short_gap, step_ns / 2)) AS min_ns FROM run),
@@ -57,8 +57,7 @@ message: >-
   {{ (stall.idle_ns / stall.duration_ns) | percent }} of that.
   {% if stall.function %}Samples show `{{ stall.function }}`.{% endif %}
   {% if stall.os_call %}The thread is blocked in `{{ stall.os_call }}`.{% endif %}
-  {% if not stall.range and not stall.function %}To see which code it is, add NVTX ranges, or record with
-  {% if framework == 'default' %}--sample=process-tree and a build that has symbols{% else %}--python-sampling=true{% endif %}.{% endif %}
+  {% if not stall.range and not stall.function %}{{ to_see_the_code }}{% endif %}
 fix:
   default: >-
     {% if stall.activity == 'loading' %}Load ahead: prepare the next batches in worker threads or processes while the

@@ -5,7 +5,7 @@ why: >-
   The GPU reaches only pinned host memory. The driver passes pageable memory through a pinned buffer of its own, at a
   fraction of the link's speed, and blocks the host even in cudaMemcpyAsync. Pinning is slow too, so it pays only for
   buffers that are used again.
-needs: [copies, host_memory]
+needs: [copies, computing, host_memory]
 priority: 30
 thresholds:
   min_bytes: {default: 64KiB, about: Smaller copies are bound by latency; pinning them gains little.}

@@ -2,8 +2,8 @@ id: slow-steps
 about: A few steps take much longer than the rest
 title: "{{ slow.steps | number }} of {{ steps | plural('step') }} {{ 'takes' if slow.steps == 1 else 'take' }} much longer than the rest"
 why: >-
-  Work that comes only now and then, such as a checkpoint, an evaluation or a garbage collection, hides in an average.
-  Ignore this where steps differ in size by design.
+  Work that comes only now and then, such as a checkpoint or a garbage collection, hides in an average. Steps that run
+  other kernels, as an evaluation does, are a phase, and are held against their like. Ignore this where steps differ in size by design.
 needs: [steps]
 priority: 0
 thresholds:
@@ -12,16 +12,17 @@ thresholds:
   min_extra: {default: 1ms, about: Shorter delays are the operating system's. Inferred steps this short are an inner loop.}
   min_steps: {default: 5, about: With fewer steps none is typical.}
 match: |
-  SELECT id, 'slow' AS role, duration_ns - step_ns AS weight, culprit_name AS name, culprit_range AS range,
+  SELECT id, 'slow' AS role, duration_ns - usual_ns AS weight, usual_ns, culprit_name AS name, culprit_range AS range,
          culprit_function AS function
   FROM steps, run
-  WHERE run.steps >= $min_steps AND extra_ns > 0 AND (steps_marked OR step_ns >= $min_extra)
-    AND duration_ns > step_ns + greatest(($min_ratio - 1) * step_ns, $min_extra, $min_deviations * (SELECT mad(duration_ns) FROM steps))
+  WINDOW alike AS (PARTITION BY usual_ns)
+  QUALIFY count(*) OVER alike >= $min_steps AND extra_ns > 0 AND (steps_marked OR usual_ns >= $min_extra)
+    AND duration_ns > usual_ns + greatest(($min_ratio - 1) * usual_ns, $min_extra, $min_deviations * mad(duration_ns) OVER alike)
 what_if:
   - {edit: level, role: slow, by: {low: 0.5, estimate: 1, high: 1}}
 message: >-
   {% if slow.steps == 1 %}It takes {{ slow.mean.duration_ns | time }},
-  {% else %}They take {{ slow.mean.duration_ns | time }} on average,{% endif %} against {{ step_ns | time }} for the median step. Most of the
+  {% else %}They take {{ slow.mean.duration_ns | time }} on average,{% endif %} against {{ slow.mean.usual_ns | time }} for the median step. Most of the
   difference is {% if slow.name %}`{{ slow.name }}`{% else %}host code{% endif %}
   {%- if slow.range %} in `{{ slow.range }}`{% endif %}{% if slow.function %}, at `{{ slow.function }}`{% endif %}.
 fix:
@@ -33,10 +34,13 @@ fix:
     and finish it in a background thread. For recompilation, pad to fixed shapes; for garbage collection, call gc.freeze().
 assumes: The extra work can go, or run beside the other steps.
 tests:
-  - name: an evaluation in every tenth step
+  - name: a checkpoint in every tenth step
+    timeline:
+      - {repeat: 30, range: step, do: [{kernel: 10ms}, {download: 40ms, range: save, every: 10}, {sync: device}]}
+    expect: [{saving: 120ms, range: save, says: [3 of 30 steps, "`download`"]}]
+  - name: an evaluation is a phase
     timeline:
       - {repeat: 30, range: step, do: [{kernel: 10ms}, {kernel: 40ms, name: evaluate, range: eval, every: 10}, {sync: device}]}
-    expect: [{saving: 120ms, range: eval, says: [3 of 30 steps, "`evaluate`"]}]
   - name: equal steps with many ranges inside
     timeline:
       - {repeat: 5, range: step, do: [{repeat: 100, range: step_op, kernel: 1ms}, {sync: device}]}

@@ -4,7 +4,7 @@ title: The GPU waits for many small copies{% if copy.range %} in `{{ copy.range 
 why: >-
   A copy costs several microseconds however little it moves, and a blocking one also drains the GPU's queue. Small
   copies that run beside a kernel cost nothing, and are not counted.
-needs: [copies, calls]
+needs: [copies, computing, calls]
 priority: 50
 thresholds:
   max_bytes: {default: 64KiB, about: Above this a copy's time goes to its bytes rather than to the call.}

@@ -4,7 +4,7 @@ title: The GPU starves between small kernels{% if launch.range %} in `{{ launch.
 why: >-
   A launch costs the host 3 to 30 us, more from Python. When kernels are shorter than that, the GPU finishes each one
   before the next arrives. Small launches that queue up behind long kernels cost nothing, and are not counted.
-needs: [cuda, calls]
+needs: [cuda, computing, calls]
 priority: 20
 thresholds:
   small: {default: 10us, about: Ten kernels in a row this short end sooner than any host can launch the next.}

@@ -6,7 +6,7 @@ title: >-
 why: >-
   A sync drains the GPU's queue, and the GPU then idles until the host has launched more. Only that idle time is lost:
   the wait itself, while the GPU is busy, costs nothing.
-needs: [cuda, calls]
+needs: [cuda, computing, calls]
 priority: 35
 thresholds:
   scalar_bytes: {default: 256B, about: A download this small reads a value back.}

@@ -4,7 +4,7 @@ title: The link {{ 'to' if direction == 'upload' else 'from' }} the GPU is full
 why: >-
   Large copies from pinned memory run as fast as the link allows. Where they fill most of the step, more streams and
   more overlap cannot shorten them; only sending less does.
-needs: [copies, host_memory]
+needs: [copies, computing, host_memory]
 priority: 10
 thresholds:
   min_bytes: {default: 256KiB, about: Smaller copies do not reach the link's speed.}

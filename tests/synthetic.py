@@ -35,8 +35,12 @@ def traces_of(timeline, ranks=1, **machine):
     return SyntheticReader(program).read(built_in_knowledge())
 
 
+def analysed(traces, window="auto"):
+    return analyse(run_of(traces, window), default_settings())
+
+
 def explain(timeline, ranks=1, window="auto", **machine):
-    return analyse(run_of(traces_of(timeline, ranks, **machine), window), default_settings())
+    return analysed(traces_of(timeline, ranks, **machine), window)
 
 
 def timeline_of(timeline, window="auto"):

@@ -25,13 +25,13 @@ def _judge_pair(before: Report, pair: Pair, fail_above: float | None) -> Gate:
     rules = judge(pair.report, None)
     if fail_above is None or rules.status == Status.FAILED:
         return rules
+    if before.damaged or pair.report.damaged:
+        return _cannot_tell("a capture lacks events or ranks")
     timed = _judge_timing(pair.timing, fail_above) if pair.timing else _cannot_tell("the runs cannot be compared")
     if timed.status != Status.DONE:
         return timed
     if broken := sorted({entry.rule for report in (before, pair.report) for entry in report.broken}):
         return _cannot_tell(f"broken rules did not run: {', '.join(broken)}")
-    if before.damaged or pair.report.damaged:
-        return _cannot_tell("a capture lacks events or ranks")
     return rules if rules.status else timed
 
 

@@ -17,7 +17,7 @@ _WIDEST = 10.0  # as a logarithm; keeps the ends finite
 def time_change(before: Report, after: Report, work: Work) -> tuple[Timing, list[str]]:
     """With notes on the steps that were left out."""
     first, second = pace_of(before.steps), pace_of(after.steps)
-    if first is None or second is None:
+    if first is None or second is None or work.as_a_whole:
         times = (max(before.window.duration_ns, 1) / work.before, max(after.window.duration_ns, 1) / work.after)
         same = before.window == after.window
         return _timing(*times, 0 if same else math.log1p(ASSUMED_NOISE), measured=same), []

@@ -22,6 +22,7 @@ class Work:
     after: float
     basis: str
     doubt: str = ""
+    as_a_whole: bool = False  # The steps of the two runs are not alike.
 
 
 class NotComparable(Exception):
@@ -56,7 +57,12 @@ def same_work(before: Report, after: Report) -> Work:
     shared = _shared_kernels(before, after)
     try:
         _check_related(before, after, shared)
-        return _by_marks(before, after, shared) or _by_graph_time(before, after) or _by_kernels(before, after, shared)
+        return (
+            _in_other_chunks(before, after, shared)
+            or _by_marks(before, after, shared)
+            or _by_graph_time(before, after)
+            or _by_kernels(before, after, shared)
+        )
     except NotComparable:
         if before.window.basis == after.window.basis == "range":
             doubt = "Only --window says that the two ranges hold the same work."
@@ -103,6 +109,27 @@ def _check_related(before: Report, after: Report, shared: list[_Shared]) -> None
             "The runs share no kernel that matters and no NVTX range inside a step, so they look like different "
             "programs. If they are one, mark a part of the step with the same NVTX range in both."
         )
+
+
+def _in_other_chunks(before: Report, after: Report, shared: list[_Shared]) -> Work | None:
+    """The same data in more or fewer pieces. A piece of the one run is then no measure for a piece of the other."""
+    main = max(shared, key=lambda kernel: kernel.weight, default=None)
+    if not main or main.weight < _ANCHOR_SHARE or _apart(main.ratio, 1) < _ROUGHLY:
+        return None
+    if before.steps and after.steps and _apart(step_count(before), step_count(after)) < _ROUGHLY:
+        return None
+    shares = [max(report.window.work_share, 0.01) for report in (before, after)]
+    for what, (old, new) in (
+        ("bytes copied", (before.copied_bytes, after.copied_bytes)),
+        ("blocks", (main.before.blocks, main.after.blocks)),
+    ):
+        if _apart(old / shares[0], new / shares[1]) < _NEARLY:
+            basis = (
+                f"All the work: `{shorten(main.after.short_name)}` runs in {main.after.count:,.0f} launches in place of"
+                f" {main.before.count:,.0f}, with as many {what}."
+            )
+            return Work(step_count(before), step_count(before) * shares[1] / shares[0], basis, as_a_whole=True)
+    return None
 
 
 def _by_marks(before: Report, after: Report, shared: list[_Shared]) -> Work | None:

@@ -28,6 +28,7 @@ _OVERLAPPING_IN_A_STREAM = 64  # how far back the operation that ends last may l
 
 @dataclass
 class NodeFacts(Columns):
+    thread: Ints
     previous: Ints  # the node that its gap follows
     barrier: Ints  # equal for a team's syncs of one whole GPU; -1 for other calls
 
@@ -120,7 +121,7 @@ class _Builder:
         what = np.where(ops.config >= 0, pick(t.trace.configs.full_name, ops.config, 0), ops.name)
         return Stretch(
             Graph(tasks, TimedEdges.fitted(tasks, edges), participants.take(participants.comm >= 0)),
-            NodeFacts(_within(self.nodes.previous, self.node_rows), self.barrier),
+            NodeFacts(self.nodes.thread, _within(self.nodes.previous, self.node_rows), self.barrier),
             OpFacts(self.launcher, self.entry.astype(np.int32), self.queue, engine, np.diff(what, prepend=-1) == 0),
         )
 

@@ -1,13 +1,13 @@
 """One rank's window, with every fact that rules and replay draw on. Facts are worked out when first asked for."""
 
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from operator import or_
 
 import numpy as np
 
-from advisor.core.arrays import NEVER, Ints, Mask, gather, pick
+from advisor.core.arrays import NEVER, Ints, Mask, gather, pick, places, rows_by
 from advisor.core.intervals import NO_SPANS, Spans
 from advisor.core.pieces import piecewise
 from advisor.derive.attribution.gaps import GapActivity, gap_activity, gap_ranges, profiler_time, range_at
@@ -19,9 +19,12 @@ from advisor.derive.dependencies.host_waits import HostWaits, find_host_waits
 from advisor.derive.dependencies.streams import StreamOrder
 from advisor.derive.dependencies.threads import find_threads
 from advisor.derive.kernels import KernelFacts
-from advisor.derive.steps.window import Window, WindowFinder
+from advisor.derive.steps.finder import WindowFinder
+from advisor.derive.steps.phases import MOST_PARTS, NO_PHASES, Phases, phases_of
+from advisor.derive.steps.window import Window
 from advisor.trace import CallKind, OpKind, Trace
 
+_ROUNDS_OF_A_LOOP = 4
 _MILESTONE = 100  # events
 
 
@@ -74,6 +77,45 @@ class Timeline:
     def ids(self) -> Ids:
         sizes = [len(self.calls), len(self.ops), len(self.nodes), len(self.window.step_starts), len(self.trace.ranges)]
         return Ids(*np.cumsum(sizes).tolist())
+
+    @cached_property
+    def phases(self) -> Phases:
+        """Steps may differ in kind, or each may hold a loop of its own and something else."""
+        window, ops, nodes = self.window, self.ops, self.nodes
+
+        def place() -> Ints:
+            innermost = pick(self.range_of_call, self.call_of_op, -1)
+            return self.ranges.label_of(pick(self.ranges.outermost_below(window.step_name), innermost, -1))
+
+        of_steps = phases_of(self.trace, ops, place, window.step_starts, window.step_bounds)
+        waits = np.flatnonzero(self.blocks & (nodes.team == 0))
+        if of_steps.names or not _ROUNDS_OF_A_LOOP * max(len(window.step_starts), 1) <= len(waits) <= MOST_PARTS:
+            return of_steps
+        launched = np.searchsorted(ops.issued[ops.config >= 0], nodes.end[waits])
+        rounds = np.r_[window.host_start, nodes.end[waits[np.diff(launched, prepend=0) > 0]][:-1]]
+        bounds = np.clip(np.r_[window.start, rounds[1:], window.end], window.start, window.end)
+        inner = replace(phases_of(self.trace, ops, place, rounds, bounds), are_steps=False)
+        return inner if inner.names and 2 * np.mean(np.diff(inner.phase) == 0) > 1 else NO_PHASES
+
+    @cached_property
+    def phase_of_step(self) -> Ints:
+        """A step that is like no other goes with the commonest phase."""
+        phases = self.phases
+        if not (phases.names and phases.are_steps):
+            return np.zeros(len(self.window.step_starts), np.int64)
+        return np.where(phases.phase >= 0, phases.phase, np.bincount(phases.phase[phases.phase >= 0]).argmax())
+
+    @cached_property
+    def start_delays(self) -> Ints:
+        """How long its GPU stood idle before each operation, although the call had returned."""
+        ops, delay = self.ops, np.zeros(len(self.ops), np.int64)
+        submitted = np.maximum(ops.issued, pick(self.calls.end, self.call_of_op, NEVER))
+        for number, rows in rows_by(self.device_of_op).items():
+            since, start = np.maximum(gather(submitted, rows), self.window.start), gather(ops.start, rows)
+            busy = self.busy_by_gpu[number]
+            span = places(busy.start, start)
+            delay[rows] = np.maximum(start - np.maximum(since, pick(busy.end, span - 1, NEVER)), 0)
+        return delay
 
     @cached_property
     def event_waits(self) -> EventWaits:

@@ -8,11 +8,12 @@ from advisor.core.text import plural, shorten
 from advisor.engine.findings import Writer
 from advisor.engine.rank import RankResult, RankTask
 from advisor.engine.replayer import Replayer
-from advisor.engine.savings import Candidate, Pricer
+from advisor.engine.savings import Candidate, Pricer, by_saving
 from advisor.engine.verdicts import verdict_on
 from advisor.execute.run import Run
 from advisor.ncu.profiles import KernelProfile
 from advisor.report.model import TOTALS_KEPT, Report, Setup, Skipped, Total, Verdict
+from advisor.report.verdict import is_healthy, verdict_of
 from advisor.rules.config import Settings
 
 _SEVERITIES = ("error", "warning", "info")
@@ -30,19 +31,36 @@ def analyse(run: Run, settings: Settings, profiles: Sequence[KernelProfile] = ()
         "step_ns": report.steps.median_ns if report.steps else window_ns,
         "ranks": len(ranks),
         "framework": report.setup.framework,
+        "to_see_the_code": min((rank.to_see_the_code for rank in ranks), key=len),
     }
     writer, pricer = Writer(ranks, run_facts, config.waivers, window_ns), Pricer(Replayer(run, ranks, window_ns))
     candidates = writer.candidates(rule_set.rules)
-    with_fix = [one for one in candidates if one.loaded.rule.what_if and one.match.shown.count]
+    edits = [one for one in candidates if one.loaded.rule.what_if and one.match.shown.count]
+    with_fix = [one for one in edits if one.loaded.rule.remainder_above is None]
     listed = pricer.estimate(with_fix, config.floor * window_ns)
     listed += [one for one in with_fix if one.match.profile and one not in listed]
     policies = sorted(
         (one for one in candidates if not one.loaded.rule.what_if and one.match.shown.count), key=_severity
     )
     ranked = pricer.rank([one for one in listed if one.key.waiver < 0])
+    left = pricer.remainders(
+        [one for one in edits if one not in with_fix and one.match.shown.weight >= config.floor * window_ns], listed
+    )
+    unexplained = [
+        one
+        for one in left
+        if report.share(one.saving.high_ns) >= max(one.loaded.rule.remainder_above or 0, config.floor)
+    ]
+    listed += unexplained
+    report.small_losses = [
+        writer.small_loss(one)
+        for one in left
+        if one not in unexplained and report.share(one.saving.high_ns) >= config.floor
+    ]
+    by_size = sorted([*ranked, *(one for one in unexplained if one.key.waiver < 0)], key=by_saving)
     standing = [one for one in policies if one.key.waiver < 0]
     in_order = (
-        [one for one in standing if _severity(one) == 0] + ranked + [one for one in standing if _severity(one) > 0]
+        [one for one in standing if _severity(one) == 0] + by_size + [one for one in standing if _severity(one) > 0]
     )
     report.findings = [writer.finding(one) for one in in_order]
     report.together = pricer.together(ranked)
@@ -60,6 +78,9 @@ def analyse(run: Run, settings: Settings, profiles: Sequence[KernelProfile] = ()
         [Skipped(rule=one.rule, why=one.why) for one in report.rules if one.status == status]
         for status in ("not checked", "broken")
     )
+    for entry in report.not_checked:
+        rule = rule_set.rules[entry.rule]
+        entry.matters = not rule.built_in or any(entry.rule not in rank.beside_the_point for rank in ranks)
     report.unchecked_errors = [
         entry.rule for entry in report.not_checked if rule_set.rules[entry.rule].rule.severity == "error"
     ]
@@ -67,6 +88,7 @@ def analyse(run: Run, settings: Settings, profiles: Sequence[KernelProfile] = ()
     report.unused_waivers = [
         str(waiver) for number, waiver in enumerate(config.waivers) if number not in used and waiver.rule in ran
     ]
+    report.healthy, report.verdict = is_healthy(report), verdict_of(report)
     return report
 
 
@@ -99,7 +121,10 @@ def _describe(run: Run, ranks: Sequence[RankResult], floor: float) -> Report:
         device.model_copy(update={"idle_ns": window_ns - device.busy_ns}) for rank in ranks for device in rank.devices
     ]
     kernels = [
-        [Total(name=use.full_name, short_name=use.name, count=use.count, total_ns=use.total_ns) for use in rank.kernels]
+        [
+            Total(name=use.full_name, short_name=use.name, count=use.count, total_ns=use.total_ns, blocks=use.blocks)
+            for use in rank.kernels
+        ]
         for rank in ranks
     ]
     return Report(
@@ -112,15 +137,17 @@ def _describe(run: Run, ranks: Sequence[RankResult], floor: float) -> Report:
             framework=mode([rank.framework for rank in ranks if rank.framework != "default"] or ["default"]),
         ),
         warnings=_warnings(run, ranks),
-        damaged=not run.complete or any(rank.lost_gpu_events for rank in ranks),
+        damaged=not run.complete or any(rank.lost_gpu_events or rank.ended_early for rank in ranks),
         window=longest.window,
         steps=longest.steps,
+        phases=longest.phases,
         devices=devices,
         breakdown=[split for rank in ranks for split in rank.breakdowns],
         findings=[],
         floor=floor,
         not_checked=[],
         replayed_share=round(min(rank.model.replayed_share for rank in ranks), 5),
+        copied_bytes=sum(rank.copied_bytes for rank in ranks) // len(ranks),
         kernels=_on_mean_rank(kernels),
         ranges=_on_mean_rank([rank.ranges for rank in ranks]),
         ranks=[rank.working for rank in ranks],
@@ -155,6 +182,7 @@ def _on_mean_rank(by_rank: Sequence[Sequence[Total]]) -> list[Total]:
             update={
                 "count": sum(one.count for one in same) / ranks,
                 "total_ns": sum(one.total_ns for one in same) // ranks,
+                "blocks": sum(one.blocks for one in same) // ranks,
             }
         )
         for same in by_name.values()

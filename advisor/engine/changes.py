@@ -80,6 +80,9 @@ class ChangeMaker:
                 return [_change("remove", ids[on_its_own], 0), *self._scale(in_gaps, np.zeros(len(in_gaps)))]
             case "unblock":
                 return [_change("unblock", ids, 0)]
+            case "hasten":
+                ops = ids[ids >= timeline.ids.op]
+                return [_change("start_sooner", ops, timeline.start_delays[ops - timeline.ids.op])]
             case "defer":
                 return [_change("defer", ids, self._amount(edit.until, rows, bound, -1))]
             case "merge":

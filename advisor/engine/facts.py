@@ -11,7 +11,8 @@ from advisor.core.arrays import Column, Floats, Ints
 from advisor.core.text import shorten
 
 _NAMES_KEPT = 8
-_MOST, _MOST_FOR_A_RANK = 0.5, 2 / 3
+_MOST, _MOST_FOR_A_RANK, _NEARLY_ALL = 0.5, 2 / 3, 0.8
+PHASE = " phase"  # no column can have this name
 Name = TypeVar("Name", str, int)
 
 
@@ -43,6 +44,7 @@ def heaviest_texts(codes: Ints, texts: Sequence[str], weight: Floats) -> Counter
 class RoleFacts:
     count: int = 0
     weight: float = 0
+    covered: int = 0  # the time in the window that the rows cover, added over the places
     steps: int = 0
     places: int = 0  # GPUs, or else ranks, that have rows
     numbers: dict[str, Numbers] = field(default_factory=dict)
@@ -53,12 +55,28 @@ class RoleFacts:
         self.count += other.count
         self.weight += other.weight
         self.places += other.places
+        self.covered += other.covered
         self.steps = max(self.steps, other.steps)
         self.by_rank.update(other.by_rank)
         for name, numbers in other.numbers.items():
             self.numbers[name] = self.numbers[name].plus(numbers) if name in self.numbers else numbers
         for name, weights in other.texts.items():
             self.texts.setdefault(name, Counter()).update(weights)
+
+    def scale(self, factor: float) -> None:
+        """From a sample to the whole."""
+        self.count, self.weight, self.covered = (
+            round(self.count * factor),
+            self.weight * factor,
+            int(self.covered * factor),
+        )
+        for weights in self.texts.values():
+            weights.update({name: int(weight * (factor - 1)) for name, weight in weights.items()})
+        self.by_rank = Counter({rank: int(weight * factor) for rank, weight in self.by_rank.items()})
+        self.numbers = {
+            name: one._replace(rows=round(one.rows * factor), total=one.total * factor)
+            for name, one in self.numbers.items()
+        }
 
     def _leader(self, weights: Counter[Name], share: float) -> Name | None:
         name = min(weights, key=lambda name: (-weights[name], name), default=None)
@@ -67,6 +85,10 @@ class RoleFacts:
     def main(self, column: str) -> str | None:
         """The text that has at least half of the weight."""
         return self._leader(self.texts.get(column, Counter()), _MOST)
+
+    @property
+    def phase(self) -> str | None:
+        return self._leader(self.texts.get(PHASE, Counter()), _NEARLY_ALL)
 
     @property
     def rank(self) -> int | None:
@@ -85,7 +107,7 @@ class RoleFacts:
         )
         return {
             "count": self.count,
-            "share": totals["duration_ns"] / max(self.places, 1) / window_ns,
+            "share": min(1, self.covered / max(self.places, 1) / window_ns),
             "steps": self.steps,
             "ranks": len(self.by_rank),
             "rank_list": ", ".join(map(str, leading)),

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from advisor.core.errors import AdvisorError
 from advisor.core.text import plural, shorten
-from advisor.core.units import format_time
+from advisor.core.units import format_share, format_time
 from advisor.engine.evidence import SPANS_KEPT
 from advisor.engine.facts import RoleFacts
 from advisor.engine.matching import GroupKey, Match
@@ -96,6 +96,9 @@ class Writer:
     def harmless(self, candidate: Candidate) -> str:
         return _say(candidate, "harmless")
 
+    def small_loss(self, candidate: Candidate) -> str:
+        return f"{self._words(candidate)['title']}: at most {format_share(candidate.saving.high_ns / self._window_ns)}."
+
     def finding(self, candidate: Candidate) -> Finding:
         rule, match, key, words = candidate.loaded.rule, candidate.match, candidate.key, self._words(candidate)
         subject = Subject(
@@ -103,6 +106,7 @@ class Writer:
             function=match.shown.main("function"),
             kernel=match.shown.main("kernel"),
             rank=match.shown.rank,
+            phase=match.shown.phase,
         )
         command = self.referee.command(subject.kernel, rule.nsight_compute.sections) if rule.nsight_compute else None
         if match.profile and match.profile.speedup is not None:

@@ -7,13 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from advisor.core.arrays import Floats, Ints, Mask, group, pick
+from advisor.core.arrays import Floats, Ints, Mask, group, pick, rows_by
+from advisor.core.intervals import Spans
 from advisor.engine.changes import ChangeMaker
 from advisor.engine.evidence import longest_spans
-from advisor.engine.facts import Numbers, RoleFacts, heaviest_texts
+from advisor.engine.facts import PHASE, Numbers, RoleFacts, heaviest_texts
 from advisor.engine.selection import Selection, read_rows
 from advisor.ncu.profiles import KernelProfile
 from advisor.replay.edits import Change
+from advisor.replay.model import Model
 from advisor.report.model import Evidence
 from advisor.rules.config import Waiver
 from advisor.rules.loader import LoadedRule
@@ -77,6 +79,17 @@ class Matcher:
                     self._take(loaded, rows)
             except SqlError as error:
                 self.errors[loaded.id] = str(loaded.document.error(("match",), str(error), error.word))
+
+    def run_on_sample(self, rules: Sequence[LoadedRule], model: Model[tuple[GroupKey, Bound]]) -> None:
+        """A rule for the remainder selects most events of a long trace, so it sees only the steps that are replayed."""
+        self.plans, self.catalog.spans = {}, model.spans if model.replayed_share < 1 else None
+        self.run(rules)
+        for key, match in self.matches.items():
+            if any(key.rule == loaded.id for loaded in rules):
+                for facts in (match.shown, *match.roles.values()):
+                    facts.scale(1 / model.replayed_share)
+                self.plans[key, "low"] = []
+        model.add_within_spans(self.plans)
 
     def _take(self, loaded: LoadedRule, rows: Selection) -> None:
         rule = loaded.rule
@@ -147,7 +160,7 @@ class Matcher:
         spans = []
         for role, own in rows.by_role.items():
             start, end = events.start(own.ids), events.end(own.ids)
-            match.roles[role] = facts = self._facts(own, end - start)
+            match.roles[role] = facts = self._facts(own, start, end)
             if role in rule.evidence_roles or not rule.evidence_roles:
                 match.shown.add(facts)
                 spans.append(
@@ -181,8 +194,14 @@ class Matcher:
         self.matches[key] = match
         self.plans.update({(key, bound): changes for bound, changes in plans.items() if changes})
 
-    def _facts(self, rows: Selection, duration: Ints) -> RoleFacts:
+    def _facts(self, rows: Selection, start: Ints, end: Ints) -> RoleFacts:
         events, window, rank = self.source.events, self.timeline.window, self.timeline.peers.rank
+        duration, phases = end - start, self.timeline.phases
+        places = (
+            list[Ints | slice](rows_by(events.device(rows.ids)).values())
+            if len(self.timeline.trace.gpus) > 1
+            else [slice(None)]
+        )
         weight = np.maximum(np.nan_to_num(rows.numbers["weight"]) if "weight" in rows.numbers else duration, 1).astype(
             np.float64
         )
@@ -192,10 +211,14 @@ class Matcher:
             for name in NAMED_BY_EVENT
             if name not in rows.texts
         }
-        issued = np.sort(events.issued(rows.ids), kind="stable")
+        issued = events.issued(rows.ids)
+        if phases.names:
+            named[PHASE] = heaviest_texts(phases.at(issued) + 1, ["", *phases.names], weight)
+        issued = np.sort(issued, kind="stable")
         return RoleFacts(
             count=len(rows),
-            places=len(np.unique(events.device(rows.ids))) if len(self.timeline.trace.gpus) > 1 else 1,
+            places=len(places),
+            covered=sum(Spans.union(start[own], end[own]).within(window.start, window.end) for own in places),
             weight=float(weight.sum()),
             steps=int(
                 np.count_nonzero(np.diff(np.searchsorted(issued, np.r_[window.step_starts, window.host_end + 1])))

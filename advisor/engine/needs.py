@@ -9,7 +9,7 @@ from advisor.rules.loader import LoadedRule
 from advisor.rules.model import Need
 from advisor.trace import CallKind, Direction, OpKind, Ops, Profiler, StreamKind
 
-_RESTS_ON_GPU: set[Need] = {"cuda", "kernels", "copies"}
+_RESTS_ON_GPU: set[Need] = {"cuda", "computing", "kernels", "copies"}
 _TABLE_NEEDS: dict[str, Need] = {
     "calls": "calls",
     "gaps": "calls",
@@ -24,7 +24,7 @@ _TABLE_NEEDS: dict[str, Need] = {
     "edges": "calls",
     "critical_path": "calls",
 }
-_TOLERATED_SHARE, _FEW_CALLS = 0.02, 3
+_TOLERATED_SHARE, _FEW_CALLS, _WORTH_MEASURING = 0.02, 3, 0.1
 
 
 def launches_without_work(timeline: Timeline) -> int:
@@ -56,10 +56,45 @@ def _host_memory_is_known(ops: Ops) -> bool:
     return bool(ops.memory.any()) or not np.isin(ops.direction, (Direction.UPLOAD, Direction.DOWNLOAD)).any()
 
 
+def ended_before_computing(timeline: Timeline) -> bool:
+    """A program that only measures its link also has no kernels, but it keeps the link busy."""
+    ops, window = timeline.trace.ops, timeline.window
+    only_loads = len(ops) and not ops.kernel_time.any() and Direction.DOWNLOAD not in ops.direction
+    return bool(only_loads and 2 * timeline.busy.within(window.start, window.end) < window.duration)
+
+
+def beside_the_point(timeline: Timeline, has: set[Need]) -> set[Need]:
+    """Data that nothing suggests this program to have, or to need."""
+    trace, window, types = timeline.trace, timeline.window, timeline.trace.kernel_types
+    own_kernels = timeline.kernels.total[(types.library == 0) & (types.comm == 0)]
+    is_parallel = "comms" in has or timeline.peers.count > 1 or (trace.world_size or 1) > 1
+    without_gpu = "cuda" not in has and CallKind.LAUNCH not in trace.calls.kind and bool({"comms", "openmp"} & has)
+    needless: dict[Need, object] = {
+        **dict.fromkeys(_RESTS_ON_GPU | {"gpu_specs", "streams"}, without_gpu),
+        "openmp": trace.framework != "default" or 2 * timeline.busy.within(window.start, window.end) > window.duration,
+        "comms": not is_parallel,
+        "ranks": not is_parallel,
+        "gpu_metrics": own_kernels.max(initial=0) < _WORTH_MEASURING * window.duration,
+    }
+    return {need for need, is_needless in needless.items() if is_needless and need not in has}
+
+
+def to_see_the_code(timeline: Timeline) -> str:
+    """Only what the report lacks is asked for."""
+    trace, remedies = timeline.trace, timeline.trace.capture.profiler.remedies
+    has_ranges = len(np.unique(timeline.ranges.label[timeline.ranges.user.rows])) > bool(timeline.window.step_name)
+    in_python = trace.framework != "default"
+    has_samples = "python samples" in trace.capture.options if in_python else len(trace.samples) > 0
+    lacking = {"see_ranges": not has_ranges, "see_python" if in_python else "see_samples": not has_samples}
+    ways = [remedies[way] for way, is_lacking in lacking.items() if is_lacking]
+    return f"To see which code it is, {', or '.join(ways)}." if ways else ""
+
+
 def available(timeline: Timeline) -> set[Need]:
     trace = timeline.trace
     has: dict[Need, object] = {
         "cuda": len(trace.ops),
+        "computing": not ended_before_computing(timeline),
         "copies": len(trace.ops) and _copies_are_described(timeline),
         "host_memory": _host_memory_is_known(trace.ops),
         "streams": len(trace.streams) < 2 or (trace.streams.kind != StreamKind.UNKNOWN).any(),

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from advisor.core.text import plural
+from advisor.derive.steps.sequence import WorkDone
 from advisor.derive.timeline import Timeline
+from advisor.engine import needs
 from advisor.engine.matching import GroupKey, Match, Matcher
 from advisor.engine.needs import available, launches_without_work, needs_of, why_not_checked
 from advisor.ncu.profiles import KernelProfile, profiles_by_kernel
@@ -14,7 +16,7 @@ from advisor.rules.config import Waiver
 from advisor.rules.loader import LoadedRule
 from advisor.rules.model import Bound
 from advisor.summarize import totals
-from advisor.summarize.breakdown import breakdowns
+from advisor.summarize.breakdown import breakdowns, phase_summaries
 from advisor.summarize.rank import RankSummary
 from advisor.tables.catalog import Catalog
 from advisor.tables.schema import Source
@@ -24,6 +26,8 @@ from advisor.tables.schema import Source
 class RankResult(RankSummary):
     profiled: set[str]
     not_checked: dict[str, str]
+    beside_the_point: set[str]  # rules that lack data which this program seems not to have
+    to_see_the_code: str
     errors: dict[str, str]
     withheld: set[str]
     matches: dict[GroupKey, Match]
@@ -55,10 +59,16 @@ class RankTask:
             for loaded in self.rules
             if (why := why_not_checked(needs_of(loaded), has, lost, trace.capture.profiler))
         }
+        needless = needs.beside_the_point(timeline, has)
+        if "computing" not in has:
+            warnings.append(trace.capture.profiler.remedies["computing"])
         profiles = profiles_by_kernel(trace, self.profiles)
         source = Source(timeline, frozenset(profiles))
         matcher = Matcher(Catalog(source), self.waivers, profiles)
-        matcher.run([loaded for loaded in self.rules if loaded.id not in not_checked])
+        checked = [loaded for loaded in self.rules if loaded.id not in not_checked]
+        matcher.run([loaded for loaded in checked if loaded.rule.remainder_above is None])
+        model = Model(timeline, source.events, matcher.plans)
+        matcher.run_on_sample([loaded for loaded in checked if loaded.rule.remainder_above is not None], model)
         return RankResult(
             capture=trace.capture,
             window=JudgedSpan(
@@ -66,8 +76,10 @@ class RankTask:
                 end_ns=window.end,
                 basis=window.basis,
                 rank=timeline.peers.rank,
-                work_share=round(window.work_share, 4),
+                work_share=round(WorkDone(trace).share(window.host_start, window.host_end), 4),
                 startup_ns=window.start - trace.capture.first_ns,
+                after_ns=max(0, trace.capture.last_ns - window.end),
+                busy_after_ns=timeline.busy.within(window.end, max(window.end, trace.capture.last_ns)),
                 startup_calls=totals.startup_calls(timeline),
             ),
             steps=totals.steps_of(timeline),
@@ -79,15 +91,20 @@ class RankTask:
             kernels=totals.kernel_uses(timeline),
             ranges=totals.range_totals(timeline),
             graph_ns=totals.graph_time(timeline),
+            copied_bytes=totals.copied_bytes(timeline),
             framework=trace.framework,
             gpu_names=[gpu.name for gpu in trace.gpus],
             starts_profiler=totals.profiler_start(timeline) is not None,
             warnings=warnings,
             lost_gpu_events=lost,
+            ended_early="computing" not in has,
+            phases=phase_summaries(timeline),
             profiled={profile.name for profile in profiles.values()},
             not_checked=not_checked,
+            beside_the_point={loaded.id for loaded in self.rules if needless.intersection(needs_of(loaded))},
+            to_see_the_code=needs.to_see_the_code(timeline),
             errors=matcher.errors,
             withheld=matcher.withheld,
             matches=matcher.matches,
-            model=Model(timeline, source.events, matcher.plans),
+            model=model,
         )

@@ -14,6 +14,7 @@ from advisor.rules.loader import LoadedRule
 from advisor.rules.model import BOUNDS, Bound
 
 _ADDS_LITTLE = 0.25
+_FAIR_PART = 0.3
 _NEARLY_AS_MUCH = 0.9
 _MOST_COMPARED = 8
 
@@ -77,9 +78,21 @@ class Pricer:
             candidate.saving = saving
         return [candidate for candidate in listed if candidate.saving.expected_ns >= floor_ns]
 
+    def remainders(self, candidates: Sequence[Candidate], priced: Sequence[Candidate]) -> list[Candidate]:
+        """Gives each what is left of its time if all `priced` fixes do their best. Returns those with much left."""
+        others = frozenset().union(*(one.at("high") for one in priced))
+        alone = self.replay([one.best_guess for one in candidates])
+        # Its low plan changes nothing, but has the others' gain carried over from the sample as its own is.
+        joint = iter(
+            self.replay([others | own for one in candidates for own in (one.best_guess, {(one.key, BOUNDS[0])})])
+        )
+        for candidate, own, both, won in zip(candidates, alone, joint, joint, strict=True):
+            candidate.saving = Saving(high_ns=max(0, min(own, both - won)))
+        return [one for one, own in zip(candidates, alone, strict=True) if one.saving.high_ns > _FAIR_PART * own]
+
     def rank(self, candidates: Sequence[Candidate]) -> list[Candidate]:
         """In order of expected saving. One that adds little to another is filed under it."""
-        ranked = sorted(candidates, key=_by_saving)
+        ranked = sorted(candidates, key=by_saving)
         compared = ranked[:_MOST_COMPARED]
         alone = dict(zip(compared, self.replay([candidate.best_guess for candidate in compared]), strict=True))
         pairs = list(combinations(compared, 2))
@@ -100,7 +113,7 @@ class Pricer:
                 leader.alternatives += [follower, *follower.alternatives]
                 follower.alternatives = []
                 ranked.remove(follower)
-        return sorted(ranked, key=_by_saving)
+        return sorted(ranked, key=by_saving)
 
     def together(self, candidates: Sequence[Candidate]) -> Saving | None:
         """A fix that has only a range counts toward the estimate with its low end."""
@@ -123,5 +136,5 @@ def _may_lead(leader: Candidate, follower: Candidate) -> bool:
     return follower.range_only or not leader.range_only
 
 
-def _by_saving(candidate: Candidate) -> tuple[int, str]:
+def by_saving(candidate: Candidate) -> tuple[int, str]:
     return -candidate.saving.expected_ns, repr(candidate.key)

@@ -55,6 +55,8 @@ def _why_clear(rule: str, report: Report, ranks: Sequence[RankResult], own: Sequ
     )
     if not best.match.shown.count:
         return f"Its query selected {rows}, but none in a role that it edits or shows."
+    if (least := best.loaded.rule.remainder_above) is not None:
+        return f"Its query selected {rows}, but other findings explain that time, or it is under {format_share(least)}."
     return (
         f"Its query selected {rows}, but the expected saving of {format_time(saved)}"
         f" ({format_share(report.share(saved))}) is under the floor of {format_share(report.floor)}."

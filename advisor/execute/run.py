@@ -12,6 +12,7 @@ from advisor.core.errors import AdvisorError
 from advisor.derive.collectives.comms import Peers, Survey, survey
 from advisor.derive.collectives.lateness import meet
 from advisor.derive.collectives.pairing import AllComms
+from advisor.derive.steps.window import on_shared_steps
 from advisor.derive.timeline import Timeline
 from advisor.execute.roster import Member, number_ranks, ranks_missing
 from advisor.execute.workers import Workers, local_processes
@@ -68,7 +69,8 @@ class Run:
         peers, self.sync_points = meet(comms, self.complete)
         self.first_comm, self.shift = comms.first, comms.shift  # What puts each rank's times on the first one's clock.
         self.ranks_meet = len(self.sync_points) > sum(len(own.sync_points) for own in peers)
-        outlines = [one.outline for one in surveys]
+        windows = on_shared_steps([one.outline.window for one in surveys], self.shift)
+        outlines = [one.outline.within(window) for one, window in zip(surveys, windows, strict=True)]
         samples = shared_samples(outlines, self.shift) if self.ranks_meet else [None] * len(peers)
         return [
             replace(own, window=outline.window, sample=sample)

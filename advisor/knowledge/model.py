@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 from advisor.core.arrays import Ints, texts_to_arrow, to_numpy
 from advisor.core.errors import did_you_mean
 from advisor.core.fields import Count, Share, Strict
-from advisor.trace import CallKind, CommKind, Effect, Scope
+from advisor.trace import CallKind, CommKind, Effect, OsWait, Scope
 
 
 def _found_in(pattern: str, texts: pa.Array) -> Ints:
@@ -65,6 +65,10 @@ class Call(Entry):
     lookup: bool = Field(default=False, description="It only looks something up, and is left out unless it is slow.")
 
 
+class OsCall(Entry):
+    waits_for: Annotated[OsWait, _word_for(OsWait)] = _one_of(OsWait, "What the thread waits for")
+
+
 class Collective(Entry):
     library: Name
     comm: Annotated[CommKind, _word_for(CommKind)] = Field(
@@ -92,7 +96,7 @@ class GpuModel(Entry):
     fp32: Rate = Field(default=0, description="TFLOP/s.")
     tf32: Rate = Field(default=0, description="TFLOP/s on tensor cores.")
     half: Rate = Field(default=0, description="TFLOP/s on tensor cores, in FP16 or BF16.")
-    warp_size: Count = Field(default=0, description="Threads in a warp.")
+    warp_size: Count = Field(default=0, ge=1, description="Threads in a warp.")
     register_unit: Count = Field(default=0, description="A warp gets its registers in multiples of this.")
     register_files: Count = Field(default=0, description="Equal parts into which an SM's registers are split.")
     shared_unit: Count = Field(default=0, description="A block gets its shared memory in multiples of these bytes.")
@@ -105,6 +109,7 @@ class Knowledge(Strict):
         description="The version of this file format. This key tells the file from a rule."
     )
     calls: list[Call] = Field(default=[], description="What a call does, by its name without a version suffix.")
+    os_calls: list[OsCall] = Field(default=[], description="Why a call to the operating system takes time.")
     families: list[Named] = Field(default=[], description="A kernel's `family`, by its name up to its arguments.")
     precisions: list[Named] = Field(default=[], description="A kernel's `precision`, by its name up to its arguments.")
     libraries: list[Named] = Field(default=[], description="The `library` of a `tuned` kernel, by its full name.")

@@ -9,7 +9,21 @@ import numpy as np
 from advisor.core.arrays import Ints, Mask, gather, pick, sparse_zeros
 from advisor.core.intervals import Spans
 from advisor.knowledge.model import Call, Entry, GpuModel, Knowledge, first_matches
-from advisor.trace import CallKind, Calls, Direction, Effect, Gpu, KernelTypes, Memory, Names, OpKind, Scope, Trace
+from advisor.read.plausibility import drop_impossible_rows
+from advisor.trace import (
+    CallKind,
+    Calls,
+    Direction,
+    Effect,
+    Gpu,
+    KernelTypes,
+    Memory,
+    Names,
+    OpKind,
+    OsCalls,
+    Scope,
+    Trace,
+)
 
 _VERSION_SUFFIXES = re.compile(r"(_v\d+|_ptsz|_ptds)+$")
 _STAGED_UPLOAD_BYTES = 64 * 1024  # The driver buffers a pageable upload of this size and returns.
@@ -56,13 +70,21 @@ def kernel_types(knowledge: Knowledge, names: Names, short_name: Ints, full_name
         return names.codes([*(getattr(entry, key) for entry in entries), default])[first_matches(entries, texts)][same]
 
     comm = np.array([*(entry.comm for entry in knowledge.collectives), 0], np.int8)
+    comm = comm[first_matches(knowledge.collectives, short)][same]
     return KernelTypes(
-        family=named(knowledge.families, heads, default="other"),
+        family=np.where(comm > 0, names.code("collective"), named(knowledge.families, heads, default="other")),
         precision=named(knowledge.precisions, heads),
         library=named(knowledge.libraries, full),
-        comm=comm[first_matches(knowledge.collectives, short)][same],
+        comm=comm,
         comm_library=named(knowledge.collectives, short, "library"),
     )
+
+
+def typed_os_calls(knowledge: Knowledge, names: Names, start: Ints, end: Ints, thread: Ints, name: Ints) -> OsCalls:
+    used, by_name = names.used(name), np.zeros(len(names), np.int8)
+    reasons = np.array([*(entry.waits_for for entry in knowledge.os_calls), 0], np.int8)
+    by_name[used] = reasons[first_matches(knowledge.os_calls, [names[code] for code in used])]
+    return OsCalls(start, end, thread, name, by_name[name])
 
 
 def described_gpu(knowledge: Knowledge, gpu: Gpu) -> Gpu:
@@ -80,6 +102,7 @@ def described_gpu(knowledge: Knowledge, gpu: Gpu) -> Gpu:
 
 def complete(knowledge: Knowledge, trace: Trace) -> Trace:
     """Types what takes more than a name to tell. A reader calls this last."""
+    drop_impossible_rows(trace)
     ops, configs = trace.ops, trace.configs
     if trace.kernel_types.comm.any():
         ops.kind[pick(trace.kernel_types.comm, ops.config, 0) > 0] = OpKind.COLLECTIVE

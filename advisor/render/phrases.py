@@ -6,6 +6,7 @@ from pathlib import PureWindowsPath
 from advisor.core.text import plural, shorten
 from advisor.core.units import format_share, format_span, format_time, format_time_range
 from advisor.report.model import Breakdown, Evidence, Finding, Report, Saving
+from advisor.report.verdict import verdict_of
 
 _ROWS_SHOWN, _SPANS_SHOWN = 8, 3
 _NO_NVTX = "The window has no NVTX ranges of the program's own, so findings cannot name a part of it."
@@ -35,11 +36,12 @@ def overview(report: Report) -> list[str]:
 
 def window_line(report: Report) -> str:
     window, steps = report.window, report.steps
+    noticeable = min(max(0.1 * window.duration_ns, 2e7), window.duration_ns)
     marked = f"NVTX `{shorten(steps.name)}`" if steps and steps.name else "steps inferred from the order of calls"
     how = {
         "steps": marked,
         "inferred steps": marked,
-        "activity": "all the work; no repeating step was found",
+        "activity": "all the work; nothing repeats clearly enough to be a step",
         "range": "the chosen NVTX range",
         "times": "as chosen",
         "all": "first to last event",
@@ -47,13 +49,18 @@ def window_line(report: Report) -> str:
     of_rank = f" of rank {window.rank}" if len(report.ranks) > 1 else ""
     text = f"{format_span(window.start_ns, window.end_ns)}{of_rank} ({how})"
     text += f", {format_share(window.work_share)} of the recorded work." if window.work_share < 0.995 else "."
-    if (steps and steps.warm_up) or window.startup_ns > max(0.1 * window.duration_ns, 2e7):
+    if (steps and steps.warm_up) or window.startup_ns > noticeable:
         inside = [f"`{shorten(name)}` {format_time(ns)}" for name, ns in window.startup_calls.items()]
         inside += [plural(steps.warm_up, "warm-up step")] if steps and steps.warm_up else []
         text += (
             f" Left out {'as start-up' if window.work_share > 0.7 or inside else 'before it'}:"
             f" {format_time(window.startup_ns)}" + (f" ({', '.join(inside)})." if inside else ".")
         )
+    if window.after_ns > noticeable:
+        idle = f", with the GPU idle for {format_share(1 - window.busy_after_ns / window.after_ns)}" * bool(
+            report.devices
+        )
+        text += f" Left out after it: {format_time(window.after_ns)}{idle}."
     return text
 
 
@@ -122,16 +129,25 @@ def step_change(report: Report, saving: Saving) -> str:
 
 
 def verdict(report: Report) -> str:
-    """What to say when no finding has a saving to promise; nothing if one has."""
-    if any(finding.policy or finding.saving.assured_ns for finding in report.findings):
-        return ""
-    if report.damaged or report.broken or not report.rules_that_ran:
-        return "" if report.findings else "No findings, but this is no clean bill: see what was not checked."
-    if report.findings:
-        return "No waiting was found that is worth removing. What is left is inside the kernels:"
-    idle = report.devices and max(report.share(device.busy_ns) for device in report.devices) < 0.8
-    unexplained = " The GPU does idle, but no rule knows a fix for that." if idle and not report.waived else ""
-    return f"Nothing to fix: no rule would save {format_share(report.floor)} of the time.{unexplained}"
+    return report.verdict or verdict_of(report)
+
+
+def phase_name(name: str) -> str:
+    return f"`{shorten(name, 40)}`"
+
+
+def phase_lines(report: Report) -> list[str]:
+    return [
+        f"{phase_name(phase.name)}: {plural(phase.count, 'step' if phase.are_steps else 'part')} of"
+        f" {format_time(phase.median_ns)}, {format_share(report.share(phase.total_ns))} of the time; kernels"
+        f" {format_share(phase.kernels_ns / max(phase.total_ns, 1))},"
+        f" idle {format_share(phase.idle_ns / max(phase.total_ns, 1))}."
+        for phase in report.phases
+    ]
+
+
+def leaves_out_more(report: Report) -> bool:
+    return max(report.window.startup_ns, report.window.after_ns) > report.window.duration_ns
 
 
 def evidence_text(report: Report, finding: Finding) -> str:
@@ -140,7 +156,8 @@ def evidence_text(report: Report, finding: Finding) -> str:
 
     spans = finding.evidence[:_SPANS_SHOWN]
     more = finding.evidence_count - len(spans)
-    return ", ".join(map(place, spans)) + (f", and {more:,} shorter" if more > 0 else "")
+    phase = f"; in the phase of {phase_name(finding.subject.phase)}" if finding.subject.phase else ""
+    return ", ".join(map(place, spans)) + (f", and {more:,} shorter" if more > 0 else "") + phase
 
 
 def alternatives(finding: Finding) -> list[Finding]:
@@ -162,7 +179,7 @@ def advice_lines(finding: Finding) -> list[str]:
 
 def not_checked_lines(report: Report) -> list[str]:
     by_reason: dict[str, list[str]] = {}
-    for entry in report.not_checked:
+    for entry in (entry for entry in report.not_checked if entry.matters):
         by_reason.setdefault(entry.why, []).append(entry.rule)
     return [f"{', '.join(rules)}: {why}" for why, rules in by_reason.items()]
 
@@ -175,8 +192,7 @@ def closing_notes(report: Report) -> list[tuple[str, Sequence[str]]]:
         else []
     )
     sampled = [
-        f"Rules saw every event; savings come from replaying {format_share(report.replayed_share)} of the window, its"
-        " outliers included."
+        f"Savings come from replaying {format_share(report.replayed_share)} of the window, its outliers included."
     ]
     notes: list[tuple[str, Sequence[str]]] = [
         ("Harmless", report.harmless),
@@ -185,7 +201,7 @@ def closing_notes(report: Report) -> list[tuple[str, Sequence[str]]]:
             "Stale waiver",
             [f"{waiver} matches nothing. Check its names, or remove it." for waiver in report.unused_waivers],
         ),
-        ("Not listed", small),
+        ("Not listed", [*small, *report.small_losses]),
         ("Sampled", sampled * (report.replayed_share < 1)),
         ("Not checked", not_checked_lines(report) + [_NO_NVTX] * (bool(report.devices) and not report.ranges)),
     ]

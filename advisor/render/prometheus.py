@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from advisor.core.text import printable
 from advisor.report.model import Device, Finding, Report
+from advisor.report.verdict import is_healthy
 
 Sample = tuple[Mapping[str, str], float]
 _NS_PER_SECOND = 1e9
@@ -14,6 +15,11 @@ def render_prometheus(report: Report) -> str:
     step: list[Sample] = [({}, report.steps.mean_ns / _NS_PER_SECOND)] if report.steps else []
     by_rule = _findings_by_rule(report)
     gauges: list[tuple[str, str, Iterable[Sample]]] = [
+        (
+            "healthy",
+            "1 if the run does useful work nearly all the time, and no saving is sure.",
+            [({}, int(is_healthy(report)))],
+        ),
         ("window_seconds", "Length of the analysed window.", [({}, report.window.duration_ns / _NS_PER_SECOND)]),
         ("step_seconds", "Mean duration of a step.", step),
         ("breakdown_ratio", "Share of the window by what it went to, over all GPUs.", _breakdown(report)),

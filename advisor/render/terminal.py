@@ -27,12 +27,13 @@ def plain_text(report: Report) -> str:
 def show_report(console: Console, report: Report) -> None:
     for warning in report.warnings:
         paragraph(console, Text("Warning", "bold yellow"), warning, _COLUMN)
+    if verdict := phrases.verdict(report):
+        paragraph(console, "", styled(verdict, "bold"), 0)
+        console.print()
     paragraph(console, "", styled(" · ".join(phrases.overview(report)), "bold"), 0)
     paragraph(console, "Window", phrases.window_line(report), _COLUMN)
     _show_breakdown(console, report)
-    if verdict := phrases.verdict(report):
-        console.print()
-        paragraph(console, "", styled(verdict, "bold"), 0)
+    paragraphs(console, "Phases", phrases.phase_lines(report), _COLUMN)
     for place, finding in enumerate(report.findings, 1):
         console.print()
         _show_finding(console, report, place, finding)

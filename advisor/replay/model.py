@@ -6,9 +6,10 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from advisor.core.arrays import NEVER, Floats, Ints, Mask, is_sorted
+from advisor.core.arrays import NEVER, Floats, Ints, Mask, group, is_sorted
+from advisor.core.intervals import Spans
 from advisor.derive.collectives.sync_points import SyncPoints
-from advisor.derive.dependencies.graph import TASKS_OF_A_NODE, joined
+from advisor.derive.dependencies.graph import TASKS_OF_A_NODE, Tasks, joined
 from advisor.derive.events import EventIndex
 from advisor.derive.stretch import Stretch, stretch_of
 from advisor.derive.timeline import Timeline
@@ -26,6 +27,14 @@ class Unit:
     stretch: Stretch
     run_up: Ints  # the tasks of that step
 
+    def host_work(self, tasks: Tasks) -> int:
+        """That of its busiest thread, if there is a run-up."""
+        nodes = self.stretch.nodes
+        work = (tasks.work * tasks.leads)[: TASKS_OF_A_NODE * len(nodes)]
+        work[self.run_up[self.run_up < len(work)]] = 0
+        of_nodes = work.reshape(-1, TASKS_OF_A_NODE).sum(axis=1)
+        return int(np.bincount(group(nodes.thread)[0], of_nodes).max(initial=0)) if len(self.run_up) else 0
+
 
 class Model(Generic[Key]):
     """Holds the sampled units and nothing else of the trace, so it is small enough to pass between processes."""
@@ -38,7 +47,9 @@ class Model(Generic[Key]):
         chosen = sample.chosen or choose(self.lengths, list(self.weights.values()))
         last_end = max(timeline.nodes.end[-1], timeline.ops.end.max(initial=NEVER))
         self.length = int(min(last_end, timeline.window.end)) - timeline.window.start  # until its own work is done
-        self.units = {unit: _with_run_up(timeline, np.r_[NEVER, sample.cuts, -NEVER], unit) for unit in chosen}
+        edges = np.r_[NEVER, sample.cuts, -NEVER]
+        self.spans = Spans.union(edges[chosen], edges[np.add(chosen, 1)])  # of the units, on the host
+        self.units = {unit: _with_run_up(timeline, edges, unit) for unit in chosen}
         with_run_ups = [*chosen, *(unit - 1 for unit in chosen)]
         self.plans = {key: [ids.trim(change, with_run_ups) for change in changes] for key, changes in plans.items()}
 
@@ -46,6 +57,11 @@ class Model(Generic[Key]):
     def replayed_share(self) -> float:
         whole = len(self.units) == len(self.lengths)
         return 1.0 if whole else float(self.lengths[list(self.units)].sum() / max(self.lengths.sum(), 1))
+
+    def add_within_spans(self, plans: Mapping[Key, Sequence[Change]]) -> None:
+        """Plans that cover only the sampled units. The others are taken to have as much for their length."""
+        self.plans |= {key: [*map(_by_id, changes)] for key, changes in plans.items()}
+        self.weights |= dict.fromkeys(plans, self.lengths + 1.0)
 
     def changes(self, keys: Sequence[Key]) -> list[Change]:
         return [change for key in keys for change in self.plans.get(key, ())]
@@ -70,10 +86,12 @@ class JointUnit:
 
     def gains(self, scenarios: Sequence[Sequence[Sequence[Change]]], observed_only: bool) -> list[int]:
         """How much sooner it ends with each scenario's changes to each rank. What the run-up gains does not count."""
-        recorded = self._length([[]] * len(self.units), observed_only) if scenarios else 0
-        return [recorded - self._length(changes, observed_only) for changes in scenarios]
+        recorded, _ = self._lengths([[]] * len(self.units), observed_only)
+        # A host that is ahead has that lead once, and not in each unit. So no unit gets shorter than the host's work.
+        lengths = (self._lengths(changes, observed_only) for changes in scenarios)
+        return [recorded - max(length, min(host_work, recorded)) for length, host_work in lengths]
 
-    def _length(self, changes: Sequence[Sequence[Change]], observed_only: bool) -> int:
+    def _lengths(self, changes: Sequence[Sequence[Change]], observed_only: bool) -> tuple[int, int]:
         graphs = [edited(unit.stretch, own) for unit, own in zip(self.units, changes, strict=True)]
         graph = (
             graphs[0]
@@ -83,7 +101,8 @@ class JointUnit:
         ends = np.where(graph.tasks.leads, task_ends(graph, observed_only=observed_only), NEVER)
         firsts = np.cumsum([0, *(len(one.tasks) for one in graphs)])
         run_up = np.concatenate([unit.run_up + first for unit, first in zip(self.units, firsts, strict=False)])
-        return int(ends.max(initial=NEVER)) - int(ends[run_up].max(initial=NEVER))
+        host_work = max(unit.host_work(one.tasks) for unit, one in zip(self.units, graphs, strict=True))
+        return int(ends.max(initial=NEVER)) - int(ends[run_up].max(initial=NEVER)), host_work
 
 
 def _with_run_up(timeline: Timeline, edges: Ints, unit: int) -> Unit:

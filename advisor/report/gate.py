@@ -26,6 +26,8 @@ def judge(report: Report, fail_above: float | None) -> Gate:
     findings = report.all_findings
     if errors := sorted({finding.rule for finding in findings if finding.severity == "error"}):
         return Gate(Status.FAILED, f"Gate failed: {', '.join(errors)} has severity error.")
+    if fail_above is not None and (report.damaged or not report.rules_that_ran):
+        return Gate(Status.CANNOT_TELL, "The gate cannot tell: the capture lacks events or ranks that the rules need.")
     largest = max(findings, key=lambda finding: finding.saving.assured_ns, default=None)
     if fail_above is not None and largest and 100 * (share := report.share(largest.saving.assured_ns)) > fail_above:
         return Gate(
@@ -44,6 +46,4 @@ def judge(report: Report, fail_above: float | None) -> Gate:
         )
     if fail_above is None:
         return Gate()
-    if report.damaged or not report.rules_that_ran:
-        return Gate(Status.CANNOT_TELL, "The gate cannot tell: the capture lacks events that the rules need.")
     return Gate(Status.DONE, f"Gate passed: no finding is expected to save over {fail_above:g}%.")

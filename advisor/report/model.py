@@ -31,6 +31,8 @@ class JudgedSpan(Span):
     work_share: float = 1.0  # of the capture's GPU work
     startup_ns: int = 0  # before the window
     startup_calls: dict[str, int] = {}  # the calls that took most of that
+    after_ns: int = 0  # the rest of the capture
+    busy_after_ns: int = 0  # the GPU's time in that
 
     @property
     def duration_ns(self) -> int:
@@ -45,6 +47,18 @@ class Steps(Record):
     median_ns: int
     stdev_ns: int
     durations_ns: list[int] = []  # of the steps or, if they are many, the mean of each equal run of them
+
+
+class Phase(Record):
+    """Parts of the window that run the same kernels, on the rank that `window` is of."""
+
+    name: str  # of the range, or else the kernel, that sets it apart
+    count: int
+    are_steps: bool = True  # Otherwise a step holds several parts, each up to a wait for the GPU.
+    median_ns: int
+    total_ns: int
+    kernels_ns: int
+    idle_ns: int
 
 
 class Device(Record):
@@ -76,6 +90,7 @@ class Subject(Record):
     function: str | None = None
     kernel: str | None = None
     rank: int | None = None
+    phase: str | None = None
 
 
 class Saving(Record):
@@ -137,6 +152,7 @@ class Finding(Record):
 class Skipped(Record):
     rule: str
     why: str
+    matters: bool = True  # False if nothing suggests that the program has what the rule is about
 
 
 class Verdict(Record):
@@ -159,6 +175,7 @@ class Total(Record):
     short_name: str
     count: float
     total_ns: int
+    blocks: int = 0  # of all of a kernel's launches
 
 
 class RankSteps(Record):
@@ -178,17 +195,21 @@ class Setup(Record):
 class Report(Record):
     schema_: int = Field(default=SCHEMA, alias="schema")
     sources: list[str] = []
+    verdict: str = ""  # a sentence, unless there is a sure saving to lead with
+    healthy: bool = False
     setup: Setup = Setup()
     warnings: list[str] = []
     damaged: bool = False  # Events or ranks are missing, so a gate cannot pass.
     window: JudgedSpan
     steps: Steps | None = None
+    phases: list[Phase] = []
     devices: list[Device]
     breakdown: list[Breakdown] = []
     findings: list[Finding]
     together: Saving | None = None  # of all findings, replayed at once
     floor: float = 0.02
     below_floor: int = 0
+    small_losses: list[str] = []  # above the floor, with no known cause, and too small for a finding
     waived: list[Finding] = []
     unused_waivers: list[str] = []
     harmless: list[str] = []
@@ -198,6 +219,7 @@ class Report(Record):
     broken: list[Skipped] = []
     rules: list[Verdict] = []
     replayed_share: float = 1.0
+    copied_bytes: int = 0  # between host and GPU in the window, on the mean rank
     kernels: list[Total] = []
     ranges: list[Total] = []
     ranks: list[RankSteps] = []
@@ -213,4 +235,4 @@ class Report(Record):
         return [verdict.rule for verdict in self.rules if verdict.status in ("found", "clear", "waived")]
 
     def share(self, ns: int) -> float:
-        return ns / max(self.window.duration_ns, 1)
+        return min(1, ns / max(self.window.duration_ns, 1))

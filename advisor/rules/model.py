@@ -15,6 +15,7 @@ Bound = Literal["low", "estimate", "high"]
 BOUNDS: tuple[Bound, ...] = get_args(Bound)
 Need = Literal[
     "cuda",
+    "computing",
     "kernels",
     "copies",
     "host_memory",
@@ -82,6 +83,7 @@ _PARAMETERS: dict[str, set[str]] = {
     "level": {"by"},
     "remove": set(),
     "unblock": set(),
+    "hasten": set(),
     "defer": {"until"},
     "merge": {"gaps_under"},
     "overlap": {"with_", "capacity"},
@@ -96,8 +98,8 @@ _DIMENSIONS: dict[str, tuple[Dimension, ...]] = {
 
 
 class Edit(Strict):
-    edit: Literal["scale", "level", "remove", "unblock", "defer", "merge", "overlap"] = Field(
-        description="scale, level, remove, unblock, defer, merge or overlap."
+    edit: Literal["scale", "level", "remove", "unblock", "defer", "merge", "overlap", "hasten"] = Field(
+        description="scale, level, remove, unblock, defer, merge, overlap or hasten."
     )
     role: str = Field(default=DEFAULT_ROLE, description="The rows that it changes.")
     by: Amount | None = Field(default=None, description="scale: the factor. level: the share of the excess that goes.")
@@ -221,6 +223,10 @@ class Rule(Strict):
     uncertainty: Share = Field(default=0.1, description="The range reaches at least this far around the estimate.")
     range_only: Annotated[str, WithJsonSchema({"type": ["string", "boolean"]})] = Field(
         default="false", description="true, or a condition on the template's facts: give a range and no estimate."
+    )
+    remainder_above: Share | None = Field(
+        default=None,
+        description="Credit it only with the time that other findings leave, as a range; list it above this share.",
     )
     severity: Severity | None = Field(
         default=None, description="For a policy rule; `error` fails the gate. Default: warning."

@@ -6,11 +6,12 @@ RUN_FACTS = {
     "step_ns": "The median step; the window if there are none.",
     "ranks": "How many ranks were given.",
     "framework": "`pytorch`, `jax`, `cupy`, one from a [knowledge file](knowledge.md), or `default`.",
+    "to_see_the_code": "A sentence on what to record so that host code gets a name; empty if the report has it all.",
 }
 ROLE_FACTS = {
     "count": "How many rows the role has, on all ranks.",
     "duration_ns": "The sum of their durations.",
-    "share": "That sum as a share of the window, on the mean GPU or rank that has any.",
+    "share": "The share of the window that they cover, on the mean GPU or rank that has any.",
     "steps": "In how many steps they occur.",
     "ranks": "On how many ranks they occur.",
     "name": "The call, copy or kernel that has most of the time, if one has.",

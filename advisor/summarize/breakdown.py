@@ -7,7 +7,7 @@ import numpy as np
 from advisor.core.arrays import Ints, pick, total_by
 from advisor.core.intervals import Spans
 from advisor.derive.timeline import Timeline
-from advisor.report.model import Breakdown, Part
+from advisor.report.model import Breakdown, Part, Phase
 from advisor.trace import CallKind, OpKind
 
 _TRANSFER, _RANKS, _PROFILER, _OTHER = "communication", "waiting for other ranks", "profiler", "other host time"
@@ -110,3 +110,26 @@ def _idle_parts(
         if time
     ]
     return sorted(parts, key=lambda part: (part.kind == "idle", -part.ns))
+
+
+def phase_summaries(timeline: Timeline) -> list[Phase]:
+    phases, gpus, summaries = timeline.phases, len(timeline.trace.gpus), []
+    for number, name in enumerate(phases.names):
+        own = np.flatnonzero(phases.phase == number)
+        start, end = phases.bounds[own], phases.bounds[own + 1]
+        computing, busy = (
+            sum(int(spans.overlap(start, end).sum()) for spans in by_gpu) // gpus
+            for by_gpu in (timeline.computing_by_gpu, timeline.busy_by_gpu)
+        )
+        summaries.append(
+            Phase(
+                name=name,
+                count=len(own),
+                are_steps=phases.are_steps,
+                median_ns=int(np.median(end - start)),
+                total_ns=int((end - start).sum()),
+                kernels_ns=computing,
+                idle_ns=int((end - start).sum()) - busy,
+            )
+        )
+    return summaries

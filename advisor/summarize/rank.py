@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from advisor.report.model import Breakdown, Device, JudgedSpan, RankSteps, Steps, Total
+from advisor.report.model import Breakdown, Device, JudgedSpan, Phase, RankSteps, Steps, Total
 from advisor.summarize.totals import KernelUse
 from advisor.trace import Capture
 
@@ -18,8 +18,11 @@ class RankSummary:
     kernels: list[KernelUse]
     ranges: list[Total]
     graph_ns: int
+    copied_bytes: int
     framework: str
     gpu_names: list[str]
     starts_profiler: bool
     warnings: list[str]
     lost_gpu_events: bool
+    ended_early: bool
+    phases: list[Phase]

@@ -8,7 +8,7 @@ from advisor.core.arrays import Ints, group, total_by
 from advisor.core.intervals import NO_SPANS, Spans
 from advisor.derive.timeline import Timeline
 from advisor.report.model import TOTALS_KEPT, Device, Steps, Total
-from advisor.trace import CallKind, Effect, OpKind
+from advisor.trace import CallKind, Direction, Effect, OpKind
 
 STEPS_KEPT = 200
 _LAUNCHES_PROFILED = 3
@@ -26,6 +26,7 @@ class KernelUse:
     collective: bool
     count: int
     total_ns: int
+    blocks: int
     skip: int
     launches: int
 
@@ -80,6 +81,7 @@ def kernel_uses(timeline: Timeline) -> list[KernelUse]:
     types = timeline.trace.kernel_types
     kernel, firsts = group(configs.full_name)
     totals, counts = total_by(kernel, facts.total, len(firsts)), total_by(kernel, facts.count, len(firsts))
+    blocks = total_by(kernel, facts.count * configs.blocks, len(firsts))
     first = np.searchsorted(ops.issued, profiler_start(timeline) or timeline.trace.capture.first_ns)
     # The second step is steady, and soon reached under Nsight Compute.
     steps = timeline.window.step_starts
@@ -105,6 +107,7 @@ def kernel_uses(timeline: Timeline) -> list[KernelUse]:
                 collective=bool(types.comm[config]) or names[types.family[config]] == "collective",
                 count=int(counts[number]),
                 total_ns=int(totals[number]),
+                blocks=int(blocks[number]),
                 skip=skip,
                 launches=(
                     _LAUNCHES_PROFILED if np.isin(np.arange(skip, skip + _LAUNCHES_PROFILED), typical).all() else 1
@@ -132,6 +135,11 @@ def range_totals(timeline: Timeline) -> list[Total]:
         )
         for code in longest
     ]
+
+
+def copied_bytes(timeline: Timeline) -> int:
+    ops = timeline.ops
+    return int(ops.bytes[(ops.direction == Direction.UPLOAD) | (ops.direction == Direction.DOWNLOAD)].sum())
 
 
 def graph_time(timeline: Timeline) -> int:

@@ -1,5 +1,6 @@
 """All tables, and their columns as Arrow arrays. A column is filled only when a query names it."""
 
+from bisect import bisect_left
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from advisor.core.arrays import texts_to_arrow, to_arrow
+from advisor.core.intervals import Spans
 from advisor.tables import dependencies, gpu, host, kernel_totals, run, structure
 from advisor.tables.schema import Choice, Field, Nullable, Source, Type, Values
 
@@ -40,6 +42,7 @@ _DTYPES: dict[Type, type] = {
     "number": np.float64,
     "boolean": np.bool_,
 }
+_SAMPLED = ("calls", "gaps", "operations", "kernels", "copies", "regions")
 _ROWS_PER_BATCH = 1 << 17  # DuckDB gives each thread whole batches.
 _COLUMNS_AT_ONCE = 2
 
@@ -55,6 +58,7 @@ def empty_table(name: str) -> pa.Table:
 class Catalog:
     def __init__(self, source: Source) -> None:
         self.source = source
+        self.spans: Spans | None = None  # If set, the large tables hold only what the host issued in these.
         self._views: dict[str, Any] = {}
         self._columns: dict[tuple[str, str], pa.Array] = {}
         self._names = texts_to_arrow([])
@@ -75,7 +79,15 @@ class Catalog:
         table = pa.Table.from_arrays(
             [self._columns[name, field.name] for field in fields], [field.name for field in fields]
         )
+        if self.spans is not None and name in _SAMPLED:
+            edges = [
+                bisect_left(view.ids, time, key=self._issued) for time in np.c_[self.spans.start, self.spans.end].flat
+            ]
+            table = pa.concat_tables(table[first:last] for first, last in zip(edges[::2], edges[1::2], strict=True))
         return pa.Table.from_batches(table.to_batches(_ROWS_PER_BATCH), table.schema)
+
+    def _issued(self, event: int) -> int:
+        return int(self.source.events.issued(np.array([event], np.int32))[0])
 
     def forget(self, but: Collection[tuple[str, str]]) -> None:
         """Free the columns that no later query names."""

@@ -119,6 +119,12 @@ _OPERATION = [
     Field("in_graph", "boolean", "It ran as a node of a CUDA graph.", lambda v: v.of(v.t.ops.in_graph)),
     Field("overlapped_ns", "ns", "The part that ran beside other work of this process on its GPU.", _overlapped),
     Field(
+        "delay_ns",
+        "ns",
+        "How long its GPU idled just before it, after its call had returned.",
+        lambda v: v.of(v.t.start_delays),
+    ),
+    Field(
         "on_default_stream",
         "boolean",
         "It ran on the legacy default stream.",

@@ -16,7 +16,7 @@ from advisor.tables.schema import (
     listed,
     optional,
 )
-from advisor.trace import CallKind
+from advisor.trace import CallKind, OsWait
 
 
 def _of_node(v: View, values: Column, default: int = 0) -> Column:
@@ -143,6 +143,12 @@ GAPS = Table(
             "text",
             "The OS call that took most of it, if recorded with `--trace=osrt`.",
             lambda v: v.t.gap_activity.os_call,
+        ),
+        Field(
+            "os_wait",
+            "text",
+            f"What `os_call` waits for: one of {listed(OsWait)}.",
+            lambda v: choice(v.t.gap_activity.os_wait, OsWait),
         ),
         Field("os_ns", "ns", "The time in `os_call`.", lambda v: v.t.gap_activity.os_time),
     ],

@@ -87,7 +87,7 @@ KERNEL_TOTALS = Table(
             "share",
             "share",
             "The kernel's time with any launch parameters, of the window.",
-            lambda v: v.of(v.t.kernels.kernel_total) / v.t.window.duration,
+            lambda v: np.minimum(v.of(v.t.kernels.kernel_total) / v.t.window.duration, 1),
         ),
         Field("streams", "integer", "On how many streams it ran.", lambda v: v.of(v.t.kernels.streams)),
         Field(

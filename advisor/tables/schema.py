@@ -121,6 +121,12 @@ TIMED = [
         "The step that issued it, from 0; NULL if there are none.",
         lambda v: optional(v.t.window.step_at(v.source.events.issued(v.ids))),
     ),
+    Field(
+        "step_phase",
+        "text",
+        "The [phase](explain.md#phases) of the run that issued it; NULL if there are none.",
+        lambda v: Choice(np.add(v.t.phases.at(v.source.events.issued(v.ids)), 1), ["", *v.t.phases.names]),
+    ),
     RANK,
 ]
 

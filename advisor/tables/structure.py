@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from advisor.core.arrays import Ints, find
+from advisor.derive.attribution.long_steps import usual_durations
 from advisor.tables.schema import (
     ANNOTATED,
     TIMED,
@@ -135,9 +136,12 @@ STEPS = Table(
         ),
         Field("gpu_ns", "ns", "The sum of their durations.", lambda v: v.t.per_step(v.t.ops.issued, v.t.ops.duration)),
         Field(
+            "usual_ns", "ns", "The median step of its phase.", lambda v: usual_durations(v.t.window, v.t.phase_of_step)
+        ),
+        Field(
             "extra_ns",
             "ns",
-            "Time beyond the median step that was traced to events. Given for the 200 longest steps.",
+            "Time beyond `usual_ns` that was traced to events. Given for the 200 longest steps.",
             lambda v: v.source.culprits.long_steps.causes.totals(len(v.rows)),
         ),
         *_culprit_fields("`extra_ns`", lambda v: v.source.culprits.blamed_for_long_steps),

@@ -42,3 +42,9 @@ calls:
   - {matches: '(?i)^MPI_', kind: mpi}
 
   - {matches: '^omp parallel$', kind: openmp}
+
+os_calls:
+  - {matches: '^(futex|pthread_(cond|mutex|rwlock|barrier|join)|sem_(timed|clock)?wait|ioctl|WaitFor)', waits_for: thread}
+  - {matches: 'sleep$|^sched_yield$|^Sleep', waits_for: time}
+  - {matches: '^(epoll_p?wait|p?poll|p?select|accept|recv|send|connect)', waits_for: network}
+  - {matches: '^(p?(read|write)|f?open|f(read|write|gets|flush|close|sync|cntl|lock)|[fl]?stat)', waits_for: file}

@@ -25,7 +25,7 @@ def test_a_short_loop_in_a_long_run_is_not_the_window():
         "[{kernel: 2s, name: a}, {repeat: 20, range: poll, do: [{kernel: 50us}, {sync: device}]}, {kernel: 1s,"
         " name: b}]"
     ).window
-    assert (window.basis, window.work_share) == ("activity", 1)
+    assert (window.basis, window.duration > 3000 * MS) == ("activity", True)
 
 
 def test_uploading_the_model_does_not_outweigh_the_loop():

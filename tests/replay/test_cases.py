@@ -113,3 +113,53 @@ def test_an_edge_from_another_rank_names_it():
     traces = traces_of(loop("{host: 5ms, rank: 1}, {mpi: 1ms}"), ranks=2)
     sql = "SELECT rank, source_rank, source, round(sum(lag_ns) / 1e6) FROM edges WHERE kind = 'collective' GROUP BY ALL"
     assert rows(traces, sql) == [(0, 1, None, 50)]
+
+
+@pytest.mark.parametrize("gpu", [0, 1])
+def test_an_unrelated_thread_may_have_more_kernel_time(gpu):
+    other = (
+        f"{{kernel: 200us, blocks: 1, stream: 2, gpu: {gpu}}}, {{sync: stream, stream: 2, gpu: {gpu}}}, {{host: 800us}}"
+    )
+    beside = f"{{thread: 2, beside: true, repeat: 1000, do: [{other}]}}, "
+    step = "{host: 9.9ms, range: preprocess}, {kernel: 2ms}, {sync: stream}"
+    assert saved(explain(loop(step, 20, beside), gpus=2), "host-stall") == 198
+
+
+@pytest.mark.parametrize(
+    ("step", "saving"),
+    [
+        (f"{{thread: 2, do: [{{upload: 9ms, stream: 2}}]}}, {NARROW}, {{sync: device}}", 10),
+        (
+            "{kernel: 100us}, {host: 100us}, {thread: 2, beside: true, do: [{upload: 9ms, stream: 2}, {sync: stream,"
+            f" stream: 2}}]}}, {NARROW}, {{sync: stream}}, {{join: 2}}",
+            11,
+        ),
+        (
+            f"{{thread: 2, beside: true, do: [{NARROW}, {{sync: device}}]}}, {{thread: 3, beside: true,"
+            " do: [{kernel: 2ms, gpu: 1}, {sync: device, gpu: 1}]}, {join: 2}, {join: 3}",
+            80,
+        ),
+    ],
+)
+def test_a_thread_that_is_woken_for_each_step_limits_the_saving(step, saving):
+    found = finding(explain(loop(step), gpus=2), "small-grid")
+    assert found.saving.estimate_ns / MS == pytest.approx(saving, rel=0.15)
+
+
+def test_an_event_is_passed_on_by_a_stream_without_work():
+    step = (
+        f"{NARROW}, {{upload: 9ms, stream: 2}}, {{record: b, stream: 2}}, {{wait: b, stream: 4}}, "
+        "{record: c, stream: 4}, {wait: c}, {kernel: 1ms}, {sync: stream}"
+    )
+    assert saved(explain(loop(step), event_ids=True), "small-grid") == 10
+
+
+@pytest.mark.parametrize(("os_call", "saving"), [("nanosleep", 0), ("read", 0), ("futex", 188)])
+def test_only_a_lock_can_be_a_wait_for_the_gpu(os_call, saving):
+    assert saved(explain(loop(f"{NARROW}, {{host: 10.1ms, os_call: {os_call}}}", 20)), "small-grid") == saving
+
+
+@pytest.mark.parametrize("depth", [0, 1024])
+def test_a_sample_spends_the_hosts_lead_only_once(depth):
+    report = explain(loop(f"{NARROW}, {{host: 5ms}}, {{repeat: 20, kernel: 50us}}", 1500), queue_depth=depth)
+    assert (report.replayed_share < 0.5, saved(report, "small-grid")) == (True, 1500 * 5.9)

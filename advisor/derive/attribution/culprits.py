@@ -64,7 +64,7 @@ class Culprits:
     @cached_property
     def long_steps(self) -> LongSteps:
         t = self.timeline
-        sample = StepSample(t.window)
+        sample = StepSample(t.window, t.phase_of_step)
         if not len(sample.long):
             return LongSteps(Excess.of([]), Excess.of([]), Excess.of([]))
         chosen, of_node = sample.needed, t.window.step_at(t.nodes.start)

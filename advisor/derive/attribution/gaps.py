@@ -85,13 +85,14 @@ class GapActivity:
     function: Ints
     stack: Ints
     os_call: Ints
+    os_wait: Ints
     os_time: Ints
 
 
 def gap_activity(trace: Trace, nodes: Nodes) -> GapActivity:
     """The function with most samples in each gap, and the OS call that took most of it."""
     count, samples, os_calls = len(nodes), trace.samples, trace.os_calls
-    activity = GapActivity(*(sparse_zeros(count, dtype) for dtype in (np.int32, np.int32, np.int32, np.int64)))
+    activity = GapActivity(*(sparse_zeros(count, dtype) for dtype in (np.int32, np.int32, np.int32, np.int8, np.int64)))
     sampled = np.flatnonzero(samples.function)
     gap = _gap_at(nodes, samples.thread[sampled], samples.time[sampled])
     sampled, gap = sampled[gap >= 0], gap[gap >= 0]
@@ -106,6 +107,7 @@ def gap_activity(trace: Trace, nodes: Nodes) -> GapActivity:
         gap, os_calls.name, shared(os_calls.start, os_calls.end, nodes.gap_start[gap], nodes.start[gap])
     )
     activity.os_call[gap[best]], activity.os_time[gap[best]] = os_calls.name[best], time
+    activity.os_wait[gap[best]] = os_calls.waits_for[best]
     return activity
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from advisor.core.arrays import Ints, Mask, group, largest_by, total_by
+from advisor.core.arrays import Ints, Mask, group, largest_by, rows_by, total_by
 from advisor.core.intervals import shared
 from advisor.derive.attribution.excess import Activities, Excess, share_out
 from advisor.derive.steps.window import Window
@@ -21,19 +21,34 @@ class LongSteps:
     delays: Excess  # how much sooner operations must start
 
 
+def usual_durations(window: Window, phase: Ints) -> Ints:
+    """For each step, the median of its phase."""
+    usual = np.zeros(len(phase), np.int64)
+    for steps in rows_by(phase).values():
+        usual[steps] = np.median(window.step_durations[steps])
+    return usual
+
+
 class StepSample:
     """The longest of the steps that are clearly above the median, and some around the median to compare them with."""
 
-    def __init__(self, window: Window) -> None:
-        self._bounds, durations = window.step_bounds, window.step_durations
-        order = np.argsort(durations, kind="stable")
-        middle, reach = len(order) // 2, min(_USUAL_STEPS_COMPARED // 2, len(order) // 4)
-        longest = order[middle + reach + 1 :][-_LONG_STEPS_EXPLAINED:]
-        self.long = longest[durations[longest] > 1.1 * window.usual_step]
+    def __init__(self, window: Window, phase: Ints) -> None:
+        """Each step is held against those of its own `phase`."""
+        self._bounds, self._phase, durations = window.step_bounds, phase, window.step_durations
+        self._usual, self._affected, above = np.zeros((3, len(durations)), bool)
+        for steps in rows_by(phase).values():
+            order = steps[np.argsort(durations[steps], kind="stable")]
+            middle, reach = len(order) // 2, min(_USUAL_STEPS_COMPARED // 2, len(order) // 4)
+            self._usual[order[middle - reach : middle + reach + 1]], above[order[middle + reach + 1 :]] = True, True
+        usual = usual_durations(window, phase)
+        above[:1] &= window.basis not in (
+            "steps",
+            "inferred steps",
+        )  # If it is long and no warm-up, it fills a pipeline.
+        longest = np.argsort(durations - usual, kind="stable")[-_LONG_STEPS_EXPLAINED:]
+        self.long = longest[above[longest] & (durations[longest] > 1.1 * usual[longest])]
         self.extra = np.zeros(len(durations), np.int64)
-        self.extra[self.long] = durations[self.long] - window.usual_step
-        self._usual, self._affected = np.zeros((2, len(durations)), bool)
-        self._usual[order[middle - reach : middle + reach + 1]] = True
+        self.extra[self.long] = (durations - usual)[self.long]
         # A host that runs ahead issues later steps while the GPU is in the long one.
         for step, reached in zip(self.long, window.step_at(self._bounds[self.long + 1] - 1), strict=True):
             self._affected[step : max(step, reached) + 1] = True
@@ -44,9 +59,12 @@ class StepSample:
 
     def explain(self, work: Activities, length: Ints, profiler: Ints, step: Ints) -> LongSteps:
         """`work` is that of the needed steps. Of each one's own `length`, the `profiler` took a part."""
-        labels, firsts = group(work.label)
+        labels, firsts = group(work.label, self._phase[step])
         in_usual = self._usual[step]
-        usual = total_by(labels[in_usual], work.time[in_usual], len(firsts)) / self._usual.sum()
+        usual = (
+            total_by(labels[in_usual], work.time[in_usual], len(firsts))
+            / np.bincount(self._phase, self._usual)[self._phase[step[firsts]]]
+        )
         pair, pairs = group(step, labels)
         in_step = np.maximum(total_by(pair, work.time, len(pairs))[pair], 1)
         beyond = (work.time * np.maximum(1 - usual[labels] / in_step, 0)).astype(np.int64)

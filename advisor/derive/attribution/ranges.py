@@ -101,5 +101,17 @@ class RangeIndex:
                 path[rows] = names.codes(f"{names[outer[row]]}/{names[inner[row]]}" for row in firsts)[numbers]
         return path
 
+    def outermost_below(self, step_name: str) -> Ints:
+        """For each range, the outermost one around it that is neither a step nor around one."""
+        parent, names = self.user.parent, self._trace.names
+        is_above = np.append(names.map(self.label, lambda label: label == step_name != "", bool), False)
+        is_above[:-1] |= np.bincount(self.label)[self.label] == 1
+        for _ in range(min(int(self.user.depth.max(initial=0)), _DEEPEST_PATH)):
+            is_above[parent[is_above[:-1]]] = True
+        top = np.where((parent < 0) | is_above[parent], np.arange(len(parent)), parent)
+        for _ in range(int(self.user.depth.max(initial=0)).bit_length()):
+            top = top[top]
+        return top
+
     def label_of(self, rows: Ints) -> Ints:
         return pick(self.label, rows, 0)

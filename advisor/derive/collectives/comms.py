@@ -48,6 +48,10 @@ class Outline:
     events: int  # calls and operations in the window
     milestones: Ints  # host times with equally many of those between them
 
+    def within(self, window: Window) -> "Outline":
+        kept = self.milestones[(self.milestones >= window.host_start) & (self.milestones < window.host_end)]
+        return Outline(window, self.events * len(kept) // max(len(self.milestones), 1), kept)
+
 
 @dataclass
 class Sample:

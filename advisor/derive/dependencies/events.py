@@ -4,12 +4,12 @@ from functools import cached_property
 
 import numpy as np
 
-from advisor.core.arrays import NEVER, Ints, Mask, group, last_before, pick, rows_by
+from advisor.core.arrays import NEVER, Ints, Mask, find, group, last_before, pick, rows_by
 from advisor.derive.dependencies.edges import CLOCK_TOLERANCE_NS, GPU_REACTS_NS, NO_EDGES, EdgeKind, Edges
 from advisor.derive.dependencies.streams import StreamOrder
 from advisor.trace import CallKind, Effect, Scope
 
-_MOST_STREAMS = 64
+_MOST_STREAMS, _MOST_RELAYS = 64, 4
 _BINDS, _JUST_RECORDED = 1 << 41, 1 << 40  # Ranks of a candidate, above any row.
 
 
@@ -18,15 +18,35 @@ class EventWaits:
         self._order, self._ops, self._calls = order, order.ops, order.trace.calls
         self._records = np.flatnonzero(self._calls.effect == Effect.RECORDS_EVENT)
 
-    def recorded_after(self, waiting: Ints) -> tuple[Ints, Mask]:
-        """The operation after which each waiting call's event was recorded, and whether the trace tells."""
+    def _record_of(self, waiting: Ints) -> Ints:
+        """The call that recorded each waiting call's event; -1 if the trace does not tell."""
         calls = self._calls
         records = self._records[(calls.event[self._records] > 0) & (calls.stream[self._records] >= 0)]
-        keys = np.sort(calls.event[records].astype(np.int64) << 32 | records)
-        key = last_before(keys, calls.event[waiting].astype(np.int64) << 32 | waiting)
-        record = np.where((key >= 0) & (key >> 32 == calls.event[waiting]), key & 0xFFFFFFFF, -1)
+        return _last_with_key(records, calls.event, calls.event[waiting], waiting)
+
+    def recorded_after(self, waiting: Ints) -> tuple[Ints, Mask]:
+        """The operation after which each waiting call's event was recorded, and whether the trace tells."""
+        calls, record = self._calls, self._record_of(waiting)
         limits = self._order.issued_before(pick(calls.start, record, NEVER))
         return self._order.last_in_group(self._order.by_stream, pick(calls.stream, record, -1), limits), record >= 0
+
+    def _relayed(self, holds: Ints, held: Ints) -> tuple[Ints, Ints]:
+        """Pairs of a wait, and one that its event's stream had pending with no operation after it."""
+        calls, pairs = self._calls, [np.empty((2, 0), np.int64)]
+        own, record = np.arange(len(holds)), self._record_of(holds)
+        before = record
+        for _ in range(_MOST_RELAYS):
+            earlier = find(holds, _last_with_key(holds, calls.stream, pick(calls.stream, record, -1), before))
+            pending = (
+                (record >= 0) & (earlier >= 0) & (pick(self._ops.issued, held[earlier], -NEVER) > calls.start[record])
+            )
+            own, earlier, record = own[pending], earlier[pending], record[pending]
+            pairs.append(np.array([own, earlier]))
+            # Next come the wait before that one, and those that its own event stands for.
+            onward = self._record_of(holds[earlier])
+            own, record, before = np.r_[own, own], np.r_[record, onward], np.r_[holds[earlier], onward]
+        waits, relays = np.concatenate(pairs, axis=1)
+        return waits, relays
 
     @property
     def to_operations(self) -> Edges:
@@ -49,6 +69,9 @@ class EventWaits:
         source, observed = self.recorded_after(holds)
         if len(unknown := np.flatnonzero(~observed & (deadline < -NEVER))):
             source[unknown] = self._infer(holds[unknown], stream[unknown], held[unknown], deadline[unknown])
+        waits, relays = self._relayed(holds, held)
+        source, observed = np.r_[source, source[relays]], np.r_[observed, observed[relays]]
+        held, sync, deadline = (np.r_[column, column[waits]] for column in (held, sync, deadline))
         source[pick(ops.end, source, NEVER) > deadline + CLOCK_TOLERANCE_NS] = -1
         return Edges.between(source, held, EdgeKind.EVENT, observed), Edges.between(
             source, sync, EdgeKind.EVENT_SYNC, observed
@@ -124,3 +147,11 @@ class EventWaits:
                 rows = rows[is_last & own]
             found += [(number, rows)] * bool(len(rows))
         return sorted(found, key=lambda entry: -len(entry[1]))[:_MOST_STREAMS]
+
+
+def _last_with_key(rows: Ints, key: Ints, wanted: Ints, limits: Ints) -> Ints:
+    """The last of `rows` below each limit that has the wanted key, or -1."""
+    found = last_before(
+        np.sort(key[rows].astype(np.int64) << 32 | rows), wanted.astype(np.int64) << 32 | np.maximum(limits, 0)
+    )
+    return np.where((found >= 0) & (found >> 32 == wanted), found & 0xFFFFFFFF, -1)

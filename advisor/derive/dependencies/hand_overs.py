@@ -1,17 +1,17 @@
-"""Finds where one thread goes on because another has gone quiet."""
+"""Finds where one thread goes on because of another."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from advisor.core.arrays import NEVER, Ints, Mask, gather, group, largest_by, median_by, pick, previous_by
+from advisor.core.arrays import NEVER, Ints, Mask, gather, group, is_sorted, largest_by, median_by, pick, previous_by
 from advisor.derive.dependencies.edges import WAKE_UP_NS, EdgeKind, Edges
 from advisor.derive.dependencies.evidence import recurs, spread
 from advisor.trace import Events, Trace
 
 _SHORTEST_PAUSE_NS = 50_000
 _ROUNDS, _MOST_SOURCES = 3, 16
-_JITTER = 0.05
+_JITTER, _FEW_PAUSES, _FEW_CALLS, _UNLIKELY = 0.05, 8, 3, 0.25
 
 
 @dataclass
@@ -23,11 +23,17 @@ class _Pauses(Events):
     after: Ints
 
 
-def find_hand_overs(trace: Trace, rows: Ints, thread: Ints, computes: Mask) -> Edges:
-    """Edges between the calls in `rows`. `thread` numbers each call's thread, and `computes` is about each thread."""
+def find_hand_overs(trace: Trace, rows: Ints, thread: Ints, computes: Mask) -> tuple[Edges, Edges]:
+    """Edges between the calls in `rows`: of threads that take turns, and of those that wake another and go on.
+
+    `thread` numbers each call's thread, and `computes` is about each thread.
+    """
     pauses = _pauses(trace, rows, thread)
-    site = group(pauses.thread, *(_what(trace, calls) for calls in (pauses.before, pauses.after)))[0]
+    # The threads of a large pool each have few turns, but all run the same code.
+    owner = np.where(np.bincount(pauses.thread)[pauses.thread] > _FEW_PAUSES, pauses.thread, -1)
+    site = group(owner, *(_what(trace, calls) for calls in (pauses.before, pauses.after)))[0]
     source, is_turn = _turns(pauses, site)
+    woken = _wakings(trace, rows, pauses, site)
     is_evidence = is_turn & (source >= 0) & ((pauses.before >= 0) | _holds_a_life(pauses, source, pauses.thread))
     # Threads that are shown to take turns also do so at places that they reach only once.
     source = np.where(source >= 0, source, _last_quiet(pauses, np.arange(len(pauses))))
@@ -44,7 +50,24 @@ def find_hand_overs(trace: Trace, rows: Ints, thread: Ints, computes: Mask) -> E
     known = one_stream & trace.threads_take_turns
     pair = group(np.minimum(own.thread, other), np.maximum(own.thread, other))[0]
     kept = plausible & np.isin(pair, pair[shown | known])
-    return _with_other_sources(pauses, is_turn, source[kept], target[kept], known[kept])
+    turns = _with_other_sources(pauses, is_turn, source[kept], target[kept], known[kept])
+    return turns, woken.take(~np.isin(woken.target, turns.target))
+
+
+def _wakings(trace: Trace, rows: Ints, pauses: _Pauses, site: Ints) -> Edges:
+    """Pauses that always end so soon after one of the few calls of other threads in them that it is no chance."""
+    closed = (pauses.before >= 0) & (pauses.after >= 0)
+    pauses, site, ends = pauses.take(closed), site[closed], gather(trace.calls.end, rows)
+    by_end = slice(None) if is_sorted(ends) else np.argsort(ends, kind="stable")
+    first, last = (np.searchsorted(ends[by_end], times, "right") for times in (pauses.start, pauses.end))
+    source = pick(rows[by_end], np.where(last > first, last - 1, -1), -1)
+    lag, others = pauses.end - pick(trace.calls.end, source, NEVER), last - first
+    chance = others * (lag / pauses.duration)
+    prompt = (source >= 0) & (lag <= WAKE_UP_NS) & (chance <= np.where(others <= _FEW_CALLS, _UNLIKELY, _UNLIKELY**3))
+    shown = (
+        prompt & recurs(site, prompt) & (spread(site, lag) <= 2 * spread(site, pauses.duration) + _JITTER * WAKE_UP_NS)
+    )
+    return Edges.between(source[shown], pauses.after[shown], EdgeKind.HAND_OVER, observed=False)
 
 
 def _pauses(trace: Trace, rows: Ints, thread: Ints) -> _Pauses:

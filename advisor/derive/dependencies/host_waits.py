@@ -11,7 +11,7 @@ from advisor.derive.dependencies.events import EventWaits
 from advisor.derive.dependencies.evidence import recurs, spread
 from advisor.derive.dependencies.host import Nodes
 from advisor.derive.dependencies.streams import StreamOrder
-from advisor.trace import CallKind, Effect, Scope
+from advisor.trace import CallKind, Effect, OsWait, Scope
 
 SUBMIT_NS = 5_000  # what a call that issues work costs the host if it need not wait
 # Kernels with many arguments fill the queue sooner, so a quarter of its depth may be full.
@@ -137,8 +137,8 @@ def _find_full_queues(order: StreamOrder, nodes: Nodes, waits: HostWaits) -> Non
 def _wake_ups(order: StreamOrder, nodes: Nodes) -> Edges:
     """A gap that always ends just after the GPU's work does may be a wait, or host code of about that length.
 
-    It is a wait if its end follows the GPU's more closely than it follows its own start, if the thread sleeps in the
-    operating system, or if it asked to be called back.
+    It is a wait if its end follows the GPU's more closely than it follows its own start, if the thread is blocked on a
+    lock, or if it asked to be called back.
     """
     trace, ops = order.trace, order.ops
     rows = np.flatnonzero(nodes.gap >= _SHORTEST_HIDDEN_WAIT_NS) if len(ops) else np.empty(0, np.int64)
@@ -153,7 +153,10 @@ def _wake_ups(order: StreamOrder, nodes: Nodes) -> Edges:
     called_back = np.searchsorted(callbacks, end) > np.searchsorted(callbacks, pick(ops.issued, source, 0))
     asleep = np.zeros(len(rows), bool)
     for number, own in rows_by(thread[just_after]).items() if len(trace.os_calls) else ():
-        os_calls, own = trace.os_calls.take(trace.os_calls.thread == number), np.flatnonzero(just_after)[own]
+        os_calls, own = (
+            trace.os_calls.take((trace.os_calls.thread == number) & (trace.os_calls.waits_for == OsWait.THREAD)),
+            np.flatnonzero(just_after)[own],
+        )
         asleep[own] = 2 * Spans.union(os_calls.start, os_calls.end).overlap(start[own], end[own]) > gap[own]
     woken = just_after & (called_back | (recurs(site, just_after) & (moves_with_it | asleep)))
     return Edges.between(source[woken], rows[woken], EdgeKind.WAKE_UP, called_back[woken])

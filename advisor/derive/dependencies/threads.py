@@ -35,8 +35,15 @@ class Threads:
     def leading(self, marking_threads: list[int]) -> Mask:
         """Whether each team sets the pace, or only runs beside those that do. Marks of the steps tell that best."""
         marking = [self.team_of[thread] for thread in marking_threads if thread in self.team_of]
-        enough = self.work[marking].min() if marking else _SHARE_OF_A_LEADING_TEAM * self.work[0]
-        return self.communicates | (self.work >= max(enough, min(1, self.work[0])))
+        if marking and self.work[marking].max() >= _SHARE_OF_A_LEADING_TEAM * self.work[0]:
+            leading = self.communicates | np.isin(np.arange(len(self.work)), marking)
+        else:
+            leading = self.communicates | (self.work >= _SHARE_OF_A_LEADING_TEAM * self.work[0])
+        # A thread that is woken for each step does a part of it.
+        source, target = self.team[self.hand_overs.source], self.team[self.hand_overs.target]
+        linked = (source >= 0) & (target >= 0) & (leading[source] | leading[target])
+        leading[source[linked]] = leading[target[linked]] = True
+        return leading
 
 
 def kind_is(calls: Calls, *kinds: CallKind) -> Mask:
@@ -58,12 +65,12 @@ def find_threads(trace: Trace) -> Threads:
     thread, firsts = group(calls.thread)
     kernel_time = total_by(pick(thread, ops.call, -1) + 1, ops.kernel_time, len(firsts) + 1)[1:]
     call_count, communicating = (np.bincount(thread[some], minlength=len(firsts)) for some in (works, communicates))
-    hand_overs = NO_EDGES
+    turns = wakings = NO_EDGES
     if len(firsts) > 1:
         takes_part = call_count + np.bincount(thread[calls.kind == CallKind.SYNC], minlength=len(firsts)) > 0
         rows = np.flatnonzero(counts & gather(takes_part, thread))
-        hand_overs = find_hand_overs(trace, rows, thread, computes=kernel_time + communicating > 0)
-    root = _connected(len(firsts), thread[hand_overs.source], thread[hand_overs.target])
+        turns, wakings = find_hand_overs(trace, rows, thread, computes=kernel_time + communicating > 0)
+    root = _connected(len(firsts), thread[turns.source], thread[turns.target])
     kernel_time, call_count, communicating = (
         total_by(root, column, len(firsts)) for column in (kernel_time, call_count, communicating)
     )
@@ -75,7 +82,7 @@ def find_threads(trace: Trace) -> Threads:
     return Threads(
         np.where(counts, gather(team, thread), np.int32(-1)),
         outer,
-        hand_overs,
+        Edges.join([turns, wakings]),
         dict(zip(calls.thread[firsts][team >= 0].tolist(), team[team >= 0].tolist(), strict=True)),
         work[roots] if len(roots) else np.zeros(1, np.int64),
         communicating[roots] > 0 if len(roots) else np.zeros(1, bool),

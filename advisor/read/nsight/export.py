@@ -1,6 +1,5 @@
 """Assembles a trace for each process of an export that did work."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from advisor.core.arrays import Ints, find, gather, sort_order
 from advisor.core.errors import AdvisorError
 from advisor.knowledge.model import Knowledge
-from advisor.read.meaning import complete, described_gpu, kernel_types, typed_calls
+from advisor.read.meaning import complete, described_gpu, kernel_types, typed_calls, typed_os_calls
 from advisor.read.nsight import cuda, mpi
 from advisor.read.nsight.database import Database
 from advisor.read.nsight.gpus import Machine
@@ -17,7 +16,7 @@ from advisor.read.nsight.nvtx import read_annotations, read_nccl_calls
 from advisor.read.nsight.openmp import read_regions
 from advisor.read.nsight.rows import RawRows, by_process, pid_of, size, stack, take, threads_of, timed
 from advisor.read.nsight.stacks import read_cpu_samples, read_python_stacks
-from advisor.trace import Calls, Names, OpKind, OsCalls, Overheads, Ranges, Regions, Samples, Trace
+from advisor.trace import Calls, Names, OpKind, Overheads, Ranges, Regions, Samples, Trace
 
 
 class EmptyReport(AdvisorError):
@@ -32,7 +31,7 @@ class EmptyReport(AdvisorError):
 def read_export(export: Path, source: Path, knowledge: Knowledge) -> list[Trace]:
     """`source` is the file that the user gave, for messages."""
     with Database(export, source) as db:
-        return list(_Export(db, knowledge).traces())
+        return _Export(db, knowledge).traces()
 
 
 class _Export:
@@ -66,7 +65,7 @@ class _Export:
         rows = db.scan(table, selection, f"{db.first_of(table, 'nestingLevel')} = 0")
         return {**rows, "name": db.names(rows["name"], self.names)}
 
-    def traces(self) -> Iterator[Trace]:
+    def traces(self) -> list[Trace]:
         host_only = (self.calls, self.ranges, self.os_calls, self.cpu_samples, self.python_samples)
         tables = [rows for table in (self.ops, self.mpi, self.regions, *host_only) for rows in table.values()]
         if not tables:
@@ -80,8 +79,12 @@ class _Export:
             busiest = next(table for table in host_only if table)
             working = [max(sorted(busiest), key=lambda process: size(busiest[process]))]
         self.capture.processes = len(working)
-        for process in working:
-            yield self._trace(process, working)
+        traces = [self._trace(process, working) for process in working]
+        if any(trace.lost_rows for trace in traces):
+            kept = [events for trace in traces for events in (trace.calls, trace.ops, trace.ranges) if len(events)]
+            self.capture.first_ns = min((int(events.start.min()) for events in kept), default=0)
+            self.capture.last_ns = max((int(events.end.max()) for events in kept), default=1)
+        return traces
 
     def _trace(self, process: int, working: list[int]) -> Trace:
         mpi_calls, mpi_rows = mpi.as_calls(self.mpi[process], self.names)
@@ -108,7 +111,8 @@ class _Export:
         )  # fmt: skip
         self._add_host_activity(trace, process)
         trace.communicators = _nccl_groups(complete(self.knowledge, trace), self.nccl_calls[process])
-        trace.warnings, trace.lost_gpu_events = self.metadata.diagnose(process, working)
+        warnings, trace.lost_gpu_events = self.metadata.diagnose(process, working)
+        trace.warnings += warnings
         return trace
 
     def _sorted_calls(self, rows: RawRows, cuda_calls: int) -> tuple[Calls, Ints, Ints]:
@@ -139,7 +143,9 @@ class _Export:
         call = find(trace.calls.start, sites["start"])
         trace.calls.site[call[call >= 0]] = sites["function"][call >= 0]
         trace.samples = Samples(samples["start"], threads_of(samples), samples["function"], samples["stack"])
-        trace.os_calls = OsCalls(os_calls["start"], os_calls["end"], threads_of(os_calls), os_calls["name"])
+        trace.os_calls = typed_os_calls(
+            self.knowledge, self.names, os_calls["start"], os_calls["end"], threads_of(os_calls), os_calls["name"]
+        )
         trace.overheads = Overheads(overheads["start"], overheads["end"], threads_of(overheads))
 
 

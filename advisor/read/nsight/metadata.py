@@ -15,6 +15,7 @@ _SIZE_VARIABLES = ("WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE")
 _SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSW|CREDENTIAL|AUTH|KEY|COOKIE|SESSION_ID|_PAT$|DSN", re.IGNORECASE)
 _OPTIONS = {"Cuda": "cuda", "NvtxEvents": "nvtx", "OSRuntime": "osrt", "CpuCycles": "cpu samples"}
 _ERROR = 3
+_IMPORT_FAILED = "Error when processing events"
 # Diagnostics are passed on in our words: their own text can hold paths. The flag says that GPU rows may be missing.
 _DIAGNOSTICS = [
     (r"were lost.*sampling rate", "nsys lost some CPU samples; function names rest on the remaining ones.", False),
@@ -23,7 +24,7 @@ _DIAGNOSTICS = [
         "nsys lost events while recording.",
         True,
     ),
-    (r"Error when processing events", "nsys failed to process some events, so the capture is incomplete.", True),
+    (_IMPORT_FAILED, "nsys failed to process some events, so the capture is incomplete.", True),
     (
         r"CUDA driver version.*is not supported",
         "The nsys that recorded this is older than the CUDA driver; it may have missed events.",
@@ -110,7 +111,7 @@ class Metadata:
         for owner, severity, text in self._db.rows("DIAGNOSTIC_EVENT", "globalPid", "severity", "text"):
             about = process_of(owner or 0)
             # Launchers and shells draw warnings in healthy reports. Errors are not always filed under their process.
-            if about == process or (severity == _ERROR and about not in working):
+            if about == process or (about not in working and (severity == _ERROR or _IMPORT_FAILED in str(text))):
                 matches = (
                     (said, lost) for pattern, said, lost in _DIAGNOSTICS if re.search(pattern, str(text), re.DOTALL)
                 )

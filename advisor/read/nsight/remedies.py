@@ -35,6 +35,13 @@ _REMEDIES = {
         " --trace=openmp."
     ),
     "samples": "No CPU samples were recorded. Record with --sample=process-tree, or --python-sampling=true.",
+    "computing": (
+        "The capture holds uploads and no kernel, so it probably ended while the program was still loading. Record"
+        " again, later or for longer, with --delay or --duration."
+    ),
+    "see_ranges": "add NVTX ranges",
+    "see_samples": "record with --sample=process-tree and a build that has symbols",
+    "see_python": "record with --python-sampling=true",
     "graph_nodes": "record with --cuda-graph-trace=node to see their kernels.",
     "lost_events": (
         "GPU events are missing from the capture, so a busy GPU may look idle. Record fewer steps, and let the program"

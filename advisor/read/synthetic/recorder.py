@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from advisor.knowledge.model import Knowledge
-from advisor.read.meaning import complete, described_gpu, kernel_types, typed_calls
+from advisor.read.meaning import complete, described_gpu, kernel_types, typed_calls, typed_os_calls
 from advisor.read.nsight.remedies import NSIGHT
 from advisor.read.synthetic.program import Action, Program
 from advisor.trace import (
@@ -94,7 +94,7 @@ class Recorder:
             messages=messages,
             regions=Regions.of(self.rows[Regions]),
             samples=Samples.of(sorted(self.rows[Samples])),
-            os_calls=OsCalls.of(self.rows[OsCalls]),
+            os_calls=typed_os_calls(knowledge, self.names, *np.array(self.rows[OsCalls], np.int64).reshape(-1, 4).T),
             pid=self.rank,
             rank=self.rank if self.program.ranks > 1 else None,
         )

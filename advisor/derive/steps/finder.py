@@ -1,0 +1,212 @@
+"""Chooses the window: the steady state, or what the user asked for."""
+
+import re
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from advisor.core.arrays import NEVER, Ints, pick
+from advisor.core.errors import AdvisorError, did_you_mean
+from advisor.core.text import shorten
+from advisor.core.units import format_span, parse_as
+from advisor.derive.attribution.ranges import RangeIndex
+from advisor.derive.dependencies.threads import Threads
+from advisor.derive.steps.inference import step_times, suggested_cuts
+from advisor.derive.steps.levels import FEWEST_STEPS, choose_step, level_of
+from advisor.derive.steps.marks import outermost, suggested_marks
+from advisor.derive.steps.sequence import Tokens, WorkDone, tokens_of
+from advisor.derive.steps.window import Window
+from advisor.report.model import Basis
+from advisor.trace import CallKind, Effect, Trace
+
+_STEPS_COVER, _MATERIAL, _MOST_WORK = 0.8, 0.05, 0.65
+_SLOW_START, _NOTICEABLE, _MOST_WARM_UP_STEPS = 1.75, 1.1, 20
+
+
+def parse_times(choice: str) -> tuple[int, int] | None:
+    """FROM:TO as nanoseconds; None if the choice is a name."""
+    if not re.fullmatch(r"\s*(-?[\d.]+\s*[\wµ]*)?\s*:\s*(-?[\d.]+\s*[\wµ]*)?\s*", choice):
+        return None
+    try:
+        first, last = (side.strip() for side in choice.split(":"))
+        start, end = (
+            round(parse_as(side, "time")) if side else edge for side, edge in ((first, NEVER), (last, -NEVER))
+        )
+    except ValueError as error:
+        raise AdvisorError(f"Window {choice}: {error}, as in 1.5s:2s.") from error
+    if start >= end:
+        raise AdvisorError(f"Window {choice} ends before it starts. Write FROM:TO, as in 1.5s:2s.")
+    return start, end
+
+
+class WindowFinder:
+    def __init__(self, trace: Trace, threads: Threads, ranges: RangeIndex) -> None:
+        self.trace, self.threads, self.ranges, self.work = trace, threads, ranges, WorkDone(trace)
+        self._gpu_done = np.maximum.accumulate(trace.ops.end)
+
+    def find(self, choice: str) -> Window:
+        first, last = self.trace.capture.first_ns, max(self.trace.capture.last_ns, self.trace.capture.first_ns + 1)
+        if choice == "auto":
+            window = self._steady_state(first, last)
+        elif choice == "all":
+            window = self._between(first, last, "all")
+        elif times := parse_times(choice):
+            if times[0] >= last or times[1] <= first:
+                raise AdvisorError(
+                    f"{self.trace.capture.source}: window {choice} holds no events. They lie in"
+                    f" {format_span(first, last)}."
+                )
+            window = self._between(max(times[0], first), min(times[1], last), "times")
+        else:
+            window = self._named(choice)
+        return replace(window, end=max(window.end, window.start + 1))
+
+    @cached_property
+    def _tokens(self) -> Tokens:
+        return tokens_of(self.trace, self.threads)
+
+    @cached_property
+    def _working_ranges(self) -> Ints:
+        """A thread that does no work marks nothing."""
+        leading, rows = self.threads.leading([]), self.ranges.user.rows
+        working = [thread for thread, team in self.threads.team_of.items() if leading[team]]
+        return rows[np.isin(self.trace.ranges.thread[rows], working)] if self.threads.work[0] else rows
+
+    def _done(self, host_times: Ints) -> Ints:
+        """When both the host and the GPU had finished all that was issued before each time."""
+        issued = np.searchsorted(self.trace.ops.issued, host_times) - 1
+        done: Ints = np.maximum(host_times, pick(self._gpu_done, issued, NEVER))
+        return done
+
+    def _steady_state(self, first: int, last: int) -> Window:
+        begun, stopped = self._of_interest(first, last)
+        steps = self._steps(begun, stopped) or (self._steps(first, last) if (begun, stopped) != (first, last) else None)
+        if steps and not self._run_side_by_side(steps):
+            return self._without_warm_up(steps)
+        begun = max(self._capture_start(first, last), self._set_up(first, last))
+        issued = self.work.issued[self.work.issued >= begun]
+        if not len(issued):
+            return self._bare(first, last, "all")
+        # Without a GPU, the code before the first call is work too.
+        return self._bare(int(issued[0]) if len(self.trace.ops) else begun, int(self.work.end.max()), "activity")
+
+    def _steps(self, first: int, last: int) -> Window | None:
+        tokens = self._tokens.take(slice(*np.searchsorted(self._tokens.start, [first, last])))
+        ranges, rows = self.trace.ranges, self._working_ranges
+        rows = rows[(ranges.start[rows] >= first) & (ranges.end[rows] <= last)]
+        levels = [
+            *(
+                level_of(tokens, self.work, np.searchsorted(tokens.start, marks.starts), marks)
+                for marks in suggested_marks(self.trace, self.ranges, tokens, rows)
+            ),
+            *(level_of(tokens, self.work, firsts) for firsts in suggested_cuts(tokens)),
+        ]
+        if (whole := self.work.share(first, last)) > 0:
+            levels = [replace(level, work_share=level.work_share / whole) for level in levels]
+        level = choose_step(levels)
+        if level and (marks := level.marks):
+            window = self._of_steps(marks.starts, marks.end, "steps" if marks.name else "inferred steps", marks.name)
+            return replace(window, marking_threads=marks.threads)
+        found = step_times(tokens, level.firsts, first) if level else None
+        holds_work = found and self.work.share(int(found[0][0]), found[1]) >= _MATERIAL * whole
+        return self._of_steps(*found, "inferred steps", "") if found and holds_work else None
+
+    def _set_up(self, first: int, last: int) -> int:
+        """The end of the last set-up call that most of the work follows."""
+        ends = self.trace.calls.end[self.trace.calls.kind == CallKind.SETUP]
+        return int(ends[2 * self.work.before(ends) <= self.work.before(np.array([last + 1]))].max(initial=first))
+
+    def _capture_start(self, first: int, last: int) -> int:
+        calls = self.trace.calls
+        switches = calls.take(np.flatnonzero(calls.kind == CallKind.PROFILER)[:1])
+        started = len(switches) and switches.effect[0] == Effect.STARTS_PROFILER
+        return int(switches.end[0]) if started and self.work.share(int(switches.end[0]), last) >= _MATERIAL else first
+
+    def _of_interest(self, first: int, last: int) -> tuple[int, int]:
+        """What the program marked as its run: a range that holds most of the work, or the start of the profiler."""
+        ranges, rows = self.trace.ranges, self._working_ranges
+        inside = self.work.before(ranges.end[rows]) - self.work.before(ranges.start[rows])
+        rows = rows[inside > _MOST_WORK * self.work.before(np.array([last + 1]))]
+        # One step may hold most of the work too, but there are others of its name.
+        rows = rows[np.bincount(self.ranges.label)[self.ranges.label[rows]] < FEWEST_STEPS] if len(rows) else rows
+        if len(rows):
+            return int(ranges.start[rows[-1]]), int(ranges.end[rows[-1]])
+        return self._capture_start(first, last), last
+
+    def _bare(self, start: int, end: int, basis: Basis) -> Window:
+        """The host's part ends with its last event; after that the GPU only drains its queue."""
+        events = (self.trace.calls, self.trace.ranges)
+        last_on_host = max((int(some.end.max()) for some in events if len(some)), default=end)
+        last_issued = int(self.trace.ops.issued[-1]) + 1 if len(self.trace.ops) else start
+        return Window(start, end, start, max(start, min(end, max(last_on_host, last_issued))), basis)
+
+    def _between(self, start: int, end: int, basis: Basis) -> Window:
+        """A window that the user chose, with the steps inside it if they fill it."""
+        window = self._bare(start, end, basis)
+        if (steps := self._steps(start, end)) and steps.duration >= _STEPS_COVER * (end - start):
+            bounds = np.clip(np.r_[start, steps.step_bounds[1:-1], end], start, end)
+            window = replace(window, step_starts=np.r_[start, steps.step_starts[1:]], step_bounds=bounds)
+            return replace(window, step_name=steps.step_name, marking_threads=steps.marking_threads)
+        return window
+
+    def _named(self, name: str) -> Window:
+        ranges, names, texts = self.trace.ranges, self.trace.names, self.trace.range_texts
+        exact = np.array([text == name for text in texts], bool)[ranges.text]
+        family = names.map(
+            self.ranges.label, lambda label: name in (label, label.removesuffix("N").rstrip(" _-#:=")), bool
+        )
+        rows = np.flatnonzero(exact if exact.any() else family)
+        if not len(rows):
+            known = {shorten(names[code]) for code in np.unique(self.ranges.label)[:1000]}
+            raise AdvisorError(
+                f"{self.trace.capture.source}: no NVTX range is named {name}. {did_you_mean(name, known)} "
+                "A window can also be auto, all, or FROM:TO as in 1.5s:2s."
+            )
+        threads, rows = np.unique(ranges.thread[rows]).tolist(), outermost(self.trace, rows)
+        starts, end = ranges.start[rows], int(ranges.end[rows[-1]])
+        if len(starts) > 1:
+            window = self._of_steps(starts, end, "steps", names[self.ranges.label[rows[0]]])
+            return replace(window, marking_threads=threads)
+        return self._between(int(starts[0]), int(self._done(np.array([end]))[0]), "range")
+
+    def _of_steps(self, starts: Ints, end: int, basis: Basis, name: str) -> Window:
+        bounds = self._done(np.r_[starts, end])
+        return Window(int(bounds[0]), int(bounds[-1]), int(starts[0]), end, basis, starts, bounds, name)
+
+    def _own_times(self, window: Window) -> Ints:
+        """How long each step would take with nothing queued before it: the host's time outside waits, and the GPU's."""
+        ops, tokens, edges = self.trace.ops, self._tokens, np.r_[window.step_starts, window.host_end]
+        waiting = tokens.take(tokens.waits & (len(ops) > 0))
+        waited = np.r_[0, np.cumsum(waiting.end - waiting.start)][np.searchsorted(waiting.start, edges)]
+        own: Ints = np.diff(edges - waited + np.r_[0, np.cumsum(ops.duration)][np.searchsorted(ops.issued, edges)])
+        return own
+
+    def _run_side_by_side(self, window: Window) -> bool:
+        """Chunks that were all queued at once, on streams of their own, end together and have no time of their own."""
+        durations, own = window.step_durations, self._own_times(window)
+        ops = self.trace.ops.take(slice(*np.searchsorted(self.trace.ops.issued, [window.host_start, window.host_end])))
+        ran_before = 2 * np.count_nonzero(ops.end <= window.start) > len(ops)
+        are_equal = own.max() < _SLOW_START * np.median(own)
+        return bool(ran_before or (are_equal and 2 * np.median(durations) < min(durations.mean(), np.median(own))))
+
+    def _without_warm_up(self, window: Window) -> Window:
+        durations, count, edges = (
+            window.step_durations,
+            len(window.step_starts),
+            np.r_[window.step_starts, window.host_end],
+        )
+        early = min(max(3, count // 4), _MOST_WARM_UP_STEPS, count // 2)
+        # Steps may shrink all through a run, so the early ones are held against those just after them.
+        settled, own = slice(early, early + _MOST_WARM_UP_STEPS), self._own_times(window)
+        calls, usual = np.diff(np.searchsorted(self._tokens.start, edges)), np.median(durations[settled])
+        # The first step of a pipeline takes long only because nothing ran before it.
+        fills_a_pipeline = (own <= _SLOW_START * np.median(own[settled])) & (2 * np.diff(edges) < durations)
+        slow = (durations > _SLOW_START * usual) & ~fills_a_pipeline
+        slow |= (calls > calls[early:].max()) & (durations > _NOTICEABLE * usual)  # It sets something up.
+        # A loop with a slow step every so often has it early on too, and that is no warm-up.
+        stands_out = slow & (durations > max(_SLOW_START * durations[early:].max(), _MATERIAL * window.duration))
+        dropped = int(np.flatnonzero(np.r_[True, stands_out[:early]])[-1])
+        while dropped < count // 2 and slow[dropped]:
+            dropped += 1
+        return replace(window.only_steps(dropped, count), warm_up_steps=dropped)

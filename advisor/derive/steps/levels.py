@@ -1,0 +1,139 @@
+"""The nested levels at which a program repeats itself, judged alike, and the choice of its step among them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from advisor.core.arrays import Floats, Ints, group
+from advisor.derive.steps.sequence import Tokens, WorkDone
+
+FEWEST_STEPS = 3
+_ENOUGH_STEPS = 5
+_TOKENS_STUDIED, _MOST_CELLS = 30_000, 200_000
+_NEXT_TO_NOTHING, _BY_THE_DATA, _A_PHASE, _TOO_UNLIKE = 0.02, 0.1, 0.3, 0.35  # shares that a level leaves unexplained
+_MOST_UNITS = 0.7
+_WHOLE_MODEL_CALLS, _WHOLE_MODEL_KINDS = 100, 10
+_MOST_OF_THE_WORK, _SOME_OF_THE_WORK, _NEARLY_AS_MUCH = 0.5, 0.2, 0.7
+
+
+@dataclass(frozen=True)
+class Marks:
+    """The ranges that a level comes from."""
+
+    name: str  # empty if a cycle of several makes a unit
+    starts: Ints
+    end: int
+    fill: bool  # They hold nearly all of their time or calls, and are no part of something larger.
+    called_a_step: bool
+    threads: list[int] = field(default_factory=list)
+    differ_by_place: bool = False  # Their counter cycles, and each number has a length of its own, as layers do.
+
+
+@dataclass(frozen=True)
+class Level:
+    """One way to cut the tokens into units."""
+
+    firsts: Ints  # the token at which each unit begins
+    marks: Marks | None
+    work_share: float
+    token_share: float
+    unlike: tuple[float, float]  # the shares of tokens and of work that a unit does not share with the one before it
+    usually_unlike: float  # the share of tokens that most units stay under
+    length: float  # in tokens
+    waits: bool  # Most units wait for their work, as steps do and layers seldom.
+    is_large: bool  # A unit has as many calls, of as many kinds, as a whole model.
+
+    def is_coarser_than(self, other: "Level") -> bool:
+        return self.length >= 1.5 * other.length
+
+
+def level_of(tokens: Tokens, work: WorkDone, firsts: Ints, marks: Marks | None = None) -> Level:
+    units, length = len(firsts), float(firsts[-1] - firsts[0]) / (len(firsts) - 1)
+    if marks:
+        work_share = work.share(int(marks.starts[0]), marks.end)
+    else:
+        work_share = min(1, work.share(*tokens.start[firsts[[0, -1]]].tolist()) * units / (units - 1))
+    # The later half is past the warm-up.
+    studied = max(2, int(_TOKENS_STUDIED // max(length, 1)))
+    edges = firsts[min(units // 2, max(units - 1 - studied, (units - 1) // 4)) :][: studied + 1]
+    own, unit = tokens.take(slice(edges[0], edges[-1])), np.repeat(np.arange(len(edges) - 1), np.diff(edges))
+    kind = group(own.token)[0] % max(_MOST_CELLS // len(edges), _WHOLE_MODEL_KINDS)
+    kinds = int(kind.max(initial=0)) + 1
+    counts = np.bincount(unit * kinds + kind, minlength=(len(edges) - 1) * kinds).reshape(-1, kinds)
+    times = np.diff(work.before(np.append(own.start, own.end[-1:] + 1))) if len(own) else own.start
+    usual_time = np.bincount(kind, times, kinds) / np.maximum(counts.sum(axis=0), 1)
+    by_unit = np.abs(np.diff(counts, axis=0)).sum(axis=1) / np.maximum((counts[1:] + counts[:-1]).sum(axis=1), 1)
+    return Level(
+        firsts,
+        marks,
+        work_share,
+        token_share=length * units / max(len(tokens), 1),
+        unlike=(_unlike(counts, np.ones(kinds)), _unlike(counts, usual_time)),
+        usually_unlike=float(np.quantile(by_unit, _MOST_UNITS)),
+        length=length,
+        waits=bool(np.mean(np.bincount(unit, own.waits, len(counts)) > 0) > 0.5),
+        is_large=bool(np.median(counts.sum(axis=1)) >= _WHOLE_MODEL_CALLS and kinds >= _WHOLE_MODEL_KINDS),
+    )
+
+
+def _unlike(counts: Ints, weight: Floats) -> float:
+    both = float((counts[1:] + counts[:-1]).sum(axis=0) @ weight)
+    return float(np.abs(np.diff(counts, axis=0)).sum(axis=0) @ weight) / both if both else 0.0
+
+
+def choose_step(levels: Sequence[Level]) -> Level | None:
+    """The finest level that leaves nothing out, unless the program marks one. None if the evidence is weak."""
+    levels = [level for level in levels if _repeats(level)]
+    widest = max(levels, key=lambda level: level.work_share, default=None)
+    levels = [level for level in levels if widest and _holds_the_work(level, widest)]
+    complete = [level for level in levels if _is_complete(level, [one for one in levels if one.is_coarser_than(level)])]
+    marked = [level for level in complete if level.marks and level.marks.fill]
+    if named := [level for level in marked if level.marks and level.marks.called_a_step]:
+        return max(named, key=lambda level: (round(level.work_share, 1), level.length))
+    chosen = _finest(complete)
+    if not marked or not chosen:
+        return chosen
+    outermost = max(
+        marked, key=lambda level: (len(level.firsts) >= _ENOUGH_STEPS, round(level.work_share, 1), level.length)
+    )
+    if len(outermost.firsts) < _ENOUGH_STEPS:  # Such as epochs.
+        return chosen if chosen.is_large and outermost.is_coarser_than(chosen) else outermost
+    return _finest([level for level in marked if level.is_large and level.waits]) or outermost
+
+
+def _repeats(level: Level) -> bool:
+    if level.marks and level.marks.fill:
+        return level.work_share >= _SOME_OF_THE_WORK / (4 if level.token_share >= _MOST_OF_THE_WORK else 1)
+    enough = _SOME_OF_THE_WORK if level.token_share >= _MOST_OF_THE_WORK else _MOST_OF_THE_WORK
+    return level.work_share >= enough and sum(level.unlike) / 2 <= _TOO_UNLIKE
+
+
+def _holds_the_work(level: Level, widest: Level) -> bool:
+    """Marks may be on only the later steps of a loop."""
+    marks_the_same_loop = (
+        level.marks and level.marks.fill and not level.is_coarser_than(widest) and not widest.is_coarser_than(level)
+    )
+    is_named = level.marks and level.marks.called_a_step and level.work_share >= _SOME_OF_THE_WORK
+    return bool(marks_the_same_loop or is_named) or level.work_share >= _NEARLY_AS_MUCH * widest.work_share
+
+
+def _is_complete(level: Level, coarser: Sequence[Level]) -> bool:
+    """Layers leave out the head and the optimizer. Steps may leave out a phase, such as an evaluation."""
+    marks = level.marks if level.marks and level.marks.fill else None
+    if marks and marks.differ_by_place and not level.is_large:
+        return False
+    if not coarser or (marks and marks.called_a_step):
+        return True
+    well_seen = [one for one in coarser if len(one.firsts) >= _ENOUGH_STEPS]
+    noise = 1.5 * min(max(one.unlike) for one in well_seen or coarser)
+    tolerated = _A_PHASE if level.usually_unlike <= noise + _NEXT_TO_NOTHING else _BY_THE_DATA
+    if level.waits and (marks or level.is_large or not well_seen) and sum(level.unlike) / 2 <= noise + tolerated:
+        return True
+    is_a_burst = not (level.waits or level.is_large or marks) and any(one.waits for one in coarser)
+    return not is_a_burst and max(level.unlike) <= noise + _NEXT_TO_NOTHING
+
+
+def _finest(levels: Sequence[Level]) -> Level | None:
+    finest = [level for level in levels if not any(level.is_coarser_than(other) for other in levels)]
+    return min(finest, key=lambda level: (level.marks is not None, sum(level.unlike) - level.work_share), default=None)

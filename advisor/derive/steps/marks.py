@@ -1,0 +1,67 @@
+"""Levels that the program's own ranges suggest."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from advisor.core.arrays import Ints, group, median_by, rows_by, total_by
+from advisor.core.intervals import Spans
+from advisor.derive.attribution.ranges import RangeIndex
+from advisor.derive.steps.levels import FEWEST_STEPS, Marks
+from advisor.derive.steps.sequence import Tokens
+from advisor.trace import Trace
+
+_FILLED, _CUT_SHORT, _UNEQUAL = 0.8, 0.75, 1.5
+_MOST_NAMES = 32
+# A name only decides between levels that the evidence cannot tell apart.
+_STEP_NAME = re.compile(r"(^|[\W_]|(?<=[a-z])(?=[A-Z]))(?i:step|iter|iteration|batch)[\W_]*N?$")
+
+
+def suggested_marks(trace: Trace, ranges: RangeIndex, tokens: Tokens, rows: Ints) -> Iterator[Marks]:
+    """Of the names among `rows` that repeat, those that take the most time."""
+    label, size = ranges.label[rows], len(trace.names)
+    time = total_by(label, trace.ranges.duration[rows] + 1, size) * (np.bincount(label, minlength=size) >= FEWEST_STEPS)
+    longest = np.argsort(-time, kind="stable")[: min(_MOST_NAMES, np.count_nonzero(time))]
+    rows = rows[np.isin(label, longest)]
+    for code, own in rows_by(ranges.label[rows]).items():
+        threads = np.unique(trace.ranges.thread[rows[own]]).tolist()
+        own, name = outermost(trace, rows[own]), trace.names[code]
+        if len(own) < FEWEST_STEPS:
+            continue
+        text, firsts = group(trace.ranges.text[own])
+        usual = median_by(text, trace.ranges.duration[own], len(firsts))
+        cycles = len(firsts) > 1 and len(own) >= FEWEST_STEPS * len(firsts)
+        differ = bool(cycles and usual.max() > _UNEQUAL * usual.min())
+        yield replace(_marks(trace, tokens, name, own, own), threads=threads, differ_by_place=differ)
+        if differ:
+            yield replace(_marks(trace, tokens, "", own[text == 0], own), threads=threads)
+
+
+def outermost(trace: Trace, rows: Ints) -> Ints:
+    """Those not inside another. If threads have them side by side, those of the thread that has most."""
+    ranges = trace.ranges
+    overlaps = ranges.start[rows[1:]] < np.maximum.accumulate(ranges.end[rows])[:-1]
+    if 5 * np.count_nonzero(overlaps & (np.diff(ranges.thread[rows]) != 0)) > len(rows):
+        return outermost(trace, rows[max(rows_by(ranges.thread[rows]).values(), key=len)])
+    return rows[np.r_[True, ranges.end[rows[1:]] > np.maximum.accumulate(ranges.end[rows])[:-1]]]
+
+
+def _marks(trace: Trace, tokens: Tokens, name: str, opening: Ints, parts: Ints) -> Marks:
+    ranges = trace.ranges
+    starts, end, covered = (
+        ranges.start[opening],
+        int(ranges.end[parts[-1]]),
+        Spans.union(ranges.start[parts], ranges.end[parts]),
+    )
+    inside = int((np.searchsorted(tokens.start, covered.end) - np.searchsorted(tokens.start, covered.start)).sum())
+    lengths = np.diff(np.searchsorted(tokens.start, np.r_[starts, end]))
+    fills_time = covered.total >= _FILLED * (end - starts[0])
+    fill = fills_time or inside > _FILLED * lengths.sum()
+    # The capture may have begun or ended in the middle of one.
+    is_cut = lengths < _CUT_SHORT * lengths[1:-1].min()
+    if is_cut[-1] and len(starts) > FEWEST_STEPS:
+        starts, end = starts[:-1], int(starts[-1])
+    starts = starts[int(is_cut[0] and len(starts) > FEWEST_STEPS) :]
+    return Marks(name, starts, end, bool(fill), bool(_STEP_NAME.search(name) and fill))

@@ -1,0 +1,89 @@
+"""Sorts the parts of a window by what they compute, as into prompt and decode, or training and evaluation."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from advisor.core.arrays import Floats, Ints, Mask, count_up_to, group, pick, total_by
+from advisor.trace import Names, Ops, Trace
+
+_ALIKE, _MOST_PHASES, _KINDS = 0.7, 4, 64
+_LEAST_SHARE, _ALL_BUT_A_FEW = 0.05, 0.95
+MOST_PARTS = 50_000
+
+
+@dataclass
+class Phases:
+    """The window in parts, each of one phase. Without phases there are no parts."""
+
+    names: list[str]
+    starts: Ints  # on the host
+    bounds: Ints
+    phase: Ints  # of each part; -1 for one that is like no others
+    are_steps: bool = True  # Otherwise each step has several.
+
+    def at(self, host_times: Ints) -> Ints:
+        return pick(self.phase, np.searchsorted(self.starts, host_times, "right") - 1, -1)
+
+
+NO_PHASES = Phases([], *np.empty((3, 0), np.int64))
+
+
+def phases_of(trace: Trace, ops: Ops, place: Callable[[], Ints], starts: Ints, bounds: Ints) -> Phases:
+    """`place` gives each operation's outermost range inside a step."""
+    if (
+        not 2 <= len(starts) <= MOST_PARTS
+        or len(set(trace.configs.full_name)) < 2
+        or not (time := ops.kernel_time).any()
+    ):
+        return NO_PHASES
+    part = count_up_to(starts[1:], ops.issued)
+    mix = _mixes(part, pick(group(trace.configs.full_name)[0] + 1, ops.config, 0), time, len(starts))
+    phase, length = _clusters(mix), np.diff(bounds)
+    if phase.max() < 1:
+        return NO_PHASES
+    share = np.bincount(phase + 1, length, _MOST_PHASES + 1)[1:] / length.sum()
+    busy = np.bincount(phase[part] + 1, time, _MOST_PHASES + 1)[1:] / time.sum()
+    kept = np.flatnonzero((share >= _LEAST_SHARE) & (busy >= _LEAST_SHARE))
+    if len(kept) < 2 or share[kept].sum() < _ALL_BUT_A_FEW:
+        return NO_PHASES
+    phase = np.where(np.isin(phase, kept), np.searchsorted(kept, phase), -1)
+    return Phases(
+        [_name(trace.names, phase[part] == number, time, place(), ops.name) for number in range(len(kept))],
+        starts,
+        bounds,
+        phase,
+    )
+
+
+def _mixes(part: Ints, kind: Ints, time: Ints, parts: int) -> Floats:
+    """Each part's share of each kernel, at the kernel's mean length: a step that is only slower is no other phase."""
+    total, count = np.bincount(kind, time), np.bincount(kind)
+    column = np.minimum(np.argsort(np.argsort(-total)), _KINDS - 1)[kind]
+    mix = np.bincount(part * _KINDS + column, (total / np.maximum(count, 1))[kind], parts * _KINDS).reshape(
+        parts, _KINDS
+    )
+    shares: Floats = mix / np.maximum(mix.sum(axis=1, keepdims=True), 1)
+    return shares
+
+
+def _clusters(mix: Floats) -> Ints:
+    phase = np.full(len(mix), -1)
+    for number in range(_MOST_PHASES):
+        if len(left := np.flatnonzero((phase < 0) & mix.any(axis=1))):
+            typical = left[np.argmax(np.minimum(mix[left], mix[left].mean(axis=0)).sum(axis=1))]
+            phase[left[np.minimum(mix[left], mix[typical]).sum(axis=1) >= _ALIKE]] = number
+    return phase
+
+
+def _name(names: Names, own: Mask, time: Ints, place: Ints, kernel: Ints) -> str:
+    """The range, or else the kernel, that it has most of compared with the other phases."""
+    for codes in (place, kernel):
+        inside, outside = (
+            total_by(codes[rows], time[rows], len(names)) / max(time[rows].sum(), 1) for rows in (own, ~own)
+        )
+        best = int(np.argmax((inside - outside)[1:])) + 1
+        if inside[best] - outside[best] >= 1 - _ALIKE or codes is kernel:
+            break
+    return names[best]

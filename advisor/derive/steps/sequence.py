@@ -1,0 +1,86 @@
+"""What the busiest team of threads did, as a sequence of tokens in which repetition can be found."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from advisor.core.arrays import Columns, Floats, Ints, Mask, gather, group, pick, places, rows_by
+from advisor.derive.dependencies.threads import Threads, kind_is
+from advisor.trace import CallKind, Scope, Trace
+
+_LONG_REGION_NS = 1_000_000
+_REGIONS_STUDIED, _CLEAR_CYCLE, _NEARLY_AS_CLEAR = 1 << 17, 0.4, 0.8
+
+
+@dataclass
+class Tokens(Columns):
+    """A row for each call that issues work, waits for it or communicates."""
+
+    start: Ints
+    end: Ints
+    token: Ints  # equal for calls that do the same thing; numbered from 0
+    waits: Mask
+
+
+class WorkDone:
+    """Kernel time, by when it was issued. Loading a model can outlast its run, so copies count only alone."""
+
+    def __init__(self, trace: Trace) -> None:
+        ops, calls = trace.ops, trace.calls
+        if len(ops):
+            self.issued, self.end = ops.issued, ops.end
+            work = time if (time := ops.kernel_time).any() else ops.duration
+        else:
+            paces = kind_is(calls, CallKind.MPI, CallKind.OPENMP, CallKind.LAUNCH)
+            self.issued, self.end = calls.start[paces], calls.end[paces]
+            work = np.diff(
+                np.maximum.accumulate(self.end), prepend=self.issued[:1]
+            )  # with the code that leads up to each
+        self._before = np.r_[0, np.cumsum(work)]
+
+    def before(self, times: Ints) -> Ints:
+        return gather(self._before, places(self.issued, times))
+
+    def share(self, start: int, end: int) -> float:
+        return float(np.diff(self.before(np.array([start, end])))[0] / self._before[-1]) if self._before[-1] else 1.0
+
+
+def tokens_of(trace: Trace, threads: Threads) -> Tokens:
+    """A call's token is the operation that it launched, or else its own name."""
+    calls, ops = trace.calls, trace.ops
+    paces = kind_is(
+        calls, CallKind.LAUNCH, CallKind.COPY, CallKind.MEMSET, CallKind.SYNC, CallKind.MPI, CallKind.OPENMP
+    )
+    rows = np.flatnonzero((threads.team == 0) & paces).astype(np.int32)
+    if 20 * np.count_nonzero(gather(calls.start, rows[1:]) < gather(calls.end, rows[:-1])) > len(rows):
+        rows = rows[max(rows_by(calls.thread[rows]).values(), key=len)]  # Workers side by side mix by chance.
+    token = calls.name.astype(np.int64)
+    what = np.where(ops.config >= 0, pick(trace.configs.full_name, ops.config, 0), ops.name).astype(np.int64)
+    sized = np.flatnonzero(ops.bytes)
+    what[sized] |= np.log2(np.abs(ops.bytes[sized])).astype(np.int64) << 32
+    token[ops.call[ops.call >= 0]] = what[ops.call >= 0]
+    token[trace.messages.call] |= (trace.messages.peer.astype(np.int64) + 1) << 32
+    regions = trace.regions.call
+    token[regions] = -1 - _region_names(calls.start[regions], calls.end[regions])
+    waits = (gather(calls.scope, rows) != Scope.NONE) | (gather(calls.kind, rows) == CallKind.MPI)
+    return Tokens(gather(calls.start, rows), gather(calls.end, rows), group(gather(token, rows))[0], waits)
+
+
+def _region_names(start: Ints, end: Ints) -> Ints:
+    """OpenMP regions have no names. If their lengths or the gaps between them cycle, their place in it serves."""
+    middle = slice(max(0, (len(start) - _REGIONS_STUDIED) // 2), (len(start) + _REGIONS_STUDIED) // 2)
+    duration, gap = (end - start)[middle], (start[1:] - end[:-1])[middle]
+    if len(duration) > 8:
+        likeness = np.maximum(*(_autocorrelation(times)[: len(duration) // 3] for times in (duration, gap)))
+        likeness[:2] = 0
+        if likeness.max() >= _CLEAR_CYCLE:
+            return np.arange(len(start)) % int(np.argmax(likeness >= _NEARLY_AS_CLEAR * likeness.max()))
+    return (end - start > _LONG_REGION_NS).astype(np.int64)
+
+
+def _autocorrelation(times: Ints) -> Floats:
+    changes = np.diff(np.log(np.maximum(times, 1)))  # so that a slow drift is no likeness
+    spectrum = np.fft.rfft(changes - changes.mean(), 2 * len(changes))
+    products = np.fft.irfft(np.abs(spectrum) ** 2)[: len(changes)] / np.arange(len(changes), 0, -1)
+    likeness: Floats = products / max(products[0], 1e-4)
+    return likeness
