@@ -14,7 +14,7 @@ from advisor.execute.run import open_run
 from advisor.knowledge.files import built_in_knowledge
 from advisor.knowledge.model import Knowledge
 from advisor.ncu.profiles import read_profiles
-from advisor.read.nsight.formats import is_saved_report
+from advisor.read.formats import is_saved_report
 from advisor.read.reader import Progress, silent
 from advisor.report.model import Report
 from advisor.report.store import read_report, to_json

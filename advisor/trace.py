@@ -148,6 +148,12 @@ class RangeKind(IntEnum):
     LIBRARY = 2
 
 
+class FrameKind(IntEnum):
+    OWN = 0
+    INSTALLED = 1
+    MODULE = 2
+
+
 @dataclass
 class Events(Columns):
     start: Ints
@@ -236,6 +242,42 @@ class Ranges(Events):
 
 
 @dataclass
+class Operands(Columns):
+    """What is known of operators, sorted by `range`. Shapes, types and arguments are JSON lists."""
+
+    range: Ints
+    sequence: Ints  # A backward operator has that of its forward one; -1 for none.
+    shapes: Ints
+    types: Ints
+    arguments: Ints
+    site: Ints  # the calling function
+
+
+@dataclass
+class Collectives(Columns):
+    """What is known of the operations that communicate, sorted by `op`. Zero stands for unknown."""
+
+    op: Ints
+    group: Ints  # the same number on each of its ranks
+    operation: Ints
+    bytes: Ints  # the larger of its input and its output
+    size: Ints  # of the group
+    members: Ints
+
+
+@dataclass
+class Allocations(Columns):
+    """What a framework took from its pool of GPU memory, or gave back."""
+
+    start: Ints
+    thread: Ints
+    device: Ints
+    address: Ints
+    bytes: Ints  # negative for a release
+    total: Ints
+
+
+@dataclass
 class Messages(Columns):
     """The arguments of MPI calls. A call has a row for each message or request, and none if they are unknown."""
 
@@ -305,6 +347,8 @@ class Gpu:
     generation: float = 0
     metrics: dict[str, Series] = field(default_factory=dict)
     # The rest comes from the knowledge files, which explain it.
+    vendor: str = ""
+    words: Mapping[str, str] = field(default_factory=dict)
     link: str = ""
     link_rate: float = 0  # bytes per nanosecond of a large pinned copy
     memory_rate: float = 0
@@ -320,10 +364,23 @@ class Gpu:
 
 
 @dataclass(frozen=True)
-class Profiler:
-    """What to tell the user of this profiler."""
+class Costs:
+    """The nanoseconds that recording each event adds to the host's time."""
 
+    operator: int = 0
+    shapes: int = 0
+    frame: int = 0
+    launch: int = 0
+    yardstick: str = ""  # an operator that does no work
+    yardstick_ns: int = 0  # how long it lasted on the host that was measured
+
+
+@dataclass(frozen=True)
+class Profiler:
+    name: str
     remedies: Mapping[str, str]  # for each kind of data, why it may be missing and how to record it
+    step_mark: str = ""  # the range that it puts around each step itself
+    costs: Costs = Costs()
 
 
 @dataclass
@@ -362,7 +419,10 @@ class Trace:
     samples: Samples = field(default_factory=lambda: Samples.of([]))
     os_calls: OsCalls = field(default_factory=lambda: OsCalls.of([]))
     overheads: Overheads = field(default_factory=lambda: Overheads.of([]))
-    communicators: dict[int, int] = field(default_factory=dict)  # of the calls that launch collectives
+    operands: Operands = field(default_factory=lambda: Operands.of([]))
+    frames: Ranges = field(default_factory=lambda: Ranges.of([]))  # `text` is a name's code, and `kind` a FrameKind
+    collectives: Collectives = field(default_factory=lambda: Collectives.of([]))
+    allocations: Allocations = field(default_factory=lambda: Allocations.of([]))
     framework: str = "default"
     threads_take_turns: bool = False
     pid: int = 0

@@ -14,7 +14,7 @@ thresholds:
   max_gap: {default: 1ms, about: Longer host work after a sync probably needs its result; that is a host stall.}
 match: |
   WITH waits AS (
-    SELECT calls.id, calls.kind, calls.step, closes_step, next_gap_ns, phase, operator, calls.start_ns + waited_ns AS drained_ns,
+    SELECT calls.id, calls.kind, calls.step, closes_step, next_gap_ns, phase, calls.operator, calls.start_ns + waited_ns AS drained_ns,
            calls.end_ns + least(next_gap_ns, $max_gap) AS resumed_ns, copies.call AS copy_call, bytes, direction,
            coalesce(calls.function, copies.function) AS function,
            coalesce(direction = 'download' AND bytes <= $scalar_bytes, false) AS reads_value

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from advisor.capture.profiler import Profiler
 from advisor.core.errors import AdvisorError
-from advisor.read.nsight.formats import recorder_version
+from advisor.read.formats import recorder_version
 from advisor.read.nsight.programs import find_nsys
 
 _STREAM = ".qdstrm"

@@ -1,23 +1,25 @@
 """Checks the reports of one run."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from advisor.capture.checks import Check, Level, Rerun
 from advisor.capture.figures import CaptureFigures, figures_of
 from advisor.capture.profiler import first_that_records
+from advisor.capture.pytorch_checks import RERUN, check_trace
 from advisor.capture.report_checks import check_rank
 from advisor.capture.rerun import rerun_for
 from advisor.core.text import plural
 from advisor.execute.run import Run, open_run
 from advisor.knowledge.files import built_in_knowledge
+from advisor.read.formats import report_files
 from advisor.read.nsight.database import Database
 from advisor.read.nsight.export import EmptyReport
 from advisor.read.nsight.exporter import sqlite_export
-from advisor.read.nsight.formats import report_files
 from advisor.read.nsight.metadata import Metadata
 from advisor.read.nsight.programs import find_nsys
+from advisor.read.pytorch.remedies import PYTORCH
 from advisor.read.reader import Progress
 
 _RANKS_NAMED = 4
@@ -28,7 +30,9 @@ def examine(paths: Sequence[Path], nsys: Path | None, progress: Progress) -> tup
     try:
         with open_run(files, "auto", built_in_knowledge(), nsys, progress=progress) as run:
             ranks = run.map("Checking", figures_of)
-            checks = [*_ranks(run), *_merged(ranks)]
+            if ranks[0].capture.profiler == PYTORCH:
+                return [*_ranks(run), *_merged(ranks, check_trace)], RERUN
+            checks = [*_ranks(run), *_merged(ranks, check_rank)]
             per_rank = len(files) > 1 or (len(ranks) == 1 and not run.complete)
     except EmptyReport as empty:
         with Database(sqlite_export(empty.source, nsys, progress), empty.source) as db:
@@ -48,11 +52,11 @@ def _ranks(run: Run) -> list[Check]:
     return [Check(Level.NOTE, "ranks", text, "Pass the reports of all ranks together.")]
 
 
-def _merged(ranks: list[CaptureFigures]) -> list[Check]:
+def _merged(ranks: list[CaptureFigures], check_one: Callable[[CaptureFigures], list[Check]]) -> list[Check]:
     """One line for each subject: that of the first rank that fares worst, with the ranks that fare the same."""
     by_subject: dict[str, list[tuple[int | None, Check]]] = {}
     for facts in ranks:
-        for check in check_rank(facts):
+        for check in check_one(facts):
             by_subject.setdefault(check.subject, []).append((facts.rank, check))
     merged = []
     for results in by_subject.values():

@@ -50,12 +50,14 @@ def explain(
 ) -> None:
     """Say what to fix first, where it is, and what the fix will save.
 
-    REPORT is a .nsys-rep, .qdrep, .qdstrm or .sqlite file. Several reports, or a folder of them, are the ranks of one
-    run. A report saved with --format json is shown again without analysis.
+    REPORT is a .nsys-rep, .qdrep, .qdstrm or .sqlite file of Nsight Systems, or a .json or .json.gz trace of the
+    PyTorch profiler. Several, or a folder of them, are the ranks of one run. A report saved with --format json is
+    shown again without analysis.
 
     \b
     Examples:
       advisor explain report.nsys-rep
+      advisor explain trace.json.gz
       advisor explain ranks/ --format markdown -o comment.md --fail-above 10
       advisor explain report.nsys-rep --format html -o report.html
       advisor explain report.nsys-rep --window 1.5s:2s --ignore small-launches

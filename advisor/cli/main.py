@@ -39,7 +39,7 @@ class _Group(click.Group):
 @click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="nsys-advisor", message="advisor %(version)s")
 def advisor() -> None:
-    """Read an NVIDIA Nsight Systems report: what to fix first, where it is, and what the fix will save.
+    """Read a recording of Nsight Systems or the PyTorch profiler: what to fix first, and what the fix will save.
 
     \b
     Examples:

@@ -1,6 +1,7 @@
 """Keeps text from a trace or a rule as text."""
 
 import re
+from collections.abc import Mapping
 
 # Control characters, line separators and the marks that reorder text on screen.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -24,3 +25,9 @@ def shorten(name: str, length: int = NAME_LENGTH) -> str:
 
 def plural(count: int, noun: str, nouns: str = "") -> str:
     return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
+
+
+def in_words(sentence: str, words: Mapping[str, str]) -> str:
+    """With each of these words replaced, except in the names between backticks."""
+    pattern = "|".join(["`[^`]*`", *map(re.escape, sorted(words, key=len, reverse=True))])
+    return re.sub(pattern, lambda found: words.get(found[0], found[0]), sentence)

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from advisor.core.arrays import Column, Ints, find, gather, pick
+from advisor.core.arrays import Column, Ints, find, gather, pick, sparse_zeros
 from advisor.core.pieces import piecewise
 from advisor.derive.timeline import Timeline
 
@@ -128,12 +128,42 @@ class EventIndex:
 
     def function(self, ids: Ints) -> Ints:
         t = self.timeline
+        if t.code.has_frames:
+            return t.code.function_at(*self._on_host(ids))
         return self._gather(
             ids,
             t.calls.site.__getitem__,
             lambda rows: pick(t.calls.site, t.call_of_op[rows], 0),
             lambda rows: t.gap_activity.function[rows],
         )
+
+    def _on_host(self, ids: Ints) -> tuple[Ints, Ints, Ints]:
+        """The thread and the span of each event or, for an operation, of its call."""
+        t = self.timeline
+        is_op = (ids >= t.ids.op) & (ids < t.ids.gap)
+        ids = np.where(is_op, pick(t.call_of_op, np.where(is_op, ids - t.ids.op, -1), -1), ids)
+        start = self.start(ids)
+        return self.thread(ids), start, np.where((ids >= t.ids.gap) & (ids < t.ids.range), self.end(ids), start)
+
+    def operator_row(self, ids: Ints) -> Ints:
+        """The innermost operator, as a row of the ranges."""
+        if not len(self.timeline.code.operators.rows):
+            return np.full(len(ids), -1, np.int32)
+        return self.timeline.code.operator_at(*self._on_host(ids))
+
+    def operator(self, ids: Ints) -> Ints:
+        code = self.timeline.code
+        return code.outermost(self.operator_row(ids)) if len(code.operators.rows) else sparse_zeros(len(ids), np.int32)
+
+    def module(self, ids: Ints) -> Ints:
+        t = self.timeline
+        return t.code.module_at(*self._on_host(ids)) if len(t.trace.frames) else sparse_zeros(len(ids), np.int32)
+
+    def training_pass(self, ids: Ints) -> Ints:
+        t = self.timeline
+        is_range = ids >= t.ids.range
+        around = t.ranges.user.at(*self._on_host(ids)[:2]) if is_range.any() else self.range_row(ids)
+        return t.code.pass_at(self.operator_row(ids), around)
 
     def stream(self, ids: Ints) -> Ints:
         t = self.timeline

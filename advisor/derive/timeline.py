@@ -10,7 +10,9 @@ import numpy as np
 from advisor.core.arrays import NEVER, Ints, Mask, gather, pick, places, rows_by
 from advisor.core.intervals import NO_SPANS, Spans
 from advisor.core.pieces import piecewise
+from advisor.derive.attribution.code import CodeIndex
 from advisor.derive.attribution.gaps import GapActivity, gap_activity, gap_ranges, profiler_time, range_at
+from advisor.derive.attribution.instrumentation import instrumentation
 from advisor.derive.attribution.ranges import RangeIndex
 from advisor.derive.collectives.comms import Comms, Lateness, Outline, Peers, find_comms
 from advisor.derive.dependencies.events import EventWaits
@@ -235,8 +237,20 @@ class Timeline:
         return profiler_time(self.trace, self.nodes)
 
     @cached_property
+    def instrumentation(self) -> tuple[Ints, Ints] | None:
+        return instrumentation(self.trace, self.nodes) if self.trace.capture.profiler.costs.launch else None
+
+    @cached_property
+    def code(self) -> CodeIndex:
+        return CodeIndex(self.trace, self.ranges)
+
+    @cached_property
     def gap_activity(self) -> GapActivity:
-        return gap_activity(self.trace, self.nodes)
+        activity, nodes = gap_activity(self.trace, self.nodes), self.nodes
+        if self.code.has_frames:
+            activity.function = self.code.function_at(nodes.thread, nodes.gap_start, nodes.start)
+            activity.stack = self.code.stack_at(nodes.thread, nodes.gap_start, nodes.start)
+        return activity
 
     @cached_property
     def gap_is_a_wait(self) -> Mask:

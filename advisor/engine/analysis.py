@@ -33,7 +33,9 @@ def analyse(run: Run, settings: Settings, profiles: Sequence[KernelProfile] = ()
         "framework": report.setup.framework,
         "to_see_the_code": min((rank.to_see_the_code for rank in ranks), key=len),
     }
-    writer, pricer = Writer(ranks, run_facts, config.waivers, window_ns), Pricer(Replayer(run, ranks, window_ns))
+    replayer = Replayer(run, ranks, window_ns)
+    writer, pricer = Writer(ranks, run_facts, config.waivers, window_ns), Pricer(replayer)
+    report.profiler_ns = replayer.profiler_ns
     candidates = writer.candidates(rule_set.rules)
     edits = [one for one in candidates if one.loaded.rule.what_if and one.match.shown.count]
     with_fix = [one for one in edits if one.loaded.rule.remainder_above is None]
@@ -86,8 +88,11 @@ def analyse(run: Run, settings: Settings, profiles: Sequence[KernelProfile] = ()
     ]
     ran, used = report.rules_that_ran, {one.key.waiver for one in (*listed, *policies)}
     report.unused_waivers = [
-        str(waiver) for number, waiver in enumerate(config.waivers) if number not in used and waiver.rule in ran
+        str(waiver)
+        for number, waiver in enumerate(config.waivers)
+        if number not in used and waiver.rule in ran and not waiver.has_expired
     ]
+    report.warnings += [f"The waiver of {one} ended on {one.until}." for one in config.waivers if one.has_expired]
     report.healthy, report.verdict = is_healthy(report), verdict_of(report)
     return report
 
@@ -134,6 +139,7 @@ def _describe(run: Run, ranks: Sequence[RankResult], floor: float) -> Report:
             driver=capture.driver,
             cuda=capture.cuda,
             options=capture.options,
+            profiler=capture.profiler.name,
             framework=mode([rank.framework for rank in ranks if rank.framework != "default"] or ["default"]),
         ),
         warnings=_warnings(run, ranks),

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from advisor.core.arrays import Column, Floats, Ints
 from advisor.core.text import shorten
 
-_NAMES_KEPT = 8
+_NAMES_KEPT = 32
 _MOST, _MOST_FOR_A_RANK, _NEARLY_ALL = 0.5, 2 / 3, 0.8
 PHASE = " phase"  # no column can have this name
 Name = TypeVar("Name", str, int)
@@ -87,6 +88,15 @@ class RoleFacts:
         return self._leader(self.texts.get(column, Counter()), _MOST)
 
     @property
+    def module(self) -> str | None:
+        """The innermost one that has half of the weight, with the one around it."""
+        within: Counter[str] = Counter()
+        for path, weight in self.texts.get("module", Counter()).items():
+            within.update(dict.fromkeys(accumulate(path.split("/"), "{}/{}".format), weight))
+        paths = [path for path, weight in within.items() if weight >= _MOST * self.weight]
+        return "/".join(max(paths, key=len).split("/")[-2:]) if paths else None
+
+    @property
     def phase(self) -> str | None:
         return self._leader(self.texts.get(PHASE, Counter()), _NEARLY_ALL)
 
@@ -113,8 +123,9 @@ class RoleFacts:
             "rank_list": ", ".join(map(str, leading)),
             **{
                 name: (text := self.main(name)) and shorten(text)
-                for name in ("name", "range", "function", *text_columns)
+                for name in ("name", "range", "function", "operator", *text_columns)
             },
+            "module": self.module,
             **({"range": None} if self.main("range") == step_name else {}),  # The step's own range names no place.
             **totals,
             "rank": self.rank,

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from advisor.core.errors import AdvisorError
-from advisor.core.text import plural, shorten
+from advisor.core.text import in_words, plural, shorten
 from advisor.core.units import format_share, format_time
 from advisor.engine.evidence import SPANS_KEPT
 from advisor.engine.facts import RoleFacts
@@ -86,11 +86,16 @@ class Writer:
     def _words(self, candidate: Candidate) -> dict[str, str]:
         rule, framework = candidate.loaded.rule, str(self._run_facts["framework"])
         fix = framework if framework in rule.fix else "default" if "default" in rule.fix else next(iter(rule.fix), "")
-        return {
+        words = {
             "title": _say(candidate, "title") or rule.id,
             "message": _say(candidate, "message") or f"{plural(candidate.match.shown.count, 'event')} matched.",
             "fix": _say(candidate, "fix", fix),
             "assumes": _say(candidate, "assumes"),
+            "why": " ".join(rule.why.split()),
+        }
+        return {
+            key: in_words(text, self._ranks[0].words) if candidate.loaded.built_in else text
+            for key, text in words.items()
         }
 
     def harmless(self, candidate: Candidate) -> str:
@@ -105,6 +110,8 @@ class Writer:
             range=match.shown.main("range"),
             function=match.shown.main("function"),
             kernel=match.shown.main("kernel"),
+            operator=match.shown.main("operator"),
+            module=match.shown.module,
             rank=match.shown.rank,
             phase=match.shown.phase,
         )
@@ -120,7 +127,7 @@ class Writer:
             severity=rule.severity or (None if rule.what_if else "warning"),
             policy=not rule.what_if,
             message=words["message"],
-            why=" ".join(rule.why.split()),
+            why=words["why"],
             fix=words["fix"],
             assumes=f"{words['assumes']} {_on_inference(candidate.saving)}".strip(),
             subject=subject,

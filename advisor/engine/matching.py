@@ -131,7 +131,7 @@ class Matcher:
         """A waiver takes only the events that it names, so the rest of a finding still stands."""
         found, events = np.full(len(rows), -1, np.int16), self.source.events
         for number, waiver in enumerate(self._waivers):
-            if waiver.rule == rule_id:
+            if waiver.rule == rule_id and not waiver.has_expired:
                 named = found < 0
                 if waiver.kernel:
                     named &= self._any_text(
@@ -144,6 +144,8 @@ class Matcher:
                         waiver.names_range,
                         pick(self.timeline.ranges.path, events.range_row(rows.ids), 0),
                     )
+                for key in (key for key in ("operator", "module", "function") if getattr(waiver, key)):
+                    named &= self._any_text(rows, key, getattr(waiver, f"names_{key}"), getattr(events, key)(rows.ids))
                 found[named] = number
         return found
 

@@ -21,6 +21,8 @@ _TABLE_NEEDS: dict[str, Need] = {
     "regions": "openmp",
     "steps": "steps",
     "ranges": "nvtx",
+    "operators": "operators",
+    "frames": "samples",
     "edges": "calls",
     "critical_path": "calls",
 }
@@ -74,7 +76,9 @@ def beside_the_point(timeline: Timeline, has: set[Need]) -> set[Need]:
         "openmp": trace.framework != "default" or 2 * timeline.busy.within(window.start, window.end) > window.duration,
         "comms": not is_parallel,
         "ranks": not is_parallel,
-        "gpu_metrics": own_kernels.max(initial=0) < _WORTH_MEASURING * window.duration,
+        "operators": trace.framework != "pytorch",
+        "gpu_metrics": bool(trace.capture.profiler.step_mark)
+        or own_kernels.max(initial=0) < _WORTH_MEASURING * window.duration,
     }
     return {need for need, is_needless in needless.items() if is_needless and need not in has}
 
@@ -107,7 +111,8 @@ def available(timeline: Timeline) -> set[Need]:
         "comms": len(timeline.all_comms),
         "ranks": timeline.peers.count > 1 and timeline.peers.complete,
         "openmp": len(trace.regions),
-        "samples": len(trace.samples),
+        "samples": len(trace.samples) or timeline.code.has_frames,
+        "operators": len(timeline.code.operators.rows),
     }
     return {need for need, present in has.items() if present}
 

@@ -22,7 +22,7 @@ class _QueryTask:
 
 def check_query(sql: str) -> Query:
     sandbox = Sandbox()
-    query = sandbox.parse(sql)
+    query = sandbox.as_meant(sandbox.parse(sql), {})
     for name in sorted(query.parameters):
         raise SqlError(f"${name} is a rule's threshold. In a query, write its value, with times in nanoseconds.")
     sandbox.columns(query, {})

@@ -94,6 +94,7 @@ class RankTask:
             copied_bytes=totals.copied_bytes(timeline),
             framework=trace.framework,
             gpu_names=[gpu.name for gpu in trace.gpus],
+            words=trace.gpus[0].words if trace.gpus else {},
             starts_profiler=totals.profiler_start(timeline) is not None,
             warnings=warnings,
             lost_gpu_events=lost,

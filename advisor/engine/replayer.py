@@ -38,6 +38,7 @@ class Replayer:
         self.has_inferred_edges = any(
             unit.has_inferred_edges for party in self._parties for unit in party.units.values()
         )
+        self.profiler_ns = min(min(_profiler_cost(party) + party.slack for party in self._parties), window_ns * 9 // 10)
 
     def replay(self, scenarios: Sequence[Scenario], *, observed_only: bool = False) -> list[int]:
         """The saving of each. Each round trip to the workers takes all the scenarios that it can."""
@@ -73,8 +74,18 @@ class Replayer:
             ]
             for party, own, own_weights in zip(self._parties, gains, weights, strict=True)
         ]
-        saved: list[int] = np.clip(np.min(by_party, axis=0), 0, self.window_ns).tolist()
+        in_window = np.min(by_party, axis=0) * (self.window_ns / (self.window_ns - self.profiler_ns))
+        saved: list[int] = np.clip(in_window, 0, self.window_ns).astype(np.int64).tolist()
         return saved
+
+
+def _profiler_cost(party: _Party) -> int:
+    if all(unit.recorded_work is None for joint in party.units.values() for unit in joint.units):
+        return 0
+    lengths = party.models[0].lengths
+    return max(
+        0, total_gain({unit: joint.profiler_cost() for unit, joint in party.units.items()}, lengths + 1.0, lengths)
+    )
 
 
 def _party(run: Run, ranks: Sequence[RankResult], rows: list[int], slack: int) -> _Party:

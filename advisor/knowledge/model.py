@@ -82,6 +82,14 @@ class Framework(Named):
     )
 
 
+class Vendor(Named):
+    words: dict[str, str] = Field(default={}, description="What its users say in place of the built-in rules' words.")
+
+
+class DataType(Named):
+    bytes: Count = Field(ge=1, description="The size of one element.")
+
+
 class Link(Strict):
     name: Name
     rate: Rate = Field(gt=0, description="GB/s in one direction.")
@@ -90,6 +98,7 @@ class Link(Strict):
 
 class GpuModel(Entry):
     matches: Pattern = Field(default="", description="A regular expression, searched for in the GPU's name.")
+    vendor: str = Field(default="", description="Only for the GPUs of this maker.")
     since: Rate = Field(default=0, description="The least compute capability.")
     link: str = Field(default="", description="The name of its link to the host.")
     memory_rate: Rate = Field(default=0, description="GB/s.")
@@ -116,10 +125,20 @@ class Knowledge(Strict):
     collectives: list[Collective] = Field(default=[], description="Kernels that wait for other GPUs, by short name.")
     frameworks: list[Framework] = Field(default=[], description="The run's `framework`, by any kernel's full name.")
     library_domains: list[Entry] = Field(default=[], description="NVTX domains that are not the program's own.")
+    installed_code: list[Entry] = Field(default=[], description="Python files that are not the program's own, by path.")
+    operations: list[Named] = Field(default=[], description="A collective's `operation`, by any name that it has.")
+    types: list[DataType] = Field(default=[], description="The types of tensors' elements, as frameworks spell them.")
+    vendors: list[Vendor] = Field(default=[], description="The GPUs' maker, by a call's, a kernel's or a GPU's name.")
     links: list[Link] = Field(default=[], description="Links between host and GPU.")
     gpus: list[GpuModel] = Field(
         default=[], description="Peaks and limits. Each key comes from the first entry with it."
     )
+
+    def type_named(self, spelling: str) -> DataType | None:
+        return next(iter(self.types[first_matches(self.types, [spelling])[0] :]), None)
+
+    def type_bytes(self, spelling: str) -> int:
+        return known.bytes if (known := self.type_named(spelling)) else 0
 
     def before(self, other: "Knowledge") -> "Knowledge":
         """Both together, with these entries taking precedence."""

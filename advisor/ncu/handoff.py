@@ -84,6 +84,7 @@ class Referee:
             for split in rank.breakdowns
             if split.device is not None
         ]
+        self._applies = not any("Nsight Compute" in rank.words for rank in ranks)
         self._kernel_share = max(shares, default=0.0)
 
     def _heaviest(self, wanted: str | None = None) -> list[tuple[RankSummary, KernelUse]]:
@@ -93,12 +94,14 @@ class Referee:
     def command(self, kernel: str | None, sections: Sequence[str]) -> Command | None:
         """None while the GPU mostly waits, for a tuned library kernel, and for a collective, which may hang."""
         for rank, use in self._heaviest(kernel or "")[:1]:
-            if self._kernel_share >= _GPU_MOSTLY_WORKS and not use.tuned and not use.collective:
+            if self._applies and self._kernel_share >= _GPU_MOSTLY_WORKS and not use.tuned and not use.collective:
                 return ncu_command(self._ranks, rank, use, sections)
         return None
 
     def verdict(self, findings: Sequence[Finding]) -> HandOff:
         uses = self._heaviest()
+        if not self._applies:
+            return HandOff()
         if any(rank.lost_gpu_events for rank in self._ranks):
             return HandOff(why="Not yet. The capture lost GPU events, so it cannot show which kernel matters.")
         if any(2 * rank.graph_ns > rank.window.duration_ns for rank in self._ranks):

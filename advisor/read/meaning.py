@@ -8,7 +8,7 @@ import numpy as np
 
 from advisor.core.arrays import Ints, Mask, gather, pick, sparse_zeros
 from advisor.core.intervals import Spans
-from advisor.knowledge.model import Call, Entry, GpuModel, Knowledge, first_matches
+from advisor.knowledge.model import Call, Entry, GpuModel, Knowledge, Vendor, first_matches
 from advisor.read.plausibility import drop_impossible_rows
 from advisor.trace import (
     CallKind,
@@ -87,28 +87,43 @@ def typed_os_calls(knowledge: Knowledge, names: Names, start: Ints, end: Ints, t
     return OsCalls(start, end, thread, name, by_name[name])
 
 
-def described_gpu(knowledge: Knowledge, gpu: Gpu) -> Gpu:
+def collective_named(knowledge: Knowledge, text: str) -> str:
+    return next((entry.name for entry in knowledge.operations[first_matches(knowledge.operations, [text])[0] :]), "")
+
+
+def vendor_of(knowledge: Knowledge, names: Names, codes: Ints, gpu_name: str) -> Vendor:
+    texts = [gpu_name, *(names[code] for code in names.used(codes))]
+    return knowledge.vendors[int(first_matches(knowledge.vendors, texts).min())]
+
+
+def described_gpu(knowledge: Knowledge, gpu: Gpu, vendor: Vendor | None = None) -> Gpu:
+    vendor = vendor or knowledge.vendors[-1]
     known = [
-        model for model in knowledge.gpus if gpu.generation >= model.since and not first_matches([model], [gpu.name])[0]
+        model
+        for model in knowledge.gpus
+        if gpu.generation >= model.since
+        and model.vendor in ("", vendor.name)
+        and not first_matches([model], [gpu.name])[0]
     ]
     facts = {
         key: getattr(model, key)
         for model in reversed(known)
-        for key in model.model_fields_set & (GpuModel.model_fields.keys() - {"matches", "since"})
+        for key in model.model_fields_set & (GpuModel.model_fields.keys() - {"matches", "since", "vendor"})
     }
     link = next(link for link in knowledge.links if link.name == facts["link"])
-    return replace(gpu, **facts, link_rate=link.rate * link.efficiency)
+    return replace(gpu, **facts, link_rate=link.rate * link.efficiency, vendor=vendor.name, words=vendor.words)
 
 
-def complete(knowledge: Knowledge, trace: Trace) -> Trace:
+def complete(knowledge: Knowledge, trace: Trace, framework: str = "") -> Trace:
     """Types what takes more than a name to tell. A reader calls this last."""
     drop_impossible_rows(trace)
     ops, configs = trace.ops, trace.configs
     if trace.kernel_types.comm.any():
         ops.kind[pick(trace.kernel_types.comm, ops.config, 0) > 0] = OpKind.COLLECTIVE
     kernels = [trace.names[code] for code in np.unique(configs.full_name)]
-    for framework in knowledge.frameworks[first_matches(knowledge.frameworks, kernels).min(initial=2**30) :][:1]:
-        trace.framework, trace.threads_take_turns = framework.name, framework.threads_take_turns
+    shown = knowledge.frameworks[first_matches(knowledge.frameworks, kernels).min(initial=2**30) :][:1]
+    for entry in shown or [entry for entry in knowledge.frameworks if entry.name == framework]:
+        trace.framework, trace.threads_take_turns = entry.name, entry.threads_take_turns
     _mark_blocking_copies(trace)
     _mark_graph_capture(trace.calls, ops.call)
     return trace

@@ -1,5 +1,7 @@
 """Leaves out rows whose times cannot be true. One such row would otherwise become the largest finding."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from advisor.core.arrays import NEVER, Ints, Mask, pick, previous_by, rows_by
@@ -21,6 +23,8 @@ def drop_impossible_rows(trace: Trace) -> None:
     calls.end[overlong] = calls.start[overlong]
     calls.kind[ops.call[wrong][ops.call[wrong] >= 0]] = CallKind.OTHER
     trace.ops = ops.take(np.delete(np.arange(len(ops)), wrong))
+    kept = trace.collectives.take(~np.isin(trace.collectives.op, wrong))
+    trace.collectives = replace(kept, op=kept.op - np.searchsorted(wrong, kept.op))
     trace.lost_rows = len(overlong) + len(wrong)
     trace.warnings.append(
         f"Left out {plural(trace.lost_rows, 'event')} with times that the work around shows to be wrong."

@@ -8,8 +8,8 @@ from advisor.core.units import format_share, format_span, format_time, format_ti
 from advisor.report.model import Breakdown, Evidence, Finding, Report, Saving
 from advisor.report.verdict import verdict_of
 
-_ROWS_SHOWN, _SPANS_SHOWN = 8, 3
-_NO_NVTX = "The window has no NVTX ranges of the program's own, so findings cannot name a part of it."
+_ROWS_SHOWN, _SPANS_SHOWN, _NOTICEABLE_COST = 8, 3, 0.03
+_NO_RANGES = "The window has no ranges of the program's own, so findings cannot name a part of it."
 
 
 def file_names(report: Report) -> str:
@@ -37,12 +37,16 @@ def overview(report: Report) -> list[str]:
 def window_line(report: Report) -> str:
     window, steps = report.window, report.steps
     noticeable = min(max(0.1 * window.duration_ns, 2e7), window.duration_ns)
-    marked = f"NVTX `{shorten(steps.name)}`" if steps and steps.name else "steps inferred from the order of calls"
+    marked = (
+        f"{'NVTX' if report.setup.profiler == 'Nsight Systems' else 'marked by'} `{shorten(steps.name)}`"
+        if steps and steps.name
+        else "steps inferred from the order of calls"
+    )
     how = {
         "steps": marked,
         "inferred steps": marked,
         "activity": "all the work; nothing repeats clearly enough to be a step",
-        "range": "the chosen NVTX range",
+        "range": "the chosen range",
         "times": "as chosen",
         "all": "first to last event",
     }[window.basis]
@@ -109,10 +113,11 @@ def breakdown_text(row: Breakdown) -> str:
 
 
 def saving_text(report: Report, saving: Saving) -> str:
-    span = format_time_range(saving.low_ns, saving.high_ns)
+    span = format_time_range(report.unprofiled(saving.low_ns), report.unprofiled(saving.high_ns))
     if saving.estimate_ns is not None:
         return (
-            f"about {format_time(saving.estimate_ns)} ({format_share(report.share(saving.estimate_ns))}), range {span}"
+            f"about {format_time(report.unprofiled(saving.estimate_ns))}"
+            f" ({format_share(report.share(saving.estimate_ns))}), range {span}"
         )
     low, high = (format_share(report.share(ns)) for ns in (saving.low_ns, saving.high_ns))
     return f"{span} ({low[:-1]}-{high}); no estimate"
@@ -122,10 +127,26 @@ def step_change(report: Report, saving: Saving) -> str:
     """How long a step takes, before and after; nothing without steps or an estimate."""
     if not report.steps or saving.estimate_ns is None:
         return ""
-    return (
-        f"{format_time(report.steps.mean_ns)} → about"
-        f" {format_time(report.steps.mean_ns * (1 - report.share(saving.estimate_ns)))}"
+    step = report.unprofiled(report.steps.mean_ns)
+    without = " without the profiler" * (format_time(step) != format_time(report.steps.mean_ns))
+    return f"{format_time(step)} → about {format_time(step * (1 - report.share(saving.estimate_ns)))}{without}"
+
+
+def code_text(finding: Finding) -> str:
+    subject = finding.subject
+    places = (("operator", subject.operator), ("module", subject.module), ("function", subject.function))
+    unsaid = [(kind, shorten(name)) for kind, name in places if name and shorten(name) not in finding.message]
+    return ", ".join(f"{kind} `{name}`" for kind, name in unsaid)
+
+
+def profiler_note(report: Report) -> list[str]:
+    share, profiler = report.share(report.profiler_ns), report.setup.profiler
+    lighter = " Stacks cost most; profile without them to check." * ("python samples" in report.setup.options)
+    text = (
+        f"About {format_share(share)} of this time is the cost of {profiler}, which keeps the GPU waiting. Savings are"
+        f" for a run without it, and findings about launches and host code are less sure.{lighter}"
     )
+    return [text] * (share >= _NOTICEABLE_COST)
 
 
 def verdict(report: Report) -> str:
@@ -195,6 +216,7 @@ def closing_notes(report: Report) -> list[tuple[str, Sequence[str]]]:
         f"Savings come from replaying {format_share(report.replayed_share)} of the window, its outliers included."
     ]
     notes: list[tuple[str, Sequence[str]]] = [
+        ("Profiler", profiler_note(report)),
         ("Harmless", report.harmless),
         ("Waived", [f"{finding.title} ({finding.rule}): {finding.waiver}" for finding in report.waived]),
         (
@@ -203,6 +225,6 @@ def closing_notes(report: Report) -> list[tuple[str, Sequence[str]]]:
         ),
         ("Not listed", [*small, *report.small_losses]),
         ("Sampled", sampled * (report.replayed_share < 1)),
-        ("Not checked", not_checked_lines(report) + [_NO_NVTX] * (bool(report.devices) and not report.ranges)),
+        ("Not checked", not_checked_lines(report) + [_NO_RANGES] * (bool(report.devices) and not report.ranges)),
     ]
     return [(label, lines) for label, lines in notes if lines]

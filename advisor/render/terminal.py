@@ -48,12 +48,12 @@ def show_report(console: Console, report: Report) -> None:
             _COLUMN,
         )
     if any(not finding.policy for finding in report.findings):
-        sides = (
-            f"{shlex.quote(report.sources[0])} NEW.nsys-rep" if len(report.sources) == 1 else "OLD_FOLDER NEW_FOLDER"
-        )
+        new = "NEW.nsys-rep" if report.setup.profiler == "Nsight Systems" else "NEW.json"
+        sides = f"{shlex.quote(report.sources[0])} {new}" if len(report.sources) == 1 else "OLD_FOLDER NEW_FOLDER"
         command(console, "Verify", f"advisor compare {sides}", _COLUMN)
     hand_off = report.nsight_compute
-    paragraph(console, "", Text.assemble(("Nsight Compute? ", "dim"), styled(hand_off.why)), 0)
+    if hand_off.why:
+        paragraph(console, "", Text.assemble(("Nsight Compute? ", "dim"), styled(hand_off.why)), 0)
     if hand_off.ncu and not any(finding.ncu for finding in report.findings):
         command(console, "", hand_off.ncu, _COLUMN)
     for label, lines in phrases.closing_notes(report):
@@ -98,6 +98,7 @@ def _show_finding(console: Console, report: Report, place: int, finding: Finding
     for label, lines in (
         ("Step", [phrases.step_change(report, finding.saving)]),
         ("Seen", [finding.message]),
+        ("Code", [phrases.code_text(finding)]),
         ("Where", [phrases.evidence_text(report, finding)]),
         ("ncu says", phrases.advice_lines(finding)),
         ("Fix", [finding.fix]),

@@ -9,7 +9,7 @@ import numpy as np
 from advisor.core.arrays import NEVER, Floats, Ints, Mask, group, is_sorted
 from advisor.core.intervals import Spans
 from advisor.derive.collectives.sync_points import SyncPoints
-from advisor.derive.dependencies.graph import TASKS_OF_A_NODE, Tasks, joined
+from advisor.derive.dependencies.graph import GAP, SUBMIT, TASKS_OF_A_NODE, Tasks, joined
 from advisor.derive.events import EventIndex
 from advisor.derive.stretch import Stretch, stretch_of
 from advisor.derive.timeline import Timeline
@@ -26,6 +26,7 @@ class Unit:
 
     stretch: Stretch
     run_up: Ints  # the tasks of that step
+    recorded_work: Ints | None = None  # of the tasks, if the profiler's cost has been taken out of them
 
     def host_work(self, tasks: Tasks) -> int:
         """That of its busiest thread, if there is a run-up."""
@@ -91,6 +92,16 @@ class JointUnit:
         lengths = (self._lengths(changes, observed_only) for changes in scenarios)
         return [recorded - max(length, min(host_work, recorded)) for length, host_work in lengths]
 
+    def profiler_cost(self) -> int:
+        recorded = []
+        for unit in self.units:
+            graph = unit.stretch.graph
+            tasks = graph.tasks if unit.recorded_work is None else replace(graph.tasks, work=unit.recorded_work)
+            recorded.append(replace(unit, stretch=replace(unit.stretch, graph=replace(graph, tasks=tasks))))
+        unchanged: list[list[Change]] = [[]] * len(self.units)
+        with_it, _ = replace(self, units=recorded)._lengths(unchanged, observed_only=False)
+        return with_it - min(max(self._lengths(unchanged, observed_only=False)), with_it)
+
     def _lengths(self, changes: Sequence[Sequence[Change]], observed_only: bool) -> tuple[int, int]:
         graphs = [edited(unit.stretch, own) for unit, own in zip(self.units, changes, strict=True)]
         graph = (
@@ -112,7 +123,14 @@ def _with_run_up(timeline: Timeline, edges: Ints, unit: int) -> Unit:
     nodes, ops = (
         np.diff(np.searchsorted(times, [begin, start]))[0] for times in (timeline.nodes.start, timeline.ops.issued)
     )
-    return Unit(stretch, np.r_[: TASKS_OF_A_NODE * nodes, np.arange(ops) + TASKS_OF_A_NODE * len(stretch.nodes)])
+    own = Unit(stretch, np.r_[: TASKS_OF_A_NODE * nodes, np.arange(ops) + TASKS_OF_A_NODE * len(stretch.nodes)])
+    if timeline.instrumentation:
+        work, first = stretch.graph.tasks.work, int(np.searchsorted(timeline.nodes.start, begin))
+        own.recorded_work = work.copy()
+        for part, cost in zip((GAP, SUBMIT), timeline.instrumentation, strict=True):
+            tasks = work[part : TASKS_OF_A_NODE * len(stretch.nodes) : TASKS_OF_A_NODE]
+            tasks -= np.minimum(tasks, cost[first : first + len(tasks)])
+    return own
 
 
 def _by_id(change: Change) -> Change:

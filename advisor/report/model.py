@@ -91,6 +91,8 @@ class Subject(Record):
     kernel: str | None = None
     rank: int | None = None
     phase: str | None = None
+    operator: str | None = None
+    module: str | None = None
 
 
 class Saving(Record):
@@ -190,6 +192,7 @@ class Setup(Record):
     cuda: str = ""
     options: list[str] = []
     framework: str = "default"
+    profiler: str = "Nsight Systems"
 
 
 class Report(Record):
@@ -218,6 +221,8 @@ class Report(Record):
     unchecked_errors: list[str] = []  # rules of severity `error` among them
     broken: list[Skipped] = []
     rules: list[Verdict] = []
+    # What the profiler added to the window. Each saving is the share of a run without that, times the whole window.
+    profiler_ns: int = 0
     replayed_share: float = 1.0
     copied_bytes: int = 0  # between host and GPU in the window, on the mean rank
     kernels: list[Total] = []
@@ -233,6 +238,10 @@ class Report(Record):
     @property
     def rules_that_ran(self) -> list[str]:
         return [verdict.rule for verdict in self.rules if verdict.status in ("found", "clear", "waived")]
+
+    def unprofiled(self, ns: float) -> int:
+        """A saving or a step, as it would be without the profiler."""
+        return round(ns * (1 - self.share(self.profiler_ns)))
 
     def share(self, ns: int) -> float:
         return min(1, ns / max(self.window.duration_ns, 1))

@@ -18,11 +18,10 @@ def to_json(record: Record) -> str:
 
 def read_report(path: Path) -> Report:
     foreign = AdvisorError(
-        f"{path}: this JSON is not a report of advisor; it may be a PyTorch profiler trace. "
-        "Pass an Nsight Systems report, or the output of `advisor explain --format json`."
+        f"{path}: this JSON is not a report of advisor. Pass a recording, or what `advisor explain` saved."
     )
     if path.stat().st_size > MAX_BYTES:
-        raise foreign
+        raise AdvisorError(f"{path}: the saved report is over the limit of {MAX_BYTES >> 20} MiB. Pass its recording.")
     try:
         data = json.loads(path.read_bytes())
     except (ValueError, RecursionError) as error:

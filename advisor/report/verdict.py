@@ -17,7 +17,7 @@ def _useful_share(report: Report) -> float | None:
         / max(row.total_ns, 1)
         for row in on_gpus or report.breakdown
     )
-    return min(shares, default=None)
+    return min((min(1, share / (1 - report.share(report.profiler_ns))) for share in shares), default=None)
 
 
 def _is_incomplete(report: Report) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Literal
@@ -26,7 +27,20 @@ class Waiver(Strict):
     kernel: str | None = Field(
         default=None, description="Only for this kernel, by its short or full name; * matches any text."
     )
-    range: str | None = Field(default=None, description="Only for events in this NVTX range; * matches any text.")
+    range: str | None = Field(default=None, description="Only for events in this range; * matches any text.")
+    operator: str | None = Field(
+        default=None, description="Only for events of this outermost operator, as `aten::item`."
+    )
+    module: str | None = Field(default=None, description="Only for events in a module of this class.")
+    function: str | None = Field(
+        default=None,
+        description="Only for events of this function, by its name, its file, or both as findings give them.",
+    )
+    until: date | None = Field(default=None, description="The last day on which it holds, as 2027-03-31.")
+
+    @property
+    def has_expired(self) -> bool:
+        return self.until is not None and self.until < date.today()
 
     def names_kernel(self, name: str) -> bool:
         return _matches(name, self.kernel)
@@ -34,10 +48,19 @@ class Waiver(Strict):
     def names_range(self, path: str) -> bool:
         return _matches(f"/{path}/", f"*/{self.range}/*")
 
+    def names_operator(self, name: str) -> bool:
+        return _matches(name, self.operator) or _matches(name, f"*: {self.operator}")
+
+    def names_module(self, path: str) -> bool:
+        return _matches(f"/{path}/", f"*/{self.module}/*")
+
+    def names_function(self, name: str) -> bool:
+        forms = ("{}", "{} (*)", "{}(*)", "* ({}:*)", "* ({})")
+        return bool(name) and any(_matches(name, form.format(self.function)) for form in forms)
+
     def __str__(self) -> str:
-        return self.rule + "".join(
-            f" for {key} `{name}`" for key, name in (("kernel", self.kernel), ("range", self.range)) if name
-        )
+        keys = ("kernel", "range", "operator", "module", "function")
+        return self.rule + "".join(f" for {key} `{name}`" for key in keys if (name := getattr(self, key)))
 
 
 def _matches(name: str, pattern: str | None) -> bool:

@@ -127,6 +127,7 @@ def _load(document: Document, sandbox: Sandbox, in_depth: bool) -> LoadedRule:
         query = sandbox.parse(rule.match)
         for name in sorted(query.parameters - thresholds.keys()):
             raise SqlError(f"unknown threshold ${name}. {did_you_mean(name, thresholds)}", f"${name}")
+        query = query if document.path.is_relative_to(BUILT_IN) else sandbox.as_meant(query, thresholds)
         loaded = LoadedRule(rule, query, document, thresholds)
         if in_depth:
             _Checker(loaded, sandbox.columns(query, thresholds)).check()

@@ -29,6 +29,7 @@ Need = Literal[
     "ranks",
     "openmp",
     "samples",
+    "operators",
 ]
 Severity = Literal["error", "warning", "info"]
 Typed = Annotated[str, WithJsonSchema({"type": ["string", "number"]})]

@@ -4,7 +4,8 @@ import json
 import re
 import threading
 from collections.abc import Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import duckdb
 import pyarrow as pa
@@ -44,6 +45,7 @@ class Query:
     columns: frozenset[tuple[str, str]]
     parameters: frozenset[str]
     texts: frozenset[str]
+    reads_all_columns: bool
 
 
 class Sandbox:
@@ -89,11 +91,24 @@ class Sandbox:
             columns=columns_read(nodes),
             parameters=frozenset(node["identifier"] for node in nodes if node.get("class") == "PARAMETER"),
             texts=frozenset(node["text"] for node in nodes if node.get("kind") == "STRING"),
+            reads_all_columns=any(node.get("class") == "STAR" for node in nodes),
         )
 
     def columns(self, query: Query, parameters: Mapping[str, float]) -> pa.Schema:
         """The result's columns. This finds misspelt names without a trace."""
-        return self._run(query, {name: empty_table(name) for name in query.tables}, parameters, 0, TIME_LIMIT_S).schema
+        tables = {name: empty_table(name, query.columns) for name in query.tables}
+        return self._run(query, tables, parameters, 0, TIME_LIMIT_S).schema
+
+    def as_meant(self, query: Query, parameters: Mapping[str, float]) -> Query:
+        """A column that was added later must not make a name in an older query ambiguous, or shadow its alias."""
+        since = {(name, field.name): field.since for name in query.tables for field in TABLES[name].fields}
+        editions = sorted({since[column] for column in query.columns} | {1}, reverse=query.reads_all_columns)
+        for edition in editions if len(editions) > 1 else ():
+            older = replace(query, columns=frozenset(column for column in query.columns if since[column] <= edition))
+            with suppress(SqlError):
+                if len(set(names := self.columns(older, parameters).names)) == len(names):
+                    return older
+        return query
 
     def run(self, query: Query, catalog: Catalog, parameters: Mapping[str, float]) -> pa.Table:
         events = catalog.source.timeline.ids.end

@@ -17,6 +17,8 @@ ROLE_FACTS = {
     "name": "The call, copy or kernel that has most of the time, if one has.",
     "range": "The same for the NVTX range, unless that is the step itself.",
     "function": "The same for the function or call site.",
+    "operator": "The same for the outermost PyTorch operator.",
+    "module": "The innermost module that has most of the time.",
     "rank": "The same for the rank, if one has two thirds.",
     "rank_list": "The ranks with most of the time, as text.",
 }
@@ -30,6 +32,6 @@ SPECIAL_COLUMNS = {
     "start_ns": "With `end_ns`, the evidence to show in place of the event's own span.",
     "end_ns": "See `start_ns`.",
     "label": "What to call that span.",
-    "name": "Replaces the event's own name in the facts and the subject; so do `range`, `function` and `kernel`.",
+    "name": "Replaces the event's own in the facts; so do `range`, `function`, `kernel`, `operator` and `module`.",
 }
-NAMED_BY_EVENT = ("name", "range", "function", "kernel")
+NAMED_BY_EVENT = ("name", "range", "function", "kernel", "operator", "module")

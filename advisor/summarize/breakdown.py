@@ -94,7 +94,7 @@ def _idle_parts(
     )
     for label, ids in reversed(claims):
         of_gap[ids[(ids >= timeline.ids.gap) & (ids < timeline.ids.step)] - timeline.ids.gap] = labels.index(label)
-    profiler = np.minimum(timeline.profiler_time, in_gap)
+    profiler = np.minimum(timeline.profiler_time + (timeline.instrumentation or (0,))[0], in_gap)
     times = total_by(of_call, in_call, len(labels)) + total_by(of_gap, in_gap - profiler, len(labels))
     times[labels.index(_PROFILER)] += profiler.sum()
     is_mpi = (timeline.comm_ids >= 0) & (timeline.comm_ids < timeline.ids.op)

@@ -133,7 +133,9 @@ def _host_lanes(timeline: Timeline, start: int, end: int) -> Iterator[WholeLane]
     inside = _between(ranges, start, end)
     for kind, (shows, levels) in _RANGE_ROWS.items():
         own = inside[(ranges.kind[inside] == kind) & (ranges.duration[inside] > 0)]
-        depth = (timeline.ranges.user if kind == RangeKind.USER else Nesting(trace, kind)).depth
+        depth = (
+            timeline.ranges.user if kind == RangeKind.USER else Nesting(trace.ranges, trace.ranges.kind == kind)
+        ).depth
         for level in range(levels):
             for thread, rows, starts, ends in _split(ranges, own[depth[own] == level], ranges.thread):
                 yield WholeLane(shows, rows, starts, ends, _all_of("range", rows), range_text, thread)

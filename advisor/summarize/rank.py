@@ -1,5 +1,6 @@
 """What a report says of one rank, whatever the rules find."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from advisor.report.model import Breakdown, Device, JudgedSpan, Phase, RankSteps, Steps, Total
@@ -21,6 +22,7 @@ class RankSummary:
     copied_bytes: int
     framework: str
     gpu_names: list[str]
+    words: Mapping[str, str]  # of the GPUs' maker
     starts_profiler: bool
     warnings: list[str]
     lost_gpu_events: bool

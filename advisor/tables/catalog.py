@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from advisor.core.arrays import texts_to_arrow, to_arrow
 from advisor.core.intervals import Spans
-from advisor.tables import dependencies, gpu, host, kernel_totals, run, structure
+from advisor.tables import code, dependencies, gpu, host, kernel_totals, run, structure
 from advisor.tables.schema import Choice, Field, Nullable, Source, Type, Values
 
 TABLES = {
@@ -26,6 +26,8 @@ TABLES = {
         structure.REGIONS,
         structure.STEPS,
         structure.RANGES,
+        code.OPERATORS,
+        code.FRAMES,
         dependencies.EDGES,
         dependencies.CRITICAL_PATH,
         run.GPUS,
@@ -47,8 +49,13 @@ _ROWS_PER_BATCH = 1 << 17  # DuckDB gives each thread whole batches.
 _COLUMNS_AT_ONCE = 2
 
 
-def empty_table(name: str) -> pa.Table:
-    fields = TABLES[name].fields
+def _fields(name: str, columns: Collection[tuple[str, str]]) -> list[Field[Any]]:
+    """The table's share of `columns`, or else one that gives it its rows."""
+    return [field for field in TABLES[name].fields if (name, field.name) in columns] or [TABLES[name].fields[0]]
+
+
+def empty_table(name: str, columns: Collection[tuple[str, str]]) -> pa.Table:
+    fields = _fields(name, columns)
     arrays = [
         to_arrow(np.empty(0, _DTYPES[field.type])) if field.type != "text" else texts_to_arrow([]) for field in fields
     ]
@@ -64,13 +71,11 @@ class Catalog:
         self._names = texts_to_arrow([])
 
     def table(self, name: str, columns: Collection[tuple[str, str]]) -> pa.Table:
-        """The table with its share of `columns`, or else with one that gives it its rows."""
-        all_fields = TABLES[name].fields
-        fields = [field for field in all_fields if (name, field.name) in columns] or all_fields[:1]
+        fields = _fields(name, columns)
         if name not in self._views:
             self._views[name] = TABLES[name].view(self.source)
         if not len(self._views[name].rows):
-            return empty_table(name)
+            return empty_table(name, columns)
         view, missing = self._views[name], [field for field in fields if (name, field.name) not in self._columns]
         with ThreadPoolExecutor(_COLUMNS_AT_ONCE) as pool:  # numpy works outside the interpreter's lock.
             filled = (pool.map if len(view.rows) > _ROWS_PER_BATCH else map)(lambda field: field.fill(view), missing)

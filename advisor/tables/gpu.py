@@ -9,6 +9,7 @@ from advisor.core.intervals import concurrent
 from advisor.core.pieces import piecewise
 from advisor.derive.links import pinned_rate
 from advisor.derive.timeline import Timeline
+from advisor.tables.code import range_ids
 from advisor.tables.kernel_totals import LAUNCH
 from advisor.tables.schema import (
     ANNOTATED,
@@ -123,6 +124,14 @@ _OPERATION = [
         "ns",
         "How long its GPU idled just before it, after its call had returned.",
         lambda v: v.of(v.t.start_delays),
+        since=2,
+    ),
+    Field(
+        "launched_by",
+        "id",
+        "The innermost of the `operators` around its call.",
+        lambda v: range_ids(v, v.source.events.operator_row(v.ids)),
+        since=2,
     ),
     Field(
         "on_default_stream",
@@ -181,7 +190,7 @@ def _through_config(field: Field[View]) -> Field[View]:
     def fill(v: View) -> Values:
         return field.fill(_ConfigsOfKernels(v.source, v.of(v.t.ops.config)))
 
-    return Field(field.name, field.type, field.about, fill)
+    return Field(field.name, field.type, field.about, fill, field.since)
 
 
 KERNELS = Table(

@@ -1,11 +1,14 @@
 """Tables of the host's calls and the gaps between them."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from advisor.core.arrays import Column, Ints, pick, sparse_zeros, total_by
+from advisor.core.arrays import Column, Ints, pick, total_by
 from advisor.core.pieces import piecewise
 from advisor.tables.schema import (
     ANNOTATED,
+    OPERATOR,
     Choice,
     Field,
     Nullable,
@@ -51,12 +54,6 @@ def _kind_of_nodes(v: View, nodes: Ints) -> Choice:
     return Choice(kinds, [*choice(kinds, CallKind).texts, ""])
 
 
-def _operator(v: View) -> Ints:
-    if not len((operators := v.t.ranges.operators).rows):
-        return sparse_zeros(len(v.rows), np.int32)
-    return v.t.ranges.label_of(pick(operators.root, operators.at(v.t.calls.thread, v.t.calls.start), -1))
-
-
 def _phase(v: View) -> Ints:
     return np.cumsum(v.t.calls.kind == CallKind.LAUNCH, dtype=np.int32)
 
@@ -66,10 +63,7 @@ CALLS = Table(
     "CUDA and MPI calls, and OpenMP regions. Quick look-ups such as `cudaGetDevice` are left out.",
     lambda s: View(s, all_rows(len(s.timeline.calls))),
     [
-        *ANNOTATED,
-        Field(
-            "operator", "text", "The outermost PyTorch operator, if recorded with `--pytorch=autograd-nvtx`.", _operator
-        ),
+        *(replace(field, since=1) if field is OPERATOR else field for field in ANNOTATED),
         Field("thread", "integer", "The thread's id.", lambda v: v.t.calls.thread),
         Field("name", "text", "Without a version suffix, as in `cudaMemcpyAsync`.", lambda v: v.t.calls.name),
         Field(
@@ -149,6 +143,7 @@ GAPS = Table(
             "text",
             f"What `os_call` waits for: one of {listed(OsWait)}.",
             lambda v: choice(v.t.gap_activity.os_wait, OsWait),
+            since=2,
         ),
         Field("os_ns", "ns", "The time in `os_call`.", lambda v: v.t.gap_activity.os_time),
     ],

@@ -29,6 +29,7 @@ LAUNCH: list[Field[View]] = [
         "text",
         "If its name tells: `fp64`, `fp32`, `tf32`, `fp16`, `bf16` or `fp8`.",
         lambda v: v.of(v.t.trace.kernel_types.precision),
+        since=2,
     ),
     Field(
         "tuned",
@@ -36,7 +37,7 @@ LAUNCH: list[Field[View]] = [
         "It comes from a tuned library such as cuBLAS, cuDNN or FlashAttention.",
         lambda v: v.of(v.t.trace.kernel_types.library > 0),
     ),
-    Field("library", "text", "That library.", lambda v: v.of(v.t.trace.kernel_types.library)),
+    Field("library", "text", "That library.", lambda v: v.of(v.t.trace.kernel_types.library), since=2),
     Field("blocks", "integer", "Blocks in the grid.", lambda v: positive(v.of(v.t.trace.configs.blocks))),
     Field("threads", "integer", "Threads in a block.", lambda v: positive(v.of(v.t.trace.configs.threads))),
     Field("registers", "integer", "Registers per thread.", lambda v: v.of(v.t.trace.configs.registers)),

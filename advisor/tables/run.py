@@ -29,7 +29,7 @@ def _in_window(v: View, spans: str) -> Ints:
 
 
 def _peak(name: str, key: str, about: str) -> Field[View]:
-    return Field(name, "number", f"{about} NULL if unknown.", lambda v: positive(_of_gpus(v, attrgetter(key))))
+    return Field(name, "number", f"{about} NULL if unknown.", lambda v: positive(_of_gpus(v, attrgetter(key))), since=2)
 
 
 GPUS = Table(
@@ -47,7 +47,20 @@ GPUS = Table(
             "The compute capability, such as 9.0.",
             lambda v: positive(_of_gpus(v, lambda gpu: gpu.generation)),
         ),
-        Field("link", "text", "Its link to the host.", lambda v: Choice(v.rows, [gpu.link for gpu in v.t.trace.gpus])),
+        Field(
+            "link",
+            "text",
+            "Its link to the host.",
+            lambda v: Choice(v.rows, [gpu.link for gpu in v.t.trace.gpus]),
+            since=2,
+        ),
+        Field(
+            "vendor",
+            "text",
+            "`NVIDIA` or `AMD`.",
+            lambda v: Choice(v.rows, [gpu.vendor for gpu in v.t.trace.gpus]),
+            since=2,
+        ),
         _peak("memory_rate", "memory_rate", "The peak of its memory in GB/s."),
         _peak("fp32_tflops", "fp32", "Its peak in FP32."),
         _peak("tf32_tflops", "tf32", "Its peak in TF32."),

@@ -9,6 +9,7 @@ from typing import Generic, Literal, NamedTuple, TypeVar
 import numpy as np
 
 from advisor.core.arrays import Column, Ints, Mask, gather, pick
+from advisor.derive.attribution.code import PASSES
 from advisor.derive.attribution.culprits import Culprits
 from advisor.derive.events import EventIndex
 from advisor.derive.timeline import Timeline
@@ -87,6 +88,7 @@ class Field(Generic[Viewed]):
     type: Type
     about: str
     fill: Callable[[Viewed], Values]
+    since: int = 1  # the edition of the tables that added it
 
 
 @dataclass(frozen=True)
@@ -112,8 +114,8 @@ TIMED = [
     Field(
         "id", "id", "Names the event in a rule's result. Ids of one table rise with the time of issue.", lambda v: v.ids
     ),
-    Field("start_ns", "ns", "As on the Nsight Systems timeline.", lambda v: v.source.events.start(v.ids)),
-    Field("end_ns", "ns", "As on the Nsight Systems timeline.", lambda v: v.source.events.end(v.ids)),
+    Field("start_ns", "ns", "As on the profiler's timeline.", lambda v: v.source.events.start(v.ids)),
+    Field("end_ns", "ns", "As on the profiler's timeline.", lambda v: v.source.events.end(v.ids)),
     Field("duration_ns", "ns", "End less start.", lambda v: v.source.events.duration(v.ids)),
     Field(
         "step",
@@ -126,16 +128,45 @@ TIMED = [
         "text",
         "The [phase](explain.md#phases) of the run that issued it; NULL if there are none.",
         lambda v: Choice(np.add(v.t.phases.at(v.source.events.issued(v.ids)), 1), ["", *v.t.phases.names]),
+        since=2,
     ),
     RANK,
 ]
+
+MODULE: Field[View] = Field(
+    "module",
+    "text",
+    "The classes of the modules around it or around its forward operator, as in `Block/Attention`.",
+    lambda v: v.source.events.module(v.ids),
+    since=2,
+)
+PASS: Field[View] = Field(
+    "pass",
+    "text",
+    "`forward`, `backward` or `optimizer`, if the trace has operators.",
+    lambda v: Choice(v.source.events.training_pass(v.ids), PASSES),
+    since=2,
+)
+FUNCTION: Field[View] = Field(
+    "function",
+    "text",
+    "The program's own function, from backtraces or Python frames; for a gap, the one with most of its time.",
+    lambda v: v.source.events.function(v.ids),
+)
+OPERATOR: Field[View] = Field(
+    "operator",
+    "text",
+    "The outermost PyTorch operator, if recorded.",
+    lambda v: v.source.events.operator(v.ids),
+    since=2,
+)
 
 ANNOTATED = [
     *TIMED,
     Field(
         "range",
         "text",
-        "The innermost NVTX range of the program's own. A counter in its name reads `N`.",
+        "The innermost range (NVTX or `record_function`) of the program's own. A counter in its name reads `N`.",
         lambda v: v.source.events.range(v.ids),
     ),
     Field(
@@ -144,10 +175,8 @@ ANNOTATED = [
         "All of its ranges from the outermost on, as in `step N/forward`.",
         lambda v: pick(v.t.ranges.path, v.source.events.range_row(v.ids), 0),
     ),
-    Field(
-        "function",
-        "text",
-        "The call site from CUDA backtraces; for a gap, the function or Python frame with most samples.",
-        lambda v: v.source.events.function(v.ids),
-    ),
+    FUNCTION,
+    OPERATOR,
+    MODULE,
+    PASS,
 ]

@@ -136,7 +136,11 @@ STEPS = Table(
         ),
         Field("gpu_ns", "ns", "The sum of their durations.", lambda v: v.t.per_step(v.t.ops.issued, v.t.ops.duration)),
         Field(
-            "usual_ns", "ns", "The median step of its phase.", lambda v: usual_durations(v.t.window, v.t.phase_of_step)
+            "usual_ns",
+            "ns",
+            "The median step of its phase.",
+            lambda v: usual_durations(v.t.window, v.t.phase_of_step),
+            since=2,
         ),
         Field(
             "extra_ns",
@@ -160,7 +164,7 @@ def _ranges(source: Source) -> View:
 
 RANGES = Table(
     "ranges",
-    "NVTX ranges that start in the window. They are host time.",
+    "Ranges and operators that start in the window. They are host time.",
     _ranges,
     [
         *TIMED,

@@ -2,33 +2,35 @@
 knowledge: 1
 calls:
   # Libraries make these around every launch. They are up to half of all calls, and take nanoseconds.
-  - {matches: '^cu(da)?(KernelGetName|Kernel[GS]etAttribute|Func[GS]etAttributes?|GetFuncBySymbol|GetProcAddress)$', lookup: true}
-  - {matches: '^cu(da)?(StreamIsCapturing|StreamGetCaptureInfo|ThreadExchangeStreamCaptureMode|CtxGet(Id|Current|Device))$', lookup: true}
-  - {matches: '^cu(da)?(GetDevice|GetLastError|PeekAtLastError|DeviceGetAttribute|GetDriverEntryPoint\w*)$', lookup: true}
+  - {matches: '^(cu|cuda|hip)(KernelGetName|Kernel[GS]etAttribute|Func[GS]etAttributes?|GetFuncBySymbol|GetProcAddress)$', lookup: true}
+  - {matches: '^(cu|cuda|hip)(StreamIsCapturing|StreamGetCaptureInfo|ThreadExchangeStreamCaptureMode|CtxGet(Id|Current|Device))$', lookup: true}
+  - {matches: '^(cu|cuda|hip)(GetDevice|GetErrorString|GetLastError|PeekAtLastError|DeviceGetAttribute|GetDriverEntryPoint\w*)$', lookup: true}
+  - {matches: '^hip(GetDevice\w+|SetDevice|StreamGetDevice|DeviceGetStreamPriorityRange)$|^__hipP(ush|op)CallConfiguration$', lookup: true}
 
-  - {matches: '^cu(da)?(Launch(Cooperative)?Kernel\w*|Launch|LaunchGrid\w*|GraphLaunch)$', kind: launch}
-  - {matches: '^cu(da)?Memcpy\w*Async', kind: copy}
-  - {matches: '^cu(da)?Memcpy', kind: copy, waits_for: copy}
-  - {matches: '^cu(da)?Memset', kind: memset}
+  - {matches: '^(cu|cuda|hip)(Launch(Cooperative)?Kernel\w*|Launch|LaunchGrid\w*|GraphLaunch)$', kind: launch}
+  - {matches: '^hip(Ext)?(Module)?Launch\w*Kernel', kind: launch}
+  - {matches: '^(cu|cuda|hip)Memcpy\w*Async', kind: copy}
+  - {matches: '^(cu|cuda|hip)Memcpy', kind: copy, waits_for: copy}
+  - {matches: '^(cu|cuda|hip)Memset', kind: memset}
 
-  - {matches: '^cu(da)?(Device|Thread|Ctx)Synchronize$', kind: sync, waits_for: device}
-  - {matches: '^cu(da)?StreamSynchronize$', kind: sync, waits_for: stream}
-  - {matches: '^cu(da)?EventSynchronize$', kind: sync, waits_for: event}
-  - {matches: '^cu(da)?StreamQuery$', kind: poll, waits_for: stream, effect: polls}
-  - {matches: '^cu(da)?EventQuery$', kind: poll, waits_for: event, effect: polls}
-  - {matches: '^cu(da)?EventRecord', kind: event, effect: records_event}
-  - {matches: '^cu(da)?StreamWaitEvent$', kind: event, effect: holds_stream}
-  - {matches: '^cu(da)?(LaunchHostFunc|StreamAddCallback)$', effect: calls_back}
+  - {matches: '^(cu|cuda|hip)(Device|Thread|Ctx)Synchronize$', kind: sync, waits_for: device}
+  - {matches: '^(cu|cuda|hip)StreamSynchronize$', kind: sync, waits_for: stream}
+  - {matches: '^(cu|cuda|hip)EventSynchronize$', kind: sync, waits_for: event}
+  - {matches: '^(cu|cuda|hip)StreamQuery$', kind: poll, waits_for: stream, effect: polls}
+  - {matches: '^(cu|cuda|hip)EventQuery$', kind: poll, waits_for: event, effect: polls}
+  - {matches: '^(cu|cuda|hip)EventRecord', kind: event, effect: records_event}
+  - {matches: '^(cu|cuda|hip)StreamWaitEvent$', kind: event, effect: holds_stream}
+  - {matches: '^(cu|cuda|hip)(LaunchHostFunc|StreamAddCallback)$', effect: calls_back}
 
-  - {matches: '^cu(da)?(Malloc\w*|MemAlloc\w*|(Mem)?HostAlloc|(Mem)?HostRegister|ArrayCreate|MemCreate)$', kind: alloc}
-  - {matches: '^cu(da)?(Mem)?FreeAsync$', kind: free}
-  - {matches: '^cu(da)?(Free\w*|MemFree\w*|(Mem)?HostUnregister|ArrayDestroy|MemRelease)$', kind: free, waits_for: device}
+  - {matches: '^(cu|cuda|hip)(Malloc\w*|MemAlloc\w*|(Mem)?Host(Alloc|Malloc)|(Mem)?HostRegister|ArrayCreate|MemCreate)$', kind: alloc}
+  - {matches: '^(cu|cuda|hip)(Mem)?FreeAsync$', kind: free}
+  - {matches: '^(cu|cuda|hip)(Free\w*|HostFree|MemFree\w*|(Mem)?HostUnregister|ArrayDestroy|MemRelease)$', kind: free, waits_for: device}
 
-  - {matches: '^cu(da)?(Init|CtxCreate|DevicePrimaryCtx\w+|(Module|Library)Load\w*|Link\w+|GraphInstantiate\w*)$', kind: setup}
-  - {matches: '^cu(da)?StreamBeginCapture', effect: begins_capture}
-  - {matches: '^cu(da)?StreamEndCapture', effect: ends_capture}
-  - {matches: '^cu(da)?ProfilerStart$', kind: profiler, effect: starts_profiler}
-  - {matches: '^cu(da)?ProfilerStop$', kind: profiler}
+  - {matches: '^(cu|cuda|hip)(Init|CtxCreate|DevicePrimaryCtx\w+|(Module|Library)Load\w*|Link\w+|GraphInstantiate\w*)$', kind: setup}
+  - {matches: '^(cu|cuda|hip)StreamBeginCapture', effect: begins_capture}
+  - {matches: '^(cu|cuda|hip)StreamEndCapture', effect: ends_capture}
+  - {matches: '^(cu|cuda|hip)ProfilerStart$', kind: profiler, effect: starts_profiler}
+  - {matches: '^(cu|cuda|hip)ProfilerStop$', kind: profiler}
 
   - {matches: '^MPI_(Init|Finalize|Comm_|Cart_|Group_|Win_create|Win_allocate)', kind: setup}
   - {matches: '(?i)^MPI_(All(reduce|gather|toall)|Barrier|Reduce_scatter)', kind: mpi, comm: collective}

@@ -11,3 +11,20 @@ frameworks:
 library_domains:
   - {matches: '(?i)^(NCCL|MPI|UC[XP]|NVSHMEM|CCCL|CUB|Thrust|GIL Trace|Python .*)$'}
   - {matches: '^cu[A-Z]\w+$|(?i)^cu(blas(lt)?|dnn|fft|sparse|solver|rand|tensor|file|df)$'}
+
+# The standard library is known without an entry.
+installed_code:
+  - {matches: '(site|dist)-packages/|/lib/python|^<|torchinductor_|^\w+\.\w+\.\w+$'}
+  - {matches: '^(torch\w*|triton|transformers|timm|diffusers|peft|accelerate|datasets|tokenizers|(pytorch_)?lightning\w*)/'}
+  - {matches: '^(numpy|scipy|pandas|PIL|cv2|tqdm|einops|deepspeed|megatron|apex|vllm|sglang|flash_attn|xformers|ray|IPython|ipykernel)/'}
+
+types:
+  - {name: bf16, bytes: 2, matches: '(?i)bfloat16'}
+  - {name: fp16, bytes: 2, matches: '(?i)half|float16'}
+  - {name: fp8, bytes: 1, matches: '(?i)float8'}
+  - {name: fp64, bytes: 8, matches: '(?i)^(double|float64)$'}
+  - {name: fp32, bytes: 4, matches: '(?i)^float(32)?$'}
+  - {name: int64, bytes: 8, matches: '(?i)long|int64'}
+  - {name: int16, bytes: 2, matches: '(?i)short|int16'}
+  - {name: int8, bytes: 1, matches: '(?i)char|byte|bool|int8'}
+  - {name: int32, bytes: 4, matches: '(?i)^u?int(32)?$'}

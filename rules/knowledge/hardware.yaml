@@ -10,6 +10,10 @@ links:
 
 # Memory in GB/s. Arithmetic in TFLOP/s without sparsity; `half` is FP16 or BF16 on tensor cores.
 gpus:
+  - {vendor: AMD, matches: 'MI300X', memory_rate: 5300, fp32: 163, tf32: 654, half: 1307, link: PCIe 5 x16}
+  - {vendor: AMD, matches: 'MI210', memory_rate: 1638, fp32: 22.6, half: 181}
+  - {vendor: AMD, link: PCIe 4 x16, warp_size: 64, reserved_shared_bytes: 0, queue_depth: 0}
+
   - {matches: 'GH200|GB[23]00', link: NVLink-C2C}
   - {matches: '\bB200', memory_rate: 7700, fp32: 75, tf32: 1100, half: 2250}
   - {matches: '\bH200$', memory_rate: 4800, fp32: 67, tf32: 494, half: 989}
@@ -27,3 +31,26 @@ gpus:
   - {since: 9, link: PCIe 5 x16}
   - {since: 8, link: PCIe 4 x16, reserved_shared_bytes: 1024}
   - {link: PCIe 3 x16, warp_size: 32, register_unit: 256, register_files: 4, shared_unit: 128, queue_depth: 1024}
+
+# The last entry is for every other trace.
+vendors:
+  - name: AMD
+    matches: '^hip[A-Z]|^AMD |^Cijk_|^__amd_'
+    words:
+      CUDA graph: HIP graph
+      CUDA_LAUNCH_BLOCKING: HIP_LAUNCH_BLOCKING
+      PYTORCH_CUDA_ALLOC_CONF: PYTORCH_HIP_ALLOC_CONF
+      CUDA: HIP
+      cuDNN: MIOpen
+      cuBLAS: hipBLASLt
+      NCCL: RCCL
+      Nsight Compute: rocprof-compute
+      Nsight Systems: the trace
+      tensor cores: matrix cores
+      (SM): (CU)
+      SMs: CUs
+      warps: wavefronts
+      cudaMalloc: hipMalloc
+      cudaFree: hipFree
+      cudaMemcpy: hipMemcpy
+  - {name: NVIDIA, matches: ''}

@@ -5,7 +5,7 @@ families:
   - {name: collective, matches: '(?i)^(void )?nccl|nvshmem|deep_ep|cross_device_reduce|(one|two)_shot_all_reduce'}
   - {name: attention, matches: '(?i)flash|fmha|sdpa|attention|attn'}
   - {name: convolution, matches: '(?i)conv([^e]|$)|fprop|dgrad|wgrad|winograd|scudnn'}
-  - {name: gemm, matches: '(?i)gemm|gemv|nvjet|matmul|^triton_tem_'}
+  - {name: gemm, matches: '(?i)gemm|gemv|nvjet|matmul|^triton_tem_|^Cijk_|wvSplitK'}
   - {name: fused, matches: '(?i)^triton_\w+_fused|fusion|multi_tensor_apply'}
   - {name: elementwise, matches: '(?i)at::native::.*elementwise_kernel'}
   - {name: elementwise, matches: '(?i)^cupy_\w+__\w+_\w+$|^cupy_(copy|multiply|add|subtract|true_divide)'}
@@ -21,6 +21,9 @@ precisions:
 
 # Their makers have tuned these kernels, and a user cannot change them.
 libraries:
+  - {name: MIOpen, matches: '(?i)miopen|^igemm_|^naive_conv|^Sp3Asm'}
+  - {name: hipBLASLt, matches: '^(Custom_)?Cijk_'}
+  - {name: Composable Kernel, matches: '\bck(_tile)?::|^_ZN2ck|aiter::'}
   - {name: cuDNN, matches: '(?i)cudnn|implicit_convolve|xmma_(fprop|dgrad|wgrad)'}
   - {name: FlashAttention, matches: '(?i)flash::|flash_(fwd|bwd)'}
   - {name: FlashInfer, matches: '(?i)flashinfer'}
@@ -41,4 +44,17 @@ collectives:
   - {library: NCCL, matches: '^nccl\w*SendRecv', comm: exchange}
   - {library: NCCL, matches: '^nccl\w*_ReduceScatter', comm: collective}
   - {library: NCCL, matches: '^nccl\w*_(Broadcast|Reduce)', comm: rooted}
-  - {library: NCCL, matches: '^nccl', comm: collective}
+  - {library: NCCL, matches: '^[nr]ccl', comm: collective}
+
+# By the name that PyTorch gives it, or else by that of its call or kernel.
+operations:
+  - {name: reduce_scatter, matches: '(?i)reduce_?scatter'}
+  - {name: all_reduce, matches: '(?i)all_?reduce|cross_device_reduce'}
+  - {name: all_gather, matches: '(?i)all_?gather'}
+  - {name: all_to_all, matches: '(?i)all_?to_?all|dispatch|combine'}
+  - {name: broadcast, matches: '(?i)broadcast|bcast'}
+  - {name: barrier, matches: '(?i)barrier'}
+  - {name: reduce, matches: '(?i)reduce'}
+  - {name: gather, matches: '(?i)gather'}
+  - {name: scatter, matches: '(?i)scatter'}
+  - {name: send_receive, matches: '(?i)send|recv'}

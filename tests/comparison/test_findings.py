@@ -77,12 +77,12 @@ def test_what_moved_is_given_per_step():
 
 
 @pytest.mark.parametrize("flaw", [{"damaged": True}, {"broken": [Skipped(rule="mine", why="A typo.")]}])
-def test_a_flaw_on_either_side_never_passes_and_hides_no_failure(flaw):
+def test_a_flaw_on_either_side_never_passes(flaw):
     quick, slow = stalled("2ms"), stalled("4ms")
     assert gated(slow, quick)[0] == 0
     assert gated(slow.model_copy(update=flaw), quick)[0] == 3
     assert gated(slow, quick.model_copy(update=flaw))[0] == 3
-    assert gated(quick, slow.model_copy(update=flaw))[0] == 1
+    assert gated(quick, slow.model_copy(update=flaw))[0] == (3 if "damaged" in flaw else 1)
 
 
 @pytest.mark.parametrize("limit", [5, None])

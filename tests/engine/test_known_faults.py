@@ -94,8 +94,7 @@ def test_long_communication_ranks_above_many_short_gaps():
         "[{repeat: 400, do: [{host: 1ms}, {kernel: 100us}, {sync: device}]}, {nccl: 2s}, {sync: device}]", window="all"
     )
     first, second = report.findings[:2]
-    assert (first.saving.estimate_ns, second.rule) == (pytest.approx(2000 * MS, rel=0.01), "host-stall")
-    assert ("`nccl" in first.message, [one.rule for one in first.alternatives]) == (True, ["blocking-communication"])
+    assert (first.rule, ms(first.saving.high_ns), second.rule) == ("blocking-communication", 2000, "host-stall")
     assert ms(report.findings[1].saving.estimate_ns) == 400
 
 

@@ -208,7 +208,7 @@ def test_other_kinds_of_trace_fit_a_narrow_window(show, name):
     assert page.locator(".finding").count() == len(report.findings)
     assert page.locator("#lane-names > *").count() > 2
     assert page.evaluate("document.documentElement.scrollWidth") <= 400
-    expect(page.locator("#notes")).to_contain_text("Not checked")
+    expect(page.locator("#notes")).to_contain_text("Nsight Compute?")
 
 
 def test_names_stay_text(show):

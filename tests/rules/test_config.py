@@ -28,10 +28,10 @@ def found(report):
     ("config", "rules"),
     [
         ("# nothing yet\n", ["pageable-copy", "host-stall", "small-launches"]),
-        ("ignore: host-stall", ["pageable-copy", "small-launches"]),
+        ("ignore: host-stall", ["pageable-copy", "unexplained-time", "small-launches"]),
         ("select: [host-stall]", ["host-stall"]),
         ("floor: 10%", ["pageable-copy", "host-stall"]),
-        ("thresholds: {host-stall: {min_gap: 20ms}}", ["pageable-copy", "small-launches"]),
+        ("thresholds: {host-stall: {min_gap: 20ms}}", ["pageable-copy", "unexplained-time", "small-launches"]),
     ],
 )
 def test_settings_are_found_from_a_folder_below(explain_with, config, rules):

@@ -1,4 +1,4 @@
-"""Which NVTX range a thread was in at a given time."""
+"""Which range a thread was in at a given time."""
 
 import re
 from collections import Counter
@@ -7,18 +7,17 @@ from functools import cached_property
 import numpy as np
 
 from advisor.core.arrays import Ints, Mask, count_up_to, gather, group, order_by, pick, places, rows_by
-from advisor.trace import RangeKind, Trace
+from advisor.trace import Names, RangeKind, Ranges, Trace
 
 _VARIANTS_OF_A_COUNTER = 3
 _DEEPEST_PATH = 64
 
 
 class Nesting:
-    """The ranges of one kind as a tree for each thread. Results are rows of `trace.ranges`, or -1."""
+    """Some of the ranges as a tree for each thread. Results are rows of `ranges`, or -1."""
 
-    def __init__(self, trace: Trace, kind: RangeKind) -> None:
-        self._trace, ranges = trace, trace.ranges
-        self.rows = np.flatnonzero((ranges.kind == kind) & (ranges.end > ranges.start))
+    def __init__(self, ranges: Ranges, which: Mask) -> None:
+        self.ranges, self.rows = ranges, np.flatnonzero(which & (ranges.end > ranges.start))
         self.parent, self.depth = np.full(len(ranges), -1), np.zeros(len(ranges), np.int32)
         self._changes = {
             thread: self._nest(self.rows[own]) for thread, own in rows_by(ranges.thread[self.rows]).items()
@@ -26,7 +25,7 @@ class Nesting:
 
     def _nest(self, rows: Ints) -> tuple[Ints, Ints]:
         """Fills in parents; returns the times at which the innermost range changes, and what it becomes."""
-        start, end, count = self._trace.ranges.start[rows], self._trace.ranges.end[rows], len(rows)
+        start, end, count = self.ranges.start[rows], self.ranges.end[rows], len(rows)
         closing = count - 1 - np.argsort(end[::-1], kind="stable")  # inner ranges close first
         depth = np.arange(count) - places(end[closing], start, "right")
         by_depth = order_by(depth)
@@ -38,7 +37,7 @@ class Nesting:
         order = np.argsort(times, kind="stable")
         times, innermost = times[order], np.r_[self.parent[rows[closing]], rows][order].astype(np.int32)
         # Ranges that overlap without nesting can leave one behind that has ended.
-        innermost[pick(self._trace.ranges.end, innermost, 0) <= times] = -1
+        innermost[pick(self.ranges.end, innermost, 0) <= times] = -1
         return times, innermost
 
     @property
@@ -68,11 +67,29 @@ class Nesting:
             root = root[root]
         return root
 
+    def nearest(self, wanted: Mask) -> Ints:
+        """For each range, the innermost wanted one among it and those around it."""
+        up = np.where(wanted, np.arange(len(self.parent)), self.parent)
+        for _ in range(int(self.depth.max(initial=0)).bit_length()):
+            up = pick(up, up, -1)
+        return up
+
+    def paths(self, names: Names, label: Ints) -> Ints:
+        """The labels from the outermost range to each one, joined by slashes."""
+        path = label.copy()
+        for depth, own in rows_by(self.depth[self.rows]).items():
+            if 0 < depth < _DEEPEST_PATH:
+                rows = self.rows[own]
+                outer, inner = path[self.parent[rows]], label[rows]
+                numbers, firsts = group(outer, inner)
+                path[rows] = names.codes(f"{names[outer[row]]}/{names[inner[row]]}" for row in firsts)[numbers]
+        return path
+
 
 class RangeIndex:
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
-        self.user = Nesting(trace, RangeKind.USER)
+        self.user = Nesting(trace.ranges, trace.ranges.kind == RangeKind.USER)
         self.label = self._labels()[trace.ranges.text]
         """Each range's name as a code, with N for a counter: "step 7" is "step N"."""
 
@@ -80,6 +97,7 @@ class RangeIndex:
         texts = self._trace.range_texts
         families = re.sub(r"[0-9]+", "N", "\0".join(text.replace("\0", " ") for text in texts)).split("\0")
         variants = Counter(dict(zip(texts, families, strict=False)).values())
+        variants[self._trace.capture.profiler.step_mark] = _VARIANTS_OF_A_COUNTER
         pairs = zip(families, texts, strict=False)
         return self._trace.names.codes(
             family if variants[family] >= _VARIANTS_OF_A_COUNTER else text for family, text in pairs
@@ -87,19 +105,11 @@ class RangeIndex:
 
     @cached_property
     def operators(self) -> Nesting:
-        return Nesting(self._trace, RangeKind.OPERATOR)
+        return Nesting(self._trace.ranges, self._trace.ranges.kind == RangeKind.OPERATOR)
 
     @cached_property
     def path(self) -> Ints:
-        """The labels from the outermost range to each one, joined by slashes."""
-        names, path = self._trace.names, self.label.copy()
-        for depth, own in rows_by(self.user.depth[self.user.rows]).items():
-            if 0 < depth < _DEEPEST_PATH:
-                rows = self.user.rows[own]
-                outer, inner = path[self.user.parent[rows]], self.label[rows]
-                numbers, firsts = group(outer, inner)
-                path[rows] = names.codes(f"{names[outer[row]]}/{names[inner[row]]}" for row in firsts)[numbers]
-        return path
+        return self.user.paths(self._trace.names, self.label)
 
     def outermost_below(self, step_name: str) -> Ints:
         """For each range, the outermost one around it that is neither a step nor around one."""

@@ -94,7 +94,7 @@ def find_comms(trace: Trace) -> Comms:
     call, op = np.flatnonzero(calls.kind == CallKind.MPI), np.flatnonzero(ops.kind == OpKind.COLLECTIVE)
     message_of = find(call, messages.call)
     size = total_by(message_of[message_of >= 0], np.maximum(messages.bytes[message_of >= 0], 0), len(call))
-    communicator = np.array([trace.communicators.get(launch, 0) for launch in ops.call[op].tolist()], np.int64)
+    told = find(trace.collectives.op, op)
     types = trace.kernel_types.take(ops.config[op])
     comms = Comms(
         start=np.r_[calls.start[call], ops.start[op]],
@@ -105,8 +105,8 @@ def find_comms(trace: Trace) -> Comms:
         library=np.r_[np.full(len(call), trace.names.code("MPI")), types.comm_library],
         kind=np.r_[calls.comm[call], types.comm],
         gpu=np.r_[np.full(len(call), -1), trace.streams.device[ops.stream[op]]],
-        group=np.r_[pick(messages.group, find(messages.call, call), 0), communicator],
-        bytes=np.r_[size, np.zeros(len(op), np.int64)],
+        group=np.r_[pick(messages.group, find(messages.call, call), 0), pick(trace.collectives.group, told, 0)],
+        bytes=np.r_[size, pick(trace.collectives.bytes, told, 0)],
     )
     return comms.take(np.argsort(comms.start, kind="stable"))
 

@@ -80,6 +80,8 @@ class WindowFinder:
         return done
 
     def _steady_state(self, first: int, last: int) -> Window:
+        if told := self._told_by_the_profiler():
+            return told
         begun, stopped = self._of_interest(first, last)
         steps = self._steps(begun, stopped) or (self._steps(first, last) if (begun, stopped) != (first, last) else None)
         if steps and not self._run_side_by_side(steps):
@@ -90,6 +92,21 @@ class WindowFinder:
             return self._bare(first, last, "all")
         # Without a GPU, the code before the first call is work too.
         return self._bare(int(issued[0]) if len(self.trace.ops) else begun, int(self.work.end.max()), "activity")
+
+    def _told_by_the_profiler(self) -> Window | None:
+        """Its marks are steps however few they are. The last is a stub if the loop ended before the recording."""
+        ranges, name = self.trace.ranges, self.trace.capture.profiler.step_mark
+        rows = np.flatnonzero(self.ranges.label == self.trace.names.code(name)) if name else self._gpu_done[:0]
+        if not len(rows):
+            return None
+        rows = outermost(self.trace, rows)
+        issued = np.diff(np.searchsorted(self.trace.ops.issued, np.r_[ranges.start[rows], ranges.end[rows[-1]]]))
+        rows = rows[: len(rows) - (2 * issued[-1] < issued[:-1].min(initial=issued.max()))]
+        if len(self.trace.ops) and not issued.any():
+            return None
+        window = self._of_steps(ranges.start[rows], int(ranges.end[rows[-1]]), "steps", name)
+        window = replace(window, marking_threads=np.unique(ranges.thread[rows]).tolist())
+        return self._without_warm_up(window) if len(rows) >= FEWEST_STEPS else window
 
     def _steps(self, first: int, last: int) -> Window | None:
         tokens = self._tokens.take(slice(*np.searchsorted(self._tokens.start, [first, last])))
@@ -160,7 +177,7 @@ class WindowFinder:
         if not len(rows):
             known = {shorten(names[code]) for code in np.unique(self.ranges.label)[:1000]}
             raise AdvisorError(
-                f"{self.trace.capture.source}: no NVTX range is named {name}. {did_you_mean(name, known)} "
+                f"{self.trace.capture.source}: no range is named {name}. {did_you_mean(name, known)} "
                 "A window can also be auto, all, or FROM:TO as in 1.5s:2s."
             )
         threads, rows = np.unique(ranges.thread[rows]).tolist(), outermost(self.trace, rows)

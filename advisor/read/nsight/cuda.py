@@ -4,20 +4,21 @@ from collections import defaultdict
 
 import numpy as np
 
-from advisor.core.arrays import Ints, find, gather, group, pick, rows_by, sort_order
+from advisor.core.arrays import Ints, group
 from advisor.knowledge.model import Knowledge
+from advisor.read.gpu_work import copy_names
 from advisor.read.meaning import meanings_of, plain_name
 from advisor.read.nsight.database import ColumnSpecs, Database
-from advisor.read.nsight.rows import RawRows, by_process, pid_of, size, stack, take, timed
+from advisor.read.nsight.rows import by_process, pid_of, stack, timed
 from advisor.read.nsight.stacks import call_sites
-from advisor.trace import Calls, Configs, Direction, Memory, Names, OpKind, Ops, StreamKind, Streams
+from advisor.read.rows import RawRows, size
+from advisor.trace import Configs, Direction, Memory, Names, OpKind, StreamKind, Streams
 
 _CALLS, _KERNELS, _COPIES, _MEMSETS, _GRAPHS, _SYNCS, _EVENTS = (
     f"CUPTI_ACTIVITY_KIND_{name}"
     for name in ("RUNTIME", "KERNEL", "MEMCPY", "MEMSET", "GRAPH_TRACE", "SYNCHRONIZATION", "CUDA_EVENT")
 )
 _SLOW_LOOKUP_NS = 50_000
-_CLOCK_SKEW_NS = 1_000_000
 _NO_ID = 0xFFFFFFFF
 _NO_KIND = 15  # of copy or of memory
 # Old exports have no enum tables, so the codes of copyKind, srcKind and the stream flags stand here.
@@ -93,11 +94,6 @@ def read_ops(db: Database, names: Names) -> tuple[RawRows, Configs]:
     return stack([kernels, copies, memsets, graphs]), configs
 
 
-def copy_names(names: Names) -> Ints:
-    """The name of a copy in each direction."""
-    return names.codes(["copy", "upload", "download", "device copy", "peer copy", "host copy", "page migration"])
-
-
 def _read_kernels(db: Database, names: Names) -> tuple[RawRows, Configs]:
     def column(*choices: str) -> str:
         return db.first_of(_KERNELS, *choices)
@@ -155,7 +151,7 @@ def read_wait_targets(db: Database) -> RawRows:
         "stream": "streamId",
         "event": key,
     }
-    return stack(
+    rows = stack(
         [
             db.scan(
                 table,
@@ -164,37 +160,8 @@ def read_wait_targets(db: Database) -> RawRows:
             for table in (_SYNCS, _EVENTS)
         ]
     )
-
-
-def gpu_work(calls: Calls, correlation: Ints, rows: RawRows, ordinals: list[int]) -> tuple[Ops, Streams]:
-    """One process's operations, each joined to its call, in the order of issue."""
-    rows["call"] = find(correlation, rows["correlation"])
-    rows["call"][rows.pop("correlation") <= 0] = -1
-    # CUPTI writes 0 for a time that it could not collect.
-    untimed = np.flatnonzero(rows["start"] == 0)
-    if len(untimed := untimed[pick(calls.start, rows["call"][untimed], 0) > _CLOCK_SKEW_NS]):
-        rows = take(rows, np.delete(np.arange(size(rows)), untimed))
-    stream, firsts = group(rows["queue"])
-    queues, renumbered = np.unique(rows["queue"][firsts], return_inverse=True)
-    rows["stream"] = gather(renumbered.astype(np.int32), stream)
-    del rows["queue"], rows["owner"]
-    rows["issued"] = pick(calls.start, rows["call"], 0)
-    if (orphans := rows["call"] < 0).any():
-        rows["issued"][orphans] = rows["start"][orphans]
-        _issue_orphans_in_stream_order(rows)
-    order = sort_order(rows["issued"], rows["call"], rows["start"], rows["stream"], rows["end"])
-    ops = Ops(**{name: gather(rows.pop(name), order) for name in Ops.__dataclass_fields__})
-    np.maximum(ops.end, ops.start, out=ops.end)
-    return ops, Streams(
-        np.searchsorted(ordinals, queues >> 32), queues & _NO_ID, np.full(len(queues), StreamKind.UNKNOWN, np.int8)
-    )
-
-
-def _issue_orphans_in_stream_order(rows: RawRows) -> None:
-    for own in rows_by(rows["stream"]).values():
-        own = own[np.argsort(rows["start"][own], kind="stable")]
-        latest = np.minimum.accumulate(rows["issued"][own][::-1])[::-1]
-        rows["issued"][own] = np.where(rows["call"][own] < 0, latest, rows["issued"][own])
+    rows["queue"] = rows.pop("device") << 32 | rows.pop("stream")
+    return rows
 
 
 def mark_stream_kinds(db: Database, process: int, streams: Streams) -> None:
@@ -202,17 +169,6 @@ def mark_stream_kinds(db: Database, process: int, streams: Streams) -> None:
     for table, column in (("TARGET_INFO_CUDA_STREAM", "flag"), ("TARGET_INFO_CUDA_NULL_STREAM", "")):
         for number, flag in db.rows(table, "streamId", column, where=where) if db.has(table, "processId") else []:
             streams.kind[streams.number == number] = _STREAM_FLAGS.get(flag, 0) if column else StreamKind.LEGACY
-
-
-def name_wait_targets(calls: Calls, correlation: Ints, targets: RawRows, streams: Streams, ordinals: list[int]) -> None:
-    call = find(correlation, targets["correlation"])
-    targets, call = take(targets, call >= 0), call[call >= 0]
-    queues = np.array(ordinals, np.int64)[streams.device] << 32 | streams.number
-    stream = find(queues, targets["device"] << 32 | targets["stream"])
-    # A stream that ran nothing has no row, yet differs from one that is unknown.
-    calls.stream[call] = np.where((stream < 0) & (targets["stream"] != _NO_ID), len(streams), stream)
-    named = targets["event"] != _NO_ID
-    calls.event[call[named]] = (targets["event"][named] & 0x3FFFFFFF) + 1
 
 
 def split_ops(rows: RawRows, callers: list[int]) -> defaultdict[int, RawRows]:

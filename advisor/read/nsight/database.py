@@ -15,7 +15,7 @@ import pyarrow as pa
 from advisor.core.arrays import Column, Ints, group, to_numpy
 from advisor.core.errors import AdvisorError
 from advisor.core.pieces import THREADS
-from advisor.read.nsight.formats import RECORD_AGAIN
+from advisor.read.formats import RECORD_AGAIN
 from advisor.trace import Names
 
 MAX_ROWS = 200_000_000

@@ -7,6 +7,7 @@ import numpy as np
 from advisor.core.arrays import Ints, find, gather, sort_order
 from advisor.core.errors import AdvisorError
 from advisor.knowledge.model import Knowledge
+from advisor.read.gpu_work import gpu_work, name_wait_targets
 from advisor.read.meaning import complete, described_gpu, kernel_types, typed_calls, typed_os_calls
 from advisor.read.nsight import cuda, mpi
 from advisor.read.nsight.database import Database
@@ -14,9 +15,22 @@ from advisor.read.nsight.gpus import Machine
 from advisor.read.nsight.metadata import Metadata
 from advisor.read.nsight.nvtx import read_annotations, read_nccl_calls
 from advisor.read.nsight.openmp import read_regions
-from advisor.read.nsight.rows import RawRows, by_process, pid_of, size, stack, take, threads_of, timed
+from advisor.read.nsight.rows import by_process, pid_of, stack, threads_of, timed
 from advisor.read.nsight.stacks import read_cpu_samples, read_python_stacks
-from advisor.trace import Calls, Names, OpKind, Overheads, Ranges, Regions, Samples, Trace
+from advisor.read.rows import RawRows, size, take
+from advisor.trace import (
+    Calls,
+    Collectives,
+    Names,
+    Operands,
+    OpKind,
+    Overheads,
+    RangeKind,
+    Ranges,
+    Regions,
+    Samples,
+    Trace,
+)
 
 
 class EmptyReport(AdvisorError):
@@ -39,7 +53,7 @@ class _Export:
         self.db, self.knowledge, self.names = db, knowledge, Names()
         self.metadata = Metadata(db)
         self.capture = self.metadata.capture(db.source)
-        self.annotations = read_annotations(db, knowledge)
+        self.annotations = read_annotations(db, knowledge, self.names)
         self.ranks = mpi.recorded_ranks(db)
         self.calls = by_process(cuda.read_calls(db, self.names, knowledge))
         ops, self.configs = cuda.read_ops(db, self.names)
@@ -53,7 +67,7 @@ class _Export:
         self.ranges = by_process(self.annotations.ranges)
         self.cpu_samples = by_process(read_cpu_samples(db, self.names))
         self.python_samples, self.python_sites = (
-            by_process(read_python_stacks(db, self.annotations.domains_named(name), self.names))
+            by_process(read_python_stacks(db, self.annotations.domains_named(name), knowledge, self.names))
             for name in ("Python Periodic Sampling", "Python Backtrace on CUDA")
         )
         self.os_calls = by_process(self._read_os_calls())
@@ -93,15 +107,17 @@ class _Export:
         counts = np.cumsum([size(self.calls[process]), size(mpi_calls), size(regions)])
         calls, correlation, place = self._sorted_calls(stack([self.calls[process], mpi_calls, regions]), int(counts[0]))
         ordinals = np.flatnonzero(np.bincount(self.ops[process]["queue"] >> 32)).tolist()
-        ops, streams = cuda.gpu_work(calls, correlation, self.ops[process], ordinals)
+        ops, streams = gpu_work(calls, correlation, self.ops[process], ordinals)
         cuda.mark_stream_kinds(self.db, process, streams)
-        cuda.name_wait_targets(calls, correlation, self.wait_targets[process], streams, ordinals)
+        name_wait_targets(calls, correlation, self.wait_targets[process], streams, ordinals)
         rank = self.ranks.get(process, self._guess_rank(process, alone=len(working) == 1))
+        ranges, operands = _sorted_ranges(self.ranges[process])
         region_calls = place[counts[1] - counts[0] :]
         trace = Trace(
             self.capture, self.names, calls, ops, self.configs, self.kernel_types, streams,
             gpus=[described_gpu(self.knowledge, self.machine.gpu(process, ordinal)) for ordinal in ordinals],
-            ranges=_sorted_ranges(self.ranges[process]),
+            ranges=ranges,
+            operands=operands,
             range_texts=self.annotations.texts,
             messages=mpi.messages(self.db, mpi_rows, place[mpi_rows["call"]], rank),
             regions=Regions(region_calls, *work).take(np.argsort(region_calls)),
@@ -110,7 +126,7 @@ class _Export:
             world_size=mpi.world_size(self.db) or self.metadata.world_size(),
         )  # fmt: skip
         self._add_host_activity(trace, process)
-        trace.communicators = _nccl_groups(complete(self.knowledge, trace), self.nccl_calls[process])
+        trace.collectives = _nccl_groups(complete(self.knowledge, trace), self.nccl_calls[process])
         warnings, trace.lost_gpu_events = self.metadata.diagnose(process, working)
         trace.warnings += warnings
         return trace
@@ -153,16 +169,21 @@ def _by_start(rows: RawRows) -> RawRows:
     return take(rows, sort_order(rows["start"], rows["owner"]))
 
 
-def _sorted_ranges(rows: RawRows) -> Ranges:
+def _sorted_ranges(rows: RawRows) -> tuple[Ranges, Operands]:
     rows = take(rows, sort_order(rows["start"], -rows["end"], rows["owner"]))
-    return Ranges(rows["start"], rows["end"], threads_of(rows), rows["text"], rows["kind"])
+    operators = np.flatnonzero(rows["kind"] == RangeKind.OPERATOR)
+    unknown = np.zeros((3, len(operators)), np.int32)
+    return (
+        Ranges(rows["start"], rows["end"], threads_of(rows), rows["text"], rows["kind"]),
+        Operands(operators, rows["sequence"][operators], rows["shapes"][operators], *unknown),
+    )
 
 
-def _nccl_groups(trace: Trace, rows: RawRows) -> dict[int, int]:
+def _nccl_groups(trace: Trace, rows: RawRows) -> Collectives:
     if not size(rows):
-        return {}
-    rows = _by_start(rows)
-    launches = trace.ops.call[(trace.ops.kind == OpKind.COLLECTIVE) & (trace.ops.call >= 0)]
+        return trace.collectives
+    rows, ops = _by_start(rows), np.flatnonzero((trace.ops.kind == OpKind.COLLECTIVE) & (trace.ops.call >= 0))
     # A group of calls launches its kernel after the last of them has returned.
-    latest = np.searchsorted(rows["start"], trace.calls.start[launches], "right") - 1
-    return dict(zip(launches[latest >= 0].tolist(), rows["group"][latest[latest >= 0]].tolist(), strict=True))
+    latest = np.searchsorted(rows["start"], trace.ops.issued[ops], "right") - 1
+    ops, latest = ops[latest >= 0], latest[latest >= 0]
+    return Collectives(ops, rows["group"][latest], *np.zeros((4, len(ops)), np.int64))

@@ -12,9 +12,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from advisor.core.errors import AdvisorError
+from advisor.read.formats import Format, identify, recorder_version
 from advisor.read.nsight.cache import cached
 from advisor.read.nsight.database import Database
-from advisor.read.nsight.formats import Format, identify, recorder_version
 from advisor.read.nsight.programs import HOW_TO_INSTALL, find_importer, find_nsys, output_of, version_key, version_of
 from advisor.read.reader import Progress
 

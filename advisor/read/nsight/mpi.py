@@ -5,7 +5,8 @@ import numpy as np
 from advisor.core.arrays import Ints
 from advisor.read.nsight.database import Database
 from advisor.read.nsight.nvtx import Annotations
-from advisor.read.nsight.rows import RawRows, process_of, size, stack, take, timed
+from advisor.read.nsight.rows import process_of, stack, timed
+from advisor.read.rows import RawRows, size, take
 from advisor.trace import Messages, Names
 
 _TABLES = ("MPI_P2P_EVENTS", "MPI_COLLECTIVES_EVENTS", "MPI_START_WAIT_EVENTS", "MPI_OTHER_EVENTS")

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from advisor.core.arrays import Ints, group
+from advisor.core.arrays import Ints, Mask, find, group, pick, sparse_zeros
 from advisor.knowledge.model import Knowledge, first_matches
 from advisor.read.nsight.database import Database
-from advisor.read.nsight.rows import RawRows, process_of, take, timed
-from advisor.trace import RangeKind
+from advisor.read.nsight.rows import process_of, timed
+from advisor.read.rows import RawRows, take
+from advisor.trace import Names, RangeKind
 
 _TABLE = "NVTX_EVENTS"
 _RANGES, _THREAD_NAME, _DOMAIN_CREATED = "59, 60, 70, 71", 39, 75
@@ -39,7 +40,7 @@ def _named_events(db: Database, event_type: int) -> list[tuple[int, int, str]]:
     ]
 
 
-def read_annotations(db: Database, knowledge: Knowledge) -> Annotations:
+def read_annotations(db: Database, knowledge: Knowledge, names: Names) -> Annotations:
     text = db.first_of(_TABLE, "text", default="''")
     # PyTorch ends the name of each operator with counters; without them the names repeat.
     cut = f"coalesce(nullif(instr({text}, ', seq = '), 0), nullif(instr({text}, ', op_id = '), 0))"
@@ -48,11 +49,13 @@ def read_annotations(db: Database, knowledge: Knowledge) -> Annotations:
         "domain": (db.first_of(_TABLE, "domainId"), np.int64),
         "id": (db.first_of(_TABLE, "textId", default=-1), np.int64),
         "inline": (f"CAST(coalesce(substr({text}, 1, {cut}), {text}) AS BLOB)", object),
+        "row": ("rowid", np.int64),
     }
     is_range = f"{db.first_of(_TABLE, 'eventType', default=59)} IN ({_RANGES})"
     rows = db.scan(_TABLE, selection, f'{is_range} AND "end" >= start')
     rows["text"], texts = _texts(db, rows.pop("id"), rows.pop("inline").tolist())
     rows["kind"] = np.array([_kind_of(text) for text in texts], np.int8)[rows["text"]]
+    rows["sequence"], rows["shapes"] = _operands(db, rows.pop("row"), rows["kind"] == RangeKind.OPERATOR, names)
     domains, is_mpi = _named_events(db, _DOMAIN_CREATED), np.zeros(len(rows["kind"]), bool)
     places = first_matches(knowledge.library_domains, [name for _, _, name in domains])
     for (process, domain, name), place in zip(domains, places, strict=True):
@@ -71,6 +74,29 @@ def read_annotations(db: Database, knowledge: Knowledge) -> Annotations:
         domains={(domain, name) for _, domain, name in domains},
         ranks={process: int(match[1]) for process, match in thread_names if match},
     )
+
+
+def _operands(db: Database, row_ids: Ints, is_operator: Mask, names: Names) -> tuple[Ints, Ints]:
+    """From names such as `aten::mm, seq = 5, op_id = 7, sizes = [[8, 4], [4, 2]], input_op_ids = ...`."""
+    if not is_operator.any():
+        return sparse_zeros(len(row_ids), np.int32), sparse_zeros(len(row_ids), np.int32)
+    registered = f"SELECT value FROM StringIds WHERE id = {db.first_of(_TABLE, 'textId')}"
+    text = f"coalesce({db.first_of(_TABLE, 'text', default='NULL')}, ({registered}))"
+    sizes = f"substr({text}, nullif(instr({text}, ', sizes = '), 0) + 10)"
+    selection = {
+        "row": ("rowid", np.int64),
+        "sequence": (
+            f"coalesce(CAST(substr({text}, nullif(instr({text}, ', seq = '), 0) + 8, 9) AS INTEGER), -1)",
+            np.int32,
+        ),
+        "shapes": (f"CAST(coalesce(substr({sizes}, 1, instr({sizes}, ']]') + 1), '') AS BLOB)", object),
+    }
+    rows = db.scan(_TABLE, selection, f"instr({text}, ', op_id = ') OR instr({text}, ', seq = ')")
+    place = find(rows["row"], row_ids)
+    shapes = names.codes(
+        (shapes or b"").decode(errors="replace") if len(shapes or b"") > 1 else "" for shapes in rows["shapes"]
+    )
+    return pick(rows["sequence"], place, -1), pick(shapes, place, 0)
 
 
 def _kind_of(text: str) -> RangeKind:

@@ -5,7 +5,8 @@ import numpy as np
 from advisor.core.arrays import Ints, find, pick, total_by
 from advisor.core.intervals import shared
 from advisor.read.nsight.database import Database
-from advisor.read.nsight.rows import RawRows, size, take, timed
+from advisor.read.nsight.rows import timed
+from advisor.read.rows import RawRows, size, take
 from advisor.trace import Names
 
 _PREFIX = "OPENMP_EVENT_KIND_"

@@ -42,10 +42,13 @@ _REMEDIES = {
     "see_ranges": "add NVTX ranges",
     "see_samples": "record with --sample=process-tree and a build that has symbols",
     "see_python": "record with --python-sampling=true",
+    "operators": "No operators were recorded. For PyTorch, record with --pytorch=autograd-shapes-nvtx.",
+    "see_shapes": "record with --pytorch=autograd-shapes-nvtx",
+    "see_waits": "record with --trace=cuda,nvtx,osrt,python-gil --python-sampling=true",
     "graph_nodes": "record with --cuda-graph-trace=node to see their kernels.",
     "lost_events": (
         "GPU events are missing from the capture, so a busy GPU may look idle. Record fewer steps, and let the program"
         " end or call cudaProfilerStop."
     ),
 }
-NSIGHT = Profiler(_REMEDIES)
+NSIGHT = Profiler("Nsight Systems", _REMEDIES)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from advisor.core.arrays import Column, Ints, Mask, rows_by
+from advisor.core.arrays import Ints, rows_by
 from advisor.read.nsight.database import ColumnSpecs, Database
+from advisor.read.rows import RawRows, size, take
 
-RawRows = dict[str, Column]
 _LOW_24_BITS = 0xFFFFFF
 
 
@@ -31,14 +31,6 @@ def timed(db: Database, table: str, owner: str = "globalTid") -> ColumnSpecs:
         "end": (db.first_of(table, "end", default="start"), np.int64),
         "owner": (db.first_of(table, owner), np.int64),
     }
-
-
-def size(rows: RawRows) -> int:
-    return len(rows["owner"])
-
-
-def take(rows: RawRows, which: Ints | Mask | slice) -> RawRows:
-    return {name: column[which] for name, column in rows.items()}
 
 
 def stack(parts: Sequence[RawRows]) -> RawRows:

@@ -3,13 +3,15 @@
 import html
 import re
 import struct
-from pathlib import PureWindowsPath
+from itertools import compress
 
 import numpy as np
 
 from advisor.core.arrays import Ints, find, pick
+from advisor.knowledge.model import Knowledge
 from advisor.read.nsight.database import Database
-from advisor.read.nsight.rows import RawRows, size
+from advisor.read.python_code import are_installed, frame_label
+from advisor.read.rows import RawRows, size
 from advisor.trace import Names
 
 _DEPTH = 40
@@ -18,7 +20,6 @@ _SYSTEM_MODULE = re.compile(
     r"python[\d.]*$|ntdll|KernelBase|nvcuda)|^\["
 )
 _UNHELPFUL_SYMBOL = re.compile(r"^(0x|\[|cu(da)?[A-Z]|libcudart_static|__cudart|c10::cuda::|at::cuda::)")
-_INSTALLED_PYTHON = re.compile(r"(site|dist)-packages|[/\\]lib[/\\]python|^<")
 # The payload of a Python sample: a header, the thread's state, the frame count; then function, file and line of each.
 _FRAME_COUNT_AT, _FRAME = 44, struct.Struct("<QQi4x")
 
@@ -57,7 +58,7 @@ def read_cpu_samples(db: Database, names: Names) -> RawRows:
     return rows
 
 
-def read_python_stacks(db: Database, domains: list[int], names: Names) -> RawRows:
+def read_python_stacks(db: Database, domains: list[int], knowledge: Knowledge, names: Names) -> RawRows:
     """Python stacks are payloads of NVTX marks. An export has them only if made with --include-blobs."""
     table = "NVTX_EVENTS" if domains and db.has("NVTX_EVENTS", "binaryData") else ""
     selection = {
@@ -71,7 +72,9 @@ def read_python_stacks(db: Database, domains: list[int], names: Names) -> RawRow
     payloads = rows.pop("frames").tolist()
     stacks = {payload: _python_frames(payload) for payload in set(payloads)}
     texts = db.strings({key for frames in stacks.values() for frame in frames for key in frame[:2]})
-    described = {payload: names.codes(_describe_python(frames, texts)) for payload, frames in stacks.items()}
+    texts = {key: html.unescape(text) for key, text in texts.items()}
+    installed = set(compress(texts, are_installed(knowledge, list(texts.values()))))
+    described = {payload: names.codes(_describe_python(frames, texts, installed)) for payload, frames in stacks.items()}
     rows["function"], rows["stack"] = (
         np.array([described[payload] for payload in payloads], np.int32).reshape(size(rows), 2).T
     )
@@ -83,12 +86,7 @@ def _python_frames(payload: bytes) -> list[tuple[int, int, int]]:
     return list(_FRAME.iter_unpack(payload[4 : 4 + count * _FRAME.size]))
 
 
-def _describe_python(frames: list[tuple[int, int, int]], texts: dict[int, str]) -> tuple[str, str]:
-    named = [
-        (html.unescape(texts.get(function, "?")), html.unescape(texts.get(file, "?")), line)
-        for function, file, line in frames
-    ]
-    # Folders are left out: they name people.
-    labels = [f"{function} ({PureWindowsPath(file).name}:{line})" for function, file, line in named]
-    own = (label for label, (_, file, _) in zip(labels, named, strict=True) if not _INSTALLED_PYTHON.search(file))
+def _describe_python(frames: list[tuple[int, int, int]], texts: dict[int, str], installed: set[int]) -> tuple[str, str]:
+    labels = [frame_label(texts.get(function, "?"), texts.get(file, "?"), line) for function, file, line in frames]
+    own = (label for label, (_, file, _) in zip(labels, frames, strict=True) if file not in installed)
     return next(own, labels[0] if labels else ""), " < ".join(labels[:_DEPTH])

@@ -10,7 +10,7 @@ const CATEGORY_NAMES = {
   memory: "allocation",
   parallel: "OpenMP region",
   call: "other call",
-  range: "NVTX range",
+  range: "Range",
   evidence: "evidence",
 };
 

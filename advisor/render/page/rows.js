@@ -2,7 +2,7 @@
 
 const ROW_HEIGHTS = { rank: 28, heading: 20, lane: 24 };
 const LANE_NAMES = {
-  ranges: "NVTX",
+  ranges: "Ranges",
   operators: "Operators",
   "library ranges": "Library ranges",
   calls: "Calls",

@@ -1,15 +1,23 @@
 """Tells files apart by their first bytes, whatever their names."""
 
+import gzip
+import json
 import re
+import zlib
 from collections.abc import Sequence
 from enum import Enum
 from pathlib import Path
+from typing import TextIO
 
 from advisor.core.errors import AdvisorError
 
 MAX_FILE_BYTES = 64 * 2**30
 MAX_REPORTS = 4096
 _SUFFIXES = (".nsys-rep", ".qdrep", ".sqlite", ".qdstrm")  # in order of preference
+_TRACE_SUFFIXES = (".json", ".json.gz")
+_GZIP = b"\x1f\x8b"
+_OWN_JSON = re.compile(r'\s*\{\s*"(schema|breakdown|below_floor|findings|sources)"\s*:')
+_TRACE_KEYS = re.compile(r'"(traceEvents|schemaVersion|deviceProperties|distributedInfo)"\s*:')
 _VERSION = re.compile(rb"20[12]\d\.\d+\.\d+\.\d+")
 RECORD_AGAIN = "Record the program with `nsys profile` and pass the .nsys-rep file."
 
@@ -18,6 +26,7 @@ class Format(Enum):
     REPORT = "report"
     STREAM = "stream"
     EXPORT = "export"
+    PYTORCH = "pytorch"
 
 
 def _head(path: Path) -> bytes:
@@ -32,9 +41,36 @@ def _head(path: Path) -> bytes:
         raise AdvisorError(f"{path}: {error.strerror}. Make the file readable.") from error
 
 
+def open_json(path: Path) -> TextIO:
+    """Plain or gzipped, in any of the encodings that shells save it in."""
+    opener = gzip.open if _head(path).startswith(_GZIP) else open
+    with opener(path, "rb") as file:
+        encoding = json.detect_encoding(file.read(4))
+    return opener(path, "rt", encoding=encoding, errors="replace", newline="")
+
+
+def text_size(path: Path) -> int:
+    """Of a gzip file, as far as its last bytes tell: they hold the size modulo 4 GiB."""
+    with path.open("rb") as file:
+        is_packed, size = file.read(2) == _GZIP, path.stat().st_size
+        file.seek(max(size - 4, 0))
+        return max(size, int.from_bytes(file.read(), "little") * is_packed)
+
+
+def _json_head(path: Path) -> str:
+    """Empty for a file that is not JSON."""
+    try:
+        with open_json(path) as text:
+            head = text.read(2048)
+    except (OSError, EOFError, zlib.error):  # The reader of traces says where it is damaged.
+        return "{"
+    return head if head.lstrip().startswith("{") else ""
+
+
 def is_saved_report(path: Path) -> bool:
-    """Whether this is JSON that advisor wrote, in any of the encodings that shells save it in."""
-    return path.is_file() and bool(re.match(rb'[\xef\xbb\xbf\xff\xfe\s]*\{\s*"', _head(path).replace(b"\0", b"")))
+    """Whether this is JSON that advisor wrote, perhaps with its keys sorted since."""
+    head = _json_head(path) if path.is_file() and not _head(path).startswith(_GZIP) else ""
+    return bool(_OWN_JSON.match(head) or ('"schema":' in head and not _TRACE_KEYS.search(head)))
 
 
 def identify(path: Path) -> Format:
@@ -50,6 +86,12 @@ def identify(path: Path) -> Format:
         return Format.EXPORT
     if b"NVIDIA Nsight Systems Stream" in head[:200]:
         return Format.STREAM
+    if is_saved_report(path):
+        raise AdvisorError(
+            f"{path}: a report saved by advisor holds no events. Pass the recording that it was made from."
+        )
+    if _json_head(path):
+        return Format.PYTORCH
     raise AdvisorError(f"{path}: {_what_else(head)}")
 
 
@@ -61,12 +103,8 @@ def _what_else(head: bytes) -> str:
     if head.startswith(b"version https://git-lfs"):
         return "this is a Git LFS pointer, not the report. Fetch it with `git lfs pull`."
     if head.startswith((b"\x1f\x8b", b"\xfd7zXZ", b"PK\x03\x04", b"\x28\xb5\x2f\xfd", b"BZh")):
-        return "the file is compressed. Unpack it, and pass the Nsight Systems report inside."
-    if re.match(rb'\s*\{\s*"schema":', head):
-        return "a report saved by advisor holds no events. Pass the recording that it was made from."
-    if head.lstrip().startswith((b"{", b"[")):
-        return f"this is JSON, such as a PyTorch profiler trace, not an Nsight Systems report. {RECORD_AGAIN}"
-    return f"not an Nsight Systems report or export. {RECORD_AGAIN}"
+        return "the file is compressed. Unpack it, and pass the report inside."
+    return f"not an Nsight Systems report or export, nor a trace of the PyTorch profiler. {RECORD_AGAIN}"
 
 
 def recorder_version(path: Path) -> str | None:
@@ -78,6 +116,16 @@ def recorder_version(path: Path) -> str | None:
     return found[0].decode() if found else None
 
 
+def _traces_among(files: Sequence[Path]) -> list[Path]:
+    """A folder may also hold other JSON, and a trace both packed and unpacked."""
+    named = {file.name.removesuffix(".gz"): file for file in files if file.name.lower().endswith(_TRACE_SUFFIXES)}
+    return [
+        file
+        for file in named.values()
+        if file.is_file() and ((head := _json_head(file)) == "{" or _TRACE_KEYS.search(head))
+    ]
+
+
 def report_files(paths: Sequence[Path]) -> list[Path]:
     """The files meant by `paths`. Of a folder's files that differ only in suffix, the report itself is taken."""
     files: list[Path] = []
@@ -87,9 +135,10 @@ def report_files(paths: Sequence[Path]) -> list[Path]:
             continue
         inside = [file for file in sorted(path.iterdir()) if not file.name.startswith(".")]
         best = {file.stem: file for suffix in reversed(_SUFFIXES) for file in inside if file.suffix.lower() == suffix}
-        if not best:
-            raise AdvisorError(f"{path}: the folder holds no {', '.join(_SUFFIXES)} file. Pass the reports themselves.")
-        files += sorted(best.values())
+        if not (found := sorted(best.values()) or _traces_among(inside)):
+            suffixes = ", ".join((*_SUFFIXES, *_TRACE_SUFFIXES))
+            raise AdvisorError(f"{path}: the folder holds no {suffixes} recording. Pass the reports themselves.")
+        files += found
     if not files:
         raise AdvisorError("No report was given. Pass a .nsys-rep file, or a folder of them.")
     if len(files) > MAX_REPORTS:

@@ -1,0 +1,46 @@
+"""Whether one rank's trace of the PyTorch profiler holds what the rules need."""
+
+from advisor.capture.checks import Check, Level, Rerun
+from advisor.capture.figures import CaptureFigures
+from advisor.core.text import plural
+
+_FEW_STEPS = 3
+RERUN = Rerun(
+    "To record it with all that advisor reads, put this around the loop, and call `profiler.step()` in each step:",
+    "with torch.profiler.profile(schedule=torch.profiler.schedule(wait=5, warmup=2, active=5, repeat=1),"
+    " record_shapes=True, with_stack=True,"
+    " on_trace_ready=torch.profiler.tensorboard_trace_handler('traces')) as profiler:",
+)
+
+
+def check_trace(facts: CaptureFigures) -> list[Check]:
+    options, remedies = facts.capture.options, facts.capture.profiler.remedies
+    checks = [_kernels(facts), _steps(facts)]
+    for subject, option, use, flag in (
+        ("shapes", "shapes", "They give the FLOP/s of matrix products.", "record_shapes"),
+        ("stacks", "python samples", "They name the module and the function of a finding.", "with_stack"),
+    ):
+        missing = Check(Level.NOTE, subject, f"None. {use}", f"Profile with {flag}=True, which slows the host more.")
+        checks.append(Check(Level.OK, subject, "Recorded.") if option in options else missing)
+    if facts.launches_lost and facts.operations:
+        unanswered = f"No GPU work was recorded for {plural(facts.launches_lost, 'launch', 'launches')}."
+        checks.append(Check(Level.PROBLEM, "lost events", unanswered, remedies["lost_events"]))
+    return checks
+
+
+def _kernels(facts: CaptureFigures) -> Check:
+    if facts.kernels:
+        return Check(Level.OK, "kernels", f"{plural(facts.kernels, 'kernel')}.")
+    remedy = " ".join(facts.warnings) or "Add ProfilerActivity.CUDA to the profiler's activities."
+    return Check(Level.PROBLEM, "kernels", "None was recorded.", remedy)
+
+
+def _steps(facts: CaptureFigures) -> Check:
+    remedy = "Give the profiler a schedule with five active steps, and call its step() in the loop."
+    if facts.steps >= _FEW_STEPS:
+        return Check(
+            Level.OK, "steps", f"{plural(facts.steps, 'step')}, {'marked' if facts.step_name else 'inferred'}."
+        )
+    if facts.steps:
+        return Check(Level.NOTE, "steps", f"Only {facts.steps}: too few to tell a slow step from a usual one.", remedy)
+    return Check(Level.PROBLEM, "steps", "None is marked or repeats, so warm-up cannot be told from the rest.", remedy)

@@ -1,0 +1,124 @@
+"""Which operator, module and function of the program a thread was in at a given time."""
+
+import re
+from functools import cached_property
+
+import numpy as np
+
+from advisor.core.arrays import Ints, find, group, last_before, pick, sparse_zeros
+from advisor.core.intervals import shared
+from advisor.derive.attribution.ranges import Nesting, RangeIndex
+from advisor.trace import FrameKind, Trace
+
+PASSES = ("", "forward", "backward", "optimizer")
+_BACKWARD = re.compile(r"^autograd::engine|Backward\d*$|AccumulateGrad$")
+_OPTIMIZER = re.compile(r"Optimizer\.\w+#|optim(izer)?\b.*\bstep")
+_DEEPEST = 64
+
+
+class CodeIndex:
+    """A backward operator runs on a thread of its own. Its module and function are those of its forward operator."""
+
+    def __init__(self, trace: Trace, ranges: RangeIndex) -> None:
+        self._trace, self._ranges, self.operators = trace, ranges, ranges.operators
+        self.has_frames = bool(len(trace.frames) or trace.operands.site.any())
+
+    def _frames(self, *kinds: FrameKind) -> Nesting:
+        return Nesting(self._trace.frames, np.isin(self._trace.frames.kind, kinds))
+
+    @cached_property
+    def _modules(self) -> Nesting:
+        return self._frames(FrameKind.MODULE)
+
+    @cached_property
+    def _own(self) -> Nesting:
+        return self._frames(FrameKind.OWN)
+
+    @cached_property
+    def all_frames(self) -> Nesting:
+        return self._frames(*FrameKind)
+
+    @cached_property
+    def _module_paths(self) -> Ints:
+        return self._modules.paths(self._trace.names, self._trace.frames.text)
+
+    def operand(self, column: Ints, rows: Ints, default: int = 0) -> Ints:
+        """A column of `trace.operands` for these rows of the ranges."""
+        return pick(column, find(self._trace.operands.range, rows), default)
+
+    @cached_property
+    def _in_backward(self) -> Ints:
+        is_backward = self._trace.names.map(self._ranges.label, lambda name: bool(_BACKWARD.search(name)), bool)
+        return self.operators.nearest(is_backward)
+
+    @cached_property
+    def forward(self) -> Ints:
+        """For each range in a backward operator, the forward one: the last before it that has its sequence number."""
+        operands, backward = self._trace.operands, self._in_backward
+        numbered = operands.take((operands.sequence >= 0) & (backward[operands.range] < 0))
+        # Inner operators repeat the number of the outer one.
+        numbered = numbered.take(
+            self.operand(operands.sequence, self.operators.parent[numbered.range], -1) != numbered.sequence
+        )
+        wanted = self.operand(operands.sequence, backward, -1).astype(np.int64)
+        found = last_before(
+            np.sort(numbered.sequence.astype(np.int64) << 32 | numbered.range), wanted << 32 | np.maximum(backward, 0)
+        )
+        return np.where((wanted >= 0) & (found >> 32 == wanted), found & 0xFFFFFFFF, -1)
+
+    def operator_at(self, thread: Ints, start: Ints, end: Ints) -> Ints:
+        """The innermost one that covers most of each span."""
+        return _covering(self.operators, thread, start, end)
+
+    def outermost(self, operator: Ints) -> Ints:
+        return self._ranges.label_of(pick(self.operators.root, operator, -1))
+
+    def _as_written(self, thread: Ints, start: Ints, end: Ints) -> tuple[Ints, Ints, Ints]:
+        forward, ranges = pick(self.forward, self.operator_at(thread, start, end), -1), self._trace.ranges
+        own = (ranges.thread, ranges.start, ranges.start)
+        thread, start, end = (
+            np.where(forward >= 0, pick(theirs, forward, 0), given)
+            for theirs, given in zip(own, (thread, start, end), strict=True)
+        )
+        return thread, start, end
+
+    def module_at(self, thread: Ints, start: Ints, end: Ints) -> Ints:
+        if not len(self._modules.rows):
+            return sparse_zeros(len(thread), np.int32)
+        return pick(self._module_paths, _covering(self._modules, *self._as_written(thread, start, end)), 0)
+
+    def function_at(self, thread: Ints, start: Ints, end: Ints) -> Ints:
+        thread, start, end = self._as_written(thread, start, end)
+        if len(self._trace.frames):
+            return pick(self._trace.frames.text, _covering(self._own, thread, start, end), 0)
+        outermost = pick(self.operators.root, self.operator_at(thread, start, end), -1)
+        return self.operand(self._trace.operands.site, outermost)
+
+    def stack_at(self, thread: Ints, start: Ints, end: Ints) -> Ints:
+        """The frames that cover most of each span, innermost first."""
+        nesting, names, text = self.all_frames, self._trace.names, self._trace.frames.text
+        rows = _covering(nesting, thread, start, end)
+        which, firsts = group(pick(text, rows, 0), pick(text, pick(nesting.parent, rows, -1), 0))
+        chains = [rows[firsts]]
+        while len(chains) < _DEEPEST and (chains[-1] >= 0).any():
+            chains.append(pick(nesting.parent, chains[-1], -1))
+        labels = np.array([pick(text, chain, 0) for chain in chains]).T.tolist()
+        return names.codes(" < ".join(names[code] for code in stack if code) for stack in labels)[which]
+
+    def pass_at(self, operator: Ints, range_row: Ints) -> Ints:
+        """A place in PASSES."""
+        names, user = self._trace.names, self._ranges.user
+        in_optimizer = user.nearest(names.map(self._ranges.label, lambda name: bool(_OPTIMIZER.search(name)), bool))
+        tests = [pick(self._in_backward, operator, -1) >= 0, pick(in_optimizer, range_row, -1) >= 0, operator >= 0]
+        return np.select(tests, [PASSES.index(name) for name in ("backward", "optimizer", "forward")]).astype(np.int8)
+
+
+def _covering(nesting: Nesting, thread: Ints, start: Ints, end: Ints) -> Ints:
+    found = nesting.at(thread, (start + end) // 2)
+    climbing = np.flatnonzero((found >= 0) & (end > start))
+    while len(climbing):
+        own = nesting.ranges.take(found[climbing])
+        climbing = climbing[2 * shared(start[climbing], end[climbing], own.start, own.end) < (end - start)[climbing]]
+        found[climbing] = nesting.parent[found[climbing]]
+        climbing = climbing[found[climbing] >= 0]
+    return found

@@ -1,0 +1,51 @@
+"""The host time that a profiler adds by recording each operator, frame and launch."""
+
+import numpy as np
+
+from advisor.core.arrays import Ints, find, pick, rows_by
+from advisor.core.intervals import Spans
+from advisor.derive.dependencies.host import Nodes
+from advisor.trace import CallKind, RangeKind, Trace
+
+_MOST_OF_A_GAP, _MOST_OF_A_CALL = 0.75, 0.3
+_HOST_SPEEDS = (0.4, 1.5)
+
+
+def _host_slowness(trace: Trace) -> float:
+    """An operator that does nothing lasts as long as recording it does, so it tells this host from the measured one."""
+    costs = trace.capture.profiler.costs
+    is_yardstick = np.array([text == costs.yardstick for text in trace.range_texts], bool)[trace.ranges.text]
+    if not is_yardstick.any():
+        return 1
+    durations = trace.ranges.duration[is_yardstick]
+    # The mean, as old traces have whole microseconds.
+    usual = durations[durations <= np.quantile(durations, 0.9)].mean()
+    return float(np.clip(usual / costs.yardstick_ns, *_HOST_SPEEDS))
+
+
+def instrumentation(trace: Trace, nodes: Nodes) -> tuple[Ints, Ints]:
+    """The profiler's part of each node's gap, and of its call."""
+    costs, ranges, frames = trace.capture.profiler.costs, trace.ranges, trace.frames
+    has_shapes = pick(trace.operands.shapes, find(trace.operands.range, np.arange(len(ranges))), 0) > 0
+    cost = np.r_[
+        (ranges.kind == RangeKind.OPERATOR) * costs.operator + has_shapes * costs.shapes,
+        np.full(len(frames), costs.frame),
+    ]
+    start, end, thread = (np.r_[getattr(ranges, key), getattr(frames, key)] for key in ("start", "end", "thread"))
+    in_gap, by_thread = np.zeros(len(nodes)), rows_by(thread)
+    for rows in rows_by(nodes.team).values():
+        own = np.concatenate([by_thread.get(number, rows[:0]) for number in np.unique(nodes.thread[rows]).tolist()])
+        times = np.r_[start[own], end[own]]
+        order = np.argsort(times, kind="stable")
+        spent = np.r_[0, np.cumsum(np.tile(cost[own] / 2, 2)[order])]
+        before, after = (spent[np.searchsorted(times[order], edge[rows])] for edge in (nodes.gap_start, nodes.start))
+        in_gap[rows] = after - before
+    slowness = _host_slowness(trace)
+    launch = np.isin(nodes.kind, (CallKind.LAUNCH, CallKind.COPY, CallKind.MEMSET)) * costs.launch * slowness
+    in_call = np.minimum(launch, _MOST_OF_A_CALL * np.minimum(nodes.duration, 2 * costs.launch))
+    in_gap = np.minimum(in_gap * slowness + launch - in_call, _MOST_OF_A_GAP * nodes.gap)
+    pauses = Spans.union(trace.overheads.start, trace.overheads.end)
+    return (
+        np.minimum(in_gap + pauses.overlap(nodes.gap_start, nodes.start), nodes.gap).astype(np.int64),
+        np.minimum(in_call + pauses.overlap(nodes.start, nodes.end), nodes.duration).astype(np.int64),
+    )

@@ -1,0 +1,23 @@
+"""Frames of Python code, whichever profiler recorded them."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import PureWindowsPath
+
+import numpy as np
+
+from advisor.core.arrays import Mask
+from advisor.knowledge.model import Knowledge, first_matches
+
+
+def frame_label(function: str, file: str, line: object) -> str:
+    """Folders are left out: they name people."""
+    return f"{function} ({PureWindowsPath(file).name}:{line})"
+
+
+def are_installed(knowledge: Knowledge, files: Sequence[str]) -> Mask:
+    """Whether each file is a library's. The PyTorch profiler cuts off the folders that are on Python's path."""
+    paths = [file.replace("\\", "/") for file in files]
+    standard = np.array([path.split("/")[0].removesuffix(".py") in sys.stdlib_module_names for path in paths], bool)
+    installed: Mask = standard | (first_matches(knowledge.installed_code, paths) < len(knowledge.installed_code))
+    return installed

@@ -1,0 +1,127 @@
+"""Sorts a trace's events into columns of numbers. Times are nanoseconds as recorded; texts are numbered."""
+
+import re
+from array import array
+from collections.abc import Callable, Hashable, Iterable
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from advisor.core.arrays import Ints
+from advisor.read.pytorch.schema import Args, Event, whole
+from advisor.read.rows import RawRows
+
+_NO_ARGS = Args()
+_TIMED = ("start", "end", "thread")
+_ON_GPU = ("start", "end", "correlation", "device", "stream")
+_COLUMNS = {
+    "calls": (*_TIMED, "name", "correlation", "launch"),
+    "ops": (*_ON_GPU, "what", "bytes", "collective"),
+    "ranges": (*_TIMED, "name", "operands", "sequence"),
+    "frames": (*_TIMED, "name"),
+    "syncs": ("correlation", "device", "stream", "awaited_stream", "awaited_record"),
+    "overheads": ("start", "end", "name"),
+    "memory": ("start", "thread", "device", "address", "bytes", "total"),
+}
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+_CUDA_DEVICE = 1
+
+
+class Numbering(dict[Any, int]):
+    """Gives each key the next number when it is first looked up."""
+
+    def __missing__(self, key: Hashable) -> int:
+        self[key] = len(self)
+        return self[key]
+
+
+def _count(extents: object) -> int:
+    return min(prod(whole(extent, 0) for extent in extents[:3]), 2**62) if isinstance(extents, list) else 0
+
+
+def _text(value: object) -> str:
+    return "" if value is None else str(value)
+
+
+class EventColumns:
+    def __init__(self) -> None:
+        self.threads, self.texts, self.operands, self.launches = Numbering(), Numbering(), Numbering(), Numbering()
+        self.operations, self.collectives = Numbering(), Numbering()
+        self.counts_only = False  # It holds hardware counters in place of kernels.
+        self._rows = {table: array("q") for table in _COLUMNS}
+        takers: dict[Callable[[Event, Args, int, int], None], tuple[str, ...]] = {
+            self._call: ("cuda_runtime", "cuda_driver", "Runtime", "runtime"),
+            self._operation: ("kernel", "Kernel", "gpu_memcpy", "Memcpy", "gpu_memset", "Memset", "memcpy", "memset"),
+            self._range: ("cpu_op", "user_annotation", "Operator", "operator"),
+            self._frame: ("python_function",),
+            self._sync: ("cuda_sync",),
+            self._overhead: ("overhead",),
+            self._counters: ("cuda_profiler_range",),
+        }
+        self._takers: dict[str | None, Any] = {name: take for take, names in takers.items() for name in names}
+
+    def add(self, events: Iterable[Event]) -> None:
+        """Raises OverflowError or ValueError for a time that is none."""
+        takers = self._takers
+        for event in events:
+            if event.ts is None:
+                continue
+            if event.ph == "X" and (take := takers.get(event.cat)):
+                start = int(event.ts * 1000)
+                take(event, event.args or _NO_ARGS, start, start + max(round((event.dur or 0) * 1000), 0))
+            elif event.name == "[memory]" and event.args and event.args.device_type == _CUDA_DEVICE:
+                sizes = (event.args.device_id, event.args.address, event.args.allocated, event.args.total_allocated)
+                self._rows["memory"].extend(
+                    (int(event.ts * 1000), self.threads[event.pid, event.tid], *map(whole, sizes))
+                )
+
+    def take(self, table: str) -> RawRows:
+        rows = np.frombuffer(self._rows.pop(table), np.int64).reshape(-1, len(_COLUMNS[table]))
+        return {name: rows[:, number].copy() for number, name in enumerate(_COLUMNS[table])}
+
+    def thread_ids(self) -> Ints:
+        """For each of `threads`, the system's id of it, or else a number that no other has."""
+        ids = [whole(thread) for _, thread in self.threads]
+        usable = all(0 <= number < 2**31 for number in ids) and len(set(ids)) == len(ids)
+        return np.array(ids if usable else range(len(ids)), np.int32)
+
+    def _call(self, event: Event, args: Args, start: int, end: int) -> None:
+        # On ROCm it is the call that has the grid of a kernel, and the size and direction of a copy.
+        launch = (_count(args.grid), _count(args.block), whole(args.bytes, 0), whole(args.copy_kind))
+        row = (self.texts[event.name or ""], whole(args.correlation), self.launches[launch])
+        self._rows["calls"].extend((start, end, self.threads[event.pid, event.tid], *row))
+
+    def _operation(self, event: Event, args: Args, start: int, end: int) -> None:
+        shape = (_count(args.grid), _count(args.block), whole(args.registers, 0), whole(args.shared_bytes, 0))
+        device = whole(args.device, whole(args.in_device, whole(event.pid, 0)))
+        collective = -1
+        if args.collective is not None:
+            sizes = (whole(args.elements_in, 0), whole(args.elements_out, 0), whole(args.group_size, 0))
+            texts = map(_text, (args.collective, args.dtype, args.group_name, args.group_ranks))
+            collective = self.collectives[*texts, *sizes]
+        what = self.operations[event.cat, event.name or "", device, *shape]
+        place = (whole(args.correlation), device, whole(args.stream, whole(event.tid, 0)))
+        self._rows["ops"].extend((start, end, *place, what, whole(args.bytes, 0), collective))
+
+    def _range(self, event: Event, args: Args, start: int, end: int) -> None:
+        operands = -1
+        if (shapes := args.shapes or args.old_shapes) or args.call_stack:
+            operands = self.operands[bytes(shapes), bytes(args.types), bytes(args.arguments), _text(args.call_stack)]
+        row = (self.texts[event.name or "", event.cat == "user_annotation"], operands, whole(args.sequence))
+        self._rows["ranges"].extend((start, end, self.threads[event.pid, event.tid], *row))
+
+    def _frame(self, event: Event, args: Args, start: int, end: int) -> None:
+        name = event.name or ""
+        name = _ADDRESS.sub("", name) if name.endswith(">") else name
+        self._rows["frames"].extend((start, end, self.threads[event.pid, event.tid], self.texts[name]))
+
+    def _sync(self, event: Event, args: Args, start: int, end: int) -> None:
+        named = (args.correlation, args.device, args.stream, args.awaited_stream, args.awaited_record)
+        self._rows["syncs"].extend(map(whole, named))
+
+    def _overhead(self, event: Event, args: Args, start: int, end: int) -> None:
+        self._rows["overheads"].extend((start, end, self.texts[event.name or ""]))
+
+    def _counters(self, event: Event, args: Args, start: int, end: int) -> None:
+        self.counts_only = True

@@ -1,0 +1,36 @@
+"""How to make the PyTorch profiler record what a trace lacks, and what its recording costs."""
+
+from advisor.trace import Costs, Profiler
+
+_WITH_GPU = "Add ProfilerActivity.CUDA to the profiler's activities."
+_NOT_RECORDED = "The PyTorch profiler does not record "
+_REMEDIES = {
+    "cuda": f"No GPU activity was recorded. {_WITH_GPU}",
+    "kernels": f"No kernels were recorded. {_WITH_GPU}",
+    "copies": "The trace lacks the sizes or directions of its copies.",
+    "host_memory": "The trace does not say whether copies use pinned memory.",
+    "streams": _NOT_RECORDED + "the kinds of streams.",
+    "calls": f"No calls to the GPU's runtime were recorded. {_WITH_GPU}",
+    "nvtx": "No operators or ranges were recorded. Add ProfilerActivity.CPU to the profiler's activities.",
+    "steps": "No repeating step fills the window. Give the profiler a schedule, and call its step() in the loop.",
+    "gpu_specs": "The trace does not describe the GPU. A newer PyTorch does.",
+    "gpu_metrics": _NOT_RECORDED + "GPU metrics.",
+    "comms": "No communication between GPUs was recorded.",
+    "ranks": "It takes all ranks of a parallel run. Save a trace on each into one folder, and pass that.",
+    "openmp": _NOT_RECORDED + "OpenMP regions.",
+    "samples": "No Python frames were recorded. Profile with with_stack=True.",
+    "operators": "No operators were recorded. Add ProfilerActivity.CPU to the profiler's activities.",
+    "computing": "The trace holds uploads and no kernel, so the program was still loading. Profile later steps.",
+    "see_ranges": "mark its parts with torch.profiler.record_function",
+    "see_samples": "profile with with_stack=True",
+    "see_python": "profile with with_stack=True",
+    "see_shapes": "profile with record_shapes=True",
+    "see_waits": "profile with with_stack=True",
+    "graph_nodes": "profile with a newer PyTorch to see their kernels.",
+    "lost_events": "GPU events are missing from the trace, so a busy GPU may look idle. Profile fewer steps.",
+    "counters": "The profiler ran in its mode for hardware counters, which times no kernel. Profile without"
+    " profiler_metrics.",
+}
+# Fitted by fixtures/workloads/libraries/profiler_cost.py; docs/pytorch.md has the method.
+_COSTS = Costs(operator=1740, shapes=910, frame=880, launch=9150, yardstick="aten::as_strided", yardstick_ns=700)
+PYTORCH = Profiler("the PyTorch profiler", _REMEDIES, step_mark="ProfilerStep#N", costs=_COSTS)
