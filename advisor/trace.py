@@ -221,6 +221,7 @@ class KernelTypes(Columns):
     """What each row of `Configs` is."""
 
     family: Ints
+    task: Ints
     precision: Ints
     library: Ints  # the tuned library that it comes from
     comm: Ints  # a CommKind, if it waits for other GPUs

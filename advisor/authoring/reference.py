@@ -8,11 +8,12 @@ from pydantic import BaseModel
 
 from advisor.engine.needs import needs_of
 from advisor.knowledge import model as knowledge
+from advisor.knowledge.files import BUILT_IN
 from advisor.knowledge.model import Knowledge
 from advisor.read.synthetic.program import Action
 from advisor.rules.config import Config
 from advisor.rules.loader import LoadedRule
-from advisor.rules.model import Edit, Expected, Rule, RuleTest
+from advisor.rules.model import Edit, Expected, Rule, RuleTest, When
 from advisor.rules.templates import outline
 from advisor.rules.vocabulary import ROLE_FACTS, RUN_FACTS, SPECIAL_COLUMNS
 from advisor.tables.catalog import TABLES
@@ -56,7 +57,7 @@ def _rule_section(loaded: LoadedRule) -> str:
     )
     facts = (
         f"Needs: {', '.join(needs_of(loaded))}. Saving: {saving}. Priority: {rule.priority}."
-        f" [Source](../rules/{loaded.document.path.name}).\n"
+        f" [Source](../rules/{loaded.document.path.relative_to(BUILT_IN).as_posix()}).\n"
     )
     return "\n".join([f"## {rule.id}\n", f"{summary_of(loaded)}. {rule.why}\n", facts, thresholds])
 
@@ -104,6 +105,8 @@ def format_page() -> str:
             _keys(Rule),
             "## Columns that the engine reads\n",
             facts("Column", SPECIAL_COLUMNS),
+            "## Conditions under `when`\n",
+            _keys(When),
             "## Edits\n",
             _keys(Edit),
             "## Facts for templates\n",

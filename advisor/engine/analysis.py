@@ -32,6 +32,8 @@ def analyse(run: Run, settings: Settings, profiles: Sequence[KernelProfile] = ()
         "ranks": len(ranks),
         "framework": report.setup.framework,
         "to_see_the_code": min((rank.to_see_the_code for rank in ranks), key=len),
+        "profiler_removed": bool(ranks[0].capture.profiler.costs.launch),
+        "to_see_the_waits": ranks[0].to_see_the_waits,
     }
     replayer = Replayer(run, ranks, window_ns)
     writer, pricer = Writer(ranks, run_facts, config.waivers, window_ns), Pricer(replayer)

@@ -58,8 +58,9 @@ class ChangeMaker:
         timeline, ids = self._source.timeline, rows.ids
         if edit.edit == "level":
             return self._level(ids, self._amount(edit.by, rows, bound, 1))
-        if ids[-1] >= (timeline.ids.step if edit.edit in ("scale", "remove") else timeline.ids.gap):
-            kinds = "calls, GPU operations and gaps" if edit.edit in ("scale", "remove") else "calls and GPU operations"
+        takes_gaps = edit.edit in ("scale", "remove", "unblock")
+        if ids[-1] >= (timeline.ids.step if takes_gaps else timeline.ids.gap):
+            kinds = "calls, GPU operations and gaps" if takes_gaps else "calls and GPU operations"
             raise SqlError(
                 f"{edit.edit} applies to {kinds}, but the role {edit.role} holds other events. Select those inside"
                 " them."

@@ -7,6 +7,7 @@ from advisor.core.text import plural
 from advisor.derive.steps.sequence import WorkDone
 from advisor.derive.timeline import Timeline
 from advisor.engine import needs
+from advisor.engine.conditions import traits_of, why_not_applicable
 from advisor.engine.matching import GroupKey, Match, Matcher
 from advisor.engine.needs import available, launches_without_work, needs_of, why_not_checked
 from advisor.ncu.profiles import KernelProfile, profiles_by_kernel
@@ -26,8 +27,10 @@ from advisor.tables.schema import Source
 class RankResult(RankSummary):
     profiled: set[str]
     not_checked: dict[str, str]
+    inapplicable: dict[str, str]
     beside_the_point: set[str]  # rules that lack data which this program seems not to have
     to_see_the_code: str
+    to_see_the_waits: str
     errors: dict[str, str]
     withheld: set[str]
     matches: dict[GroupKey, Match]
@@ -54,9 +57,12 @@ class RankTask:
                 f"The capture is incomplete: no GPU work was recorded for {plural(missing, 'launch', 'launches')}."
             )
         lost = bool(missing) or (trace.lost_gpu_events and "calls" in has)
+        traits = {} if lost else traits_of(timeline, has)
+        inapplicable = {one.id: why for one in self.rules if (why := why_not_applicable(one.rule.when, traits))}
+        applicable = [loaded for loaded in self.rules if loaded.id not in inapplicable]
         not_checked = {
             loaded.id: why
-            for loaded in self.rules
+            for loaded in applicable
             if (why := why_not_checked(needs_of(loaded), has, lost, trace.capture.profiler))
         }
         needless = needs.beside_the_point(timeline, has)
@@ -65,7 +71,7 @@ class RankTask:
         profiles = profiles_by_kernel(trace, self.profiles)
         source = Source(timeline, frozenset(profiles))
         matcher = Matcher(Catalog(source), self.waivers, profiles)
-        checked = [loaded for loaded in self.rules if loaded.id not in not_checked]
+        checked = [loaded for loaded in applicable if loaded.id not in not_checked]
         matcher.run([loaded for loaded in checked if loaded.rule.remainder_above is None])
         model = Model(timeline, source.events, matcher.plans)
         matcher.run_on_sample([loaded for loaded in checked if loaded.rule.remainder_above is not None], model)
@@ -102,8 +108,10 @@ class RankTask:
             phases=phase_summaries(timeline),
             profiled={profile.name for profile in profiles.values()},
             not_checked=not_checked,
+            inapplicable=inapplicable,
             beside_the_point={loaded.id for loaded in self.rules if needless.intersection(needs_of(loaded))},
             to_see_the_code=needs.to_see_the_code(timeline),
+            to_see_the_waits=trace.capture.profiler.remedies["see_waits"],
             errors=matcher.errors,
             withheld=matcher.withheld,
             matches=matcher.matches,

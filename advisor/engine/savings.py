@@ -107,8 +107,12 @@ class Pricer:
                 for one, other in ((first, second), (second, first))
             }
             alike = alone[second] >= _NEARLY_AS_MUCH * alone[first] and adds_little[first]
-            if adds_little[second] and _may_lead(first, second):
+            is_cause = first.key.rule in second.loaded.rule.explains and 2 * alone[second] >= alone[first]
+            if (adds_little[second] and _may_lead(first, second)) or (
+                is_cause and joint[first, second] - alone[first] < alone[second] / 2
+            ):
                 swap = alike and second.loaded.rule.priority > first.loaded.rule.priority and _may_lead(second, first)
+                swap = is_cause or (swap and second.key.rule not in first.loaded.rule.explains)
                 leader, follower = (second, first) if swap else (first, second)
                 leader.alternatives += [follower, *follower.alternatives]
                 follower.alternatives = []

@@ -41,6 +41,8 @@ def verdict_on(
 
 
 def _why_clear(rule: str, report: Report, ranks: Sequence[RankResult], own: Sequence[Candidate]) -> str:
+    if all(rule in rank.inapplicable for rank in ranks):
+        return ranks[0].inapplicable[rule]
     if not own:
         claimed = any(rule in rank.withheld for rank in ranks)
         return (

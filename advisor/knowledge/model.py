@@ -121,6 +121,7 @@ class Knowledge(Strict):
     os_calls: list[OsCall] = Field(default=[], description="Why a call to the operating system takes time.")
     families: list[Named] = Field(default=[], description="A kernel's `family`, by its name up to its arguments.")
     precisions: list[Named] = Field(default=[], description="A kernel's `precision`, by its name up to its arguments.")
+    tasks: list[Named] = Field(default=[], description="A kernel's `task`, by its full name.")
     libraries: list[Named] = Field(default=[], description="The `library` of a `tuned` kernel, by its full name.")
     collectives: list[Collective] = Field(default=[], description="Kernels that wait for other GPUs, by short name.")
     frameworks: list[Framework] = Field(default=[], description="The run's `framework`, by any kernel's full name.")

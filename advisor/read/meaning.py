@@ -71,9 +71,12 @@ def kernel_types(knowledge: Knowledge, names: Names, short_name: Ints, full_name
 
     comm = np.array([*(entry.comm for entry in knowledge.collectives), 0], np.int8)
     comm = comm[first_matches(knowledge.collectives, short)][same]
+    # PyTorch's own kernels have their type among their template arguments, and often name narrower ones too.
+    by_head, in_double = named(knowledge.precisions, heads), named(knowledge.precisions, full)
     return KernelTypes(
         family=np.where(comm > 0, names.code("collective"), named(knowledge.families, heads, default="other")),
-        precision=named(knowledge.precisions, heads),
+        task=named(knowledge.tasks, [text.replace("(anonymous namespace)", "") for text in full]),
+        precision=np.where(by_head > 0, by_head, in_double * (in_double == names.code("fp64"))),
         library=named(knowledge.libraries, full),
         comm=comm,
         comm_library=named(knowledge.collectives, short, "library"),

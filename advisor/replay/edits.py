@@ -113,6 +113,9 @@ class _Editor:
                 self.removed[issuers], self.kept[self.run[ops]] = True, 0
             case "unblock":
                 self.unblocked[issuers] = True
+                woken = self._edges_into(self.gap[gaps], EdgeKind.WAKE_UP) & ~self.gone
+                self.tasks.work[edges.target[woken]] += np.maximum(edges.lag[woken], 0)  # the code after the wait
+                self.gone |= woken
             case "defer":
                 until = find(event[self.submit], for_calls.astype(np.int64))
                 self.deferred_to[calls[until > calls]] = until[until > calls]

@@ -72,8 +72,9 @@ def load_rules(folders: Sequence[Path], *, check_built_in: bool = False) -> Rule
             rule = _load(document, sandbox, in_depth=check_built_in or not document.path.is_relative_to(BUILT_IN))
             _check_frameworks(rule, loaded.knowledge)
             first = loaded.rules.get(rule.id)
-            # A checkout of advisor holds the very rules that the installed package does.
-            if first and not (first.built_in and first.document.lines == document.lines):
+            # A checkout of advisor holds the very rules that the installed package does. A team may have had
+            # an id before a built-in rule took it.
+            if first and not (first.built_in and (first.rule.since > 1 or first.document.lines == document.lines)):
                 where = "a built-in rule" if first.built_in else first.document.path
                 raise document.error(("id",), f"duplicate id {rule.id}; {where} has it too. Rename this one.")
             loaded.rules[rule.id] = rule

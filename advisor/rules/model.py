@@ -7,7 +7,7 @@ from pydantic import Field, WithJsonSchema, field_validator, model_validator
 
 from advisor.core.document import FieldError
 from advisor.core.errors import did_you_mean
-from advisor.core.fields import Names, Share, Strict, Time
+from advisor.core.fields import Count, Names, Share, Strict, Time
 from advisor.core.units import Dimension, parse_as, parse_quantity
 from advisor.read.synthetic.program import Program
 
@@ -152,6 +152,19 @@ class Edit(Strict):
         ]
 
 
+class When(Strict):
+    """Each key that is given must hold, by any one of its values."""
+
+    framework: Names = Field(default=[], description="The run's framework.")
+    family: Names = Field(default=[], description="The `family` of a kernel in the window.")
+    task: Names = Field(default=[], description="The `task` of one.")
+    precision: Names = Field(default=[], description="The `precision` of one.")
+    call: Names = Field(default=[], description="The `kind` of a call in the window.")
+    direction: Names = Field(default=[], description="The `direction` of a copy in the window.")
+    comm: Names = Field(default=[], description="The `library` or the `operation` of a row of `comms`.")
+    os_wait: Names = Field(default=[], description="What an OS call in the trace waits for.")
+
+
 class HandOff(Strict):
     sections: Names = Field(description="The Nsight Compute sections that answer this rule's suspicion.")
 
@@ -210,6 +223,9 @@ class Rule(Strict):
             " hold."
         ),
     )
+    when: When | None = Field(
+        default=None, description="What a program must have for the rule to apply. Otherwise it is clear."
+    )
     thresholds: dict[str, Threshold] = Field(default={}, description="Named numbers, used as $name in the query.")
     group_by: Names = Field(default=[], description="Columns of the query; each distinct combination is one finding.")
     evidence: Names = Field(
@@ -219,6 +235,9 @@ class Rule(Strict):
         default=0, description="Decides who gets claimed events, and which of two like findings leads."
     )
     claims: Names = Field(default=[], description="Events of these roles are withheld from rules of lower priority.")
+    explains: Names = Field(
+        default=[], description="Rules whose findings are its symptoms. It leads one if it wins half of the same time."
+    )
     idle_cause: str = Field(default="", description="What the step's breakdown calls the gaps that this rule claims.")
     what_if: list[Edit] = Field(default=[], description="The fix, as edits to replay. A policy rule has none.")
     uncertainty: Share = Field(default=0.1, description="The range reaches at least this far around the estimate.")
@@ -241,6 +260,8 @@ class Rule(Strict):
         default="", description="A template: what to say when the rule matches but would save too little."
     )
     nsight_compute: HandOff | None = Field(default=None, description="Hand the finding's kernel to Nsight Compute.")
+    since: Count = Field(default=1, description="Above 1, this built-in rule gives way to a team's rule of its id.")
+    measured: str = Field(default="", description="How its estimates have held up, or where its factors come from.")
     tests: list[RuleTest] = Field(default=[], description="Run by `advisor rules test`.")
 
     @field_validator("fix", mode="before")

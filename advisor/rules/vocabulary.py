@@ -6,7 +6,9 @@ RUN_FACTS = {
     "step_ns": "The median step; the window if there are none.",
     "ranks": "How many ranks were given.",
     "framework": "`pytorch`, `jax`, `cupy`, one from a [knowledge file](knowledge.md), or `default`.",
+    "profiler_removed": "Whether the profiler's cost is taken out of the savings.",
     "to_see_the_code": "A sentence on what to record so that host code gets a name; empty if the report has it all.",
+    "to_see_the_waits": "How to record what a pausing Python thread does, as in `record with ...`.",
 }
 ROLE_FACTS = {
     "count": "How many rows the role has, on all ranks.",

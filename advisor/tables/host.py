@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from advisor.core.arrays import Column, Ints, pick, total_by
+from advisor.core.arrays import Column, Ints, find, pick, total_by
 from advisor.core.pieces import piecewise
 from advisor.tables.schema import (
     ANNOTATED,
@@ -128,6 +128,15 @@ GAPS = Table(
             "boolean",
             "The thread waited for the GPU or another thread, or runs in the background.",
             lambda v: v.t.gap_is_a_wait,
+        ),
+        Field(
+            "waits_for",
+            "id",
+            "The GPU operation that the thread waited for with no call, as JAX does.",
+            lambda v: _op_ids(
+                v, pick(v.t.host_waits.wake_ups.source, find(v.t.host_waits.wake_ups.target, v.rows), -1)
+            ),
+            since=2,
         ),
         Field(
             "stack", "text", "A sampled stack of `function`, innermost frame first.", lambda v: v.t.gap_activity.stack

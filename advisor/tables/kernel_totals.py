@@ -25,6 +25,13 @@ LAUNCH: list[Field[View]] = [
         lambda v: v.of(v.t.trace.kernel_types.family),
     ),
     Field(
+        "task",
+        "text",
+        "What it is for, such as `softmax` or `to_channels_last`, if a [knowledge file](knowledge.md) tells.",
+        lambda v: v.of(v.t.trace.kernel_types.task),
+        since=2,
+    ),
+    Field(
         "precision",
         "text",
         "If its name tells: `fp64`, `fp32`, `tf32`, `fp16`, `bf16` or `fp8`.",

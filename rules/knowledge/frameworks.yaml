@@ -6,10 +6,11 @@ frameworks:
   - {name: pytorch, matches: 'at::native|^triton_(poi|red|per|tem)_', threads_take_turns: true}
   - {name: jax, matches: '^(loop|input|wrapped|gemm)_\w*fusion|^wrapped_\w+$|xla::'}
   - {name: cupy, matches: '^cupy_'}
+  - {name: numba, matches: '\[abi:v\d+[,\]]|^cudapy::'}
 
 # NVTX domains whose ranges are a library's, and not the program's own.
 library_domains:
-  - {matches: '(?i)^(NCCL|MPI|UC[XP]|NVSHMEM|CCCL|CUB|Thrust|GIL Trace|Python .*)$'}
+  - {matches: '(?i)^(NCCL|MPI|UC[XP]|NVSHMEM|CCCL|TSL|CUB|Thrust|GIL Trace|Python .*)$'}
   - {matches: '^cu[A-Z]\w+$|(?i)^cu(blas(lt)?|dnn|fft|sparse|solver|rand|tensor|file|df)$'}
 
 # The standard library is known without an entry.

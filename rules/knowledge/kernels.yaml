@@ -4,7 +4,7 @@ knowledge: 1
 families:
   - {name: collective, matches: '(?i)^(void )?nccl|nvshmem|deep_ep|cross_device_reduce|(one|two)_shot_all_reduce'}
   - {name: attention, matches: '(?i)flash|fmha|sdpa|attention|attn'}
-  - {name: convolution, matches: '(?i)conv([^e]|$)|fprop|dgrad|wgrad|winograd|scudnn'}
+  - {name: convolution, matches: '(?i)conv([^e]|$)|fprop|dgrad|wgrad|winograd|scudnn|fft2d_[rc]2[rc]'}
   - {name: gemm, matches: '(?i)gemm|gemv|nvjet|matmul|^triton_tem_|^Cijk_|wvSplitK'}
   - {name: fused, matches: '(?i)^triton_\w+_fused|fusion|multi_tensor_apply'}
   - {name: elementwise, matches: '(?i)at::native::.*elementwise_kernel'}
@@ -16,15 +16,36 @@ precisions:
   - {name: fp8, matches: 'e4m3|e5m2|fp8'}
   - {name: bf16, matches: '(?i)bf16|bfloat16|^nvjet_(sm\d+_)?t'}
   - {name: fp16, matches: '(?i)f16|fp16|hgemm|_h\d{3,5}(gemm|cudnn)|half|^nvjet_(sm\d+_)?h'}
-  - {name: fp64, matches: 'dgemm|f64|_d884'}
-  - {name: fp32, matches: 'sgemm|_scudnn_|f32f32_f32f32_f32|simt_s'}
+  - {name: fp64, matches: '[dz]gemm|f64|_d884|float64|complex128|<(c10::complex<)?double|unsigned int, double'}
+  - {name: fp32, matches: 'sgemm|_scudnn_|f32f32_f32f32_f32|cf32cf32|simt_s|(grad\w*_engine\w*|winograd\w+|fft2d_\w+)<float'}
+
+# What a kernel is for, where a rule needs to know more than its family.
+tasks:
+  - {name: to_channels_last, matches: 'nchwToNhwc|batched_transpose'}
+  - {name: to_channels_first, matches: 'nhwcToNchw'}
+  - {name: channel_sums, matches: 'batch_norm_(backward|collect_statistics)_kernel|bn_(fw_tr|bw)_1C11'}
+  - {name: channel_scaling, matches: 'batch_norm_transform_input_kernel|bn_fw_inf_1C11_kernel_NCHW'}
+  - {name: log_softmax, matches: 'LogSoftMax|log_softmax|softmax_warp_\w+<.*, (\(bool\)1|true), (\(bool\)0|false)>'}
+  - {name: softmax_backward, matches: '(?i)^[^(]*softmax_?(warp_)?backward'}
+  - {name: softmax, matches: 'cunn_SoftMaxForward|softmax_warp_forward|triton_softmax'}
+  - {name: sort, matches: '(?i)^[^(]*(sort|topk)'}
+  - {name: select, matches: 'DeviceSelect|DeviceCompact|write_indices|cupy_nonzero|cupy_getitem_mask'}
+  - {name: any, matches: 'or_kernel_cuda'}
+  - {name: unfold, matches: '\b(im2col|col2im|vol2col|col2vol)_kernel'}
+  - {name: unaligned_by_one, matches: '(tensorop|wmma)\w*(f16|bf16)\w*_align1\b'}
+  - {name: unaligned_by_two, matches: '(tensorop|wmma)\w*(f16|bf16)\w*_align2\b'}
+  - {name: fused_update, matches: 'multi_tensor_apply_kernel<.*Fused'}
+  - {name: foreach_update, matches: 'multi_tensor_apply_kernel<.*PointwiseOp.*divides'}
+  - {name: foreach, matches: 'multi_tensor_apply_kernel'}
+  - {name: update, matches: 'addcdiv_cuda_kernel'}
+  - {name: tuning, matches: 'Redzone|DelayKernel|xla_fp_comparison|redzone_checker'}
 
 # Their makers have tuned these kernels, and a user cannot change them.
 libraries:
   - {name: MIOpen, matches: '(?i)miopen|^igemm_|^naive_conv|^Sp3Asm'}
   - {name: hipBLASLt, matches: '^(Custom_)?Cijk_'}
   - {name: Composable Kernel, matches: '\bck(_tile)?::|^_ZN2ck|aiter::'}
-  - {name: cuDNN, matches: '(?i)cudnn|implicit_convolve|xmma_(fprop|dgrad|wgrad)'}
+  - {name: cuDNN, matches: '(?i)cudnn|implicit_convolve|xmma_(fprop|dgrad|wgrad)|[dw]grad\w*_engine|fft2d_[rc]2[rc]|nchwToNhwc|nhwcToNchw'}
   - {name: FlashAttention, matches: '(?i)flash::|flash_(fwd|bwd)'}
   - {name: FlashInfer, matches: '(?i)flashinfer'}
   - {name: CUTLASS, matches: '(?i)cutlass|fmha'}

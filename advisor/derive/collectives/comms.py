@@ -25,6 +25,7 @@ class Comms(Events):
     gpu: Ints
     group: Ints
     bytes: Ints
+    operation: Ints
 
 
 @dataclass
@@ -107,6 +108,7 @@ def find_comms(trace: Trace) -> Comms:
         gpu=np.r_[np.full(len(call), -1), trace.streams.device[ops.stream[op]]],
         group=np.r_[pick(messages.group, find(messages.call, call), 0), pick(trace.collectives.group, told, 0)],
         bytes=np.r_[size, pick(trace.collectives.bytes, told, 0)],
+        operation=np.r_[np.zeros(len(call), np.int64), pick(trace.collectives.operation, told, 0)],
     )
     return comms.take(np.argsort(comms.start, kind="stable"))
 

@@ -16,7 +16,7 @@ from advisor.trace import CallKind, Effect, OsWait, Scope
 SUBMIT_NS = 5_000  # what a call that issues work costs the host if it need not wait
 # Kernels with many arguments fill the queue sooner, so a quarter of its depth may be full.
 _FULL_QUEUE, _SLOW_LAUNCH, _LAUNCHES_SAMPLED = 0.25, 3, 10_000
-_SHORTEST_HIDDEN_WAIT_NS = 200_000
+_SHORTEST_HIDDEN_WAIT_NS, _DISPATCH_NS = 200_000, 1_000_000
 
 
 @dataclass
@@ -152,11 +152,16 @@ def _wake_ups(order: StreamOrder, nodes: Nodes) -> Edges:
     callbacks = trace.calls.start[trace.calls.effect == Effect.CALLS_BACK]
     called_back = np.searchsorted(callbacks, end) > np.searchsorted(callbacks, pick(ops.issued, source, 0))
     asleep = np.zeros(len(rows), bool)
-    for number, own in rows_by(thread[just_after]).items() if len(trace.os_calls) else ():
+    soon_after = (lag >= -2 * CLOCK_TOLERANCE_NS) & (lag <= np.minimum(gap * 3 // 4, _DISPATCH_NS))
+    for number, own in rows_by(thread[soon_after]).items() if len(trace.os_calls) else ():
         os_calls, own = (
             trace.os_calls.take((trace.os_calls.thread == number) & (trace.os_calls.waits_for == OsWait.THREAD)),
-            np.flatnonzero(just_after)[own],
+            np.flatnonzero(soon_after)[own],
         )
-        asleep[own] = 2 * Spans.union(os_calls.start, os_calls.end).overlap(start[own], end[own]) > gap[own]
+        asleep[own] = (
+            2 * Spans.union(os_calls.start, os_calls.end).overlap(start[own], (end - lag)[own]) > (gap - lag)[own]
+        )
     woken = just_after & (called_back | (recurs(site, just_after) & (moves_with_it | asleep)))
+    # After a call back, the next step still has to be dispatched.
+    woken |= soon_after & called_back & (asleep | (4 * lag <= gap)) & recurs(site, soon_after)
     return Edges.between(source[woken], rows[woken], EdgeKind.WAKE_UP, called_back[woken])

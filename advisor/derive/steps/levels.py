@@ -9,7 +9,7 @@ from advisor.core.arrays import Floats, Ints, group
 from advisor.derive.steps.sequence import Tokens, WorkDone
 
 FEWEST_STEPS = 3
-_ENOUGH_STEPS = 5
+_ENOUGH_STEPS, _NO_ROUND = 5, 100
 _TOKENS_STUDIED, _MOST_CELLS = 30_000, 200_000
 _NEXT_TO_NOTHING, _BY_THE_DATA, _A_PHASE, _TOO_UNLIKE = 0.02, 0.1, 0.3, 0.35  # shares that a level leaves unexplained
 _MOST_UNITS = 0.7
@@ -54,6 +54,10 @@ def level_of(tokens: Tokens, work: WorkDone, firsts: Ints, marks: Marks | None =
         work_share = work.share(int(marks.starts[0]), marks.end)
     else:
         work_share = min(1, work.share(*tokens.start[firsts[[0, -1]]].tolist()) * units / (units - 1))
+        # A loop in start-up may share a call with the rest of the program. What lies between those is no round of it.
+        sizes = np.diff(firsts)
+        for place in np.flatnonzero(sizes > max(_NO_ROUND * np.median(sizes), sizes.sum() // 50)):
+            work_share -= work.share(*tokens.start[firsts[place : place + 2]].tolist())
     # The later half is past the warm-up.
     studied = max(2, int(_TOKENS_STUDIED // max(length, 1)))
     edges = firsts[min(units // 2, max(units - 1 - studied, (units - 1) // 4)) :][: studied + 1]

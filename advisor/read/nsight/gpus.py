@@ -2,6 +2,8 @@
 
 import re
 from collections import defaultdict
+from dataclasses import replace
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -27,8 +29,8 @@ _COLUMNS = {
 _OTHER_MAKERS = re.compile(r"AMD|Radeon|Intel|Microsoft|ASPEED|Matrox", re.IGNORECASE)
 _METRICS = {
     "sm_active": r"SMs? Active",
-    "sm_issue": r"SM Issue",
-    "tensor_active": r"Tensor Active.*?",
+    "sm_issue": r"SM Issue( Active)?",
+    "tensor_active": r"(SM )?Tensor( Pipe)? Active.*?",
     "warps": r"Compute Warps( in Flight)?",
     "dram_read": r"DRAM Read( Bandwidth| Throughput)?",
     "dram_write": r"DRAM Write( Bandwidth| Throughput)?",
@@ -43,8 +45,21 @@ class Machine:
         self._metrics = _read_metrics(db)
         mapping = db.rows("TARGET_INFO_CUDA_DEVICE", "pid", "cudaId", "gpuId")
         self._card_of = {(pid, ordinal): card for pid, ordinal, card in mapping}
+        # MPS, MIG and green contexts give a process a part of the SMs.
+        limits = [
+            *db.rows("TARGET_INFO_CUDA_CONTEXT_INFO", "processId", "deviceId", "numMultiprocessors"),
+            *db.rows("TARGET_INFO_CUDA_DEVICE", "pid", "cudaId", "numMultiprocessors"),
+        ]
+        self._sms = {
+            (pid, ordinal): sms
+            for pid, ordinal, sms in sorted(filter(itemgetter(2), limits), reverse=True, key=itemgetter(2))
+        }
 
     def gpu(self, process: int, ordinal: int) -> Gpu:
+        whole = self._whole_card(process, ordinal)
+        return replace(whole, sms=self._sms.get((pid_of(process), ordinal), whole.sms))
+
+    def _whole_card(self, process: int, ordinal: int) -> Gpu:
         card = self._card_of.get((pid_of(process), ordinal), next(iter(self._cards)) if len(self._cards) == 1 else None)
         if card in self._cards and (ordinal == 0 or self._card_of):
             return Gpu(ordinal, f"card {card}", **self._cards[card], metrics=self._metrics.get(card, {}))

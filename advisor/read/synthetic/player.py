@@ -149,6 +149,8 @@ class _Rank:
         yield from _after(awaited)
         yield self.world.timeout(own_time)
         row[1] = self.world.time
+        if action.os_call:
+            self.recorder.rows[OsCalls].append([row[0], row[1], thread, code(action.os_call)])
 
     def _all_of(self, gpu: int) -> list[Event]:
         return [event for stream, events in self.ahead.items() if stream[0] == gpu for event in events]
@@ -190,6 +192,8 @@ class _Rank:
         staged = action.memory == "pinned" or (what == "upload" and row[8] <= _STAGED_BYTES)
         if kind == OpKind.COPY and (action.blocking or not staged):
             yield from self._call(action, thread, "cudaMemcpy" if action.blocking else api, [done], _LAG_NS)
+        elif action.blocking:
+            yield from self._call(action, thread, api, [done], _LAG_NS)
         else:
             yield from self._call(action, thread, api, room, action.cost)
 

@@ -30,7 +30,7 @@ from advisor.trace import (
     Trace,
 )  # fmt: skip
 
-_H100 = Gpu(0, "", "NVIDIA H100", "", 132, 64, 32, 65536, 233472, 3, 9.0)
+_H100 = Gpu(0, "", "NVIDIA H100 80GB HBM3", "", 132, 64, 32, 65536, 233472, 3, 9.0)
 _METRIC_PERIOD_NS, _MOST_METRIC_SAMPLES = 100_000, 100_000
 Stream = tuple[int, int]  # the GPU, and the number on it
 

@@ -4,6 +4,7 @@ title: The GPU waits for many small copies{% if copy.range %} in `{{ copy.range 
 why: >-
   A copy costs several microseconds however little it moves, and a blocking one also drains the GPU's queue. Small
   copies that run beside a kernel cost nothing, and are not counted.
+when: {direction: [upload, download]}
 needs: [copies, computing, calls]
 priority: 50
 thresholds:
@@ -49,7 +50,9 @@ fix:
     constants on the GPU once, outside the loop.
   cupy: Stack the pieces with NumPy and move them with one cupy.asarray, or one `get`.
   jax: Stack the pieces with NumPy and move them with one jax.device_put.
-assumes: The pieces are known at the same time. The profiler makes each call slower, so the gain without it will be smaller.
+assumes: >-
+  The pieces are known at the same time.
+  {% if not profiler_removed %}The profiler makes each call slower, so the gain without it will be smaller.{% endif %}
 harmless: >-
   {% if copy.count >= 500 %}{{ copy.count | number }} copies are small, but the GPU hardly waits for them.{% endif %}
 tests:

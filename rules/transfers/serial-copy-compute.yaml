@@ -6,6 +6,7 @@ title: >-
 why: >-
   A GPU can upload, compute and download at once, but only if the work is on different streams, the host memory is
   pinned and the host does not wait in between. Ignore this where each chunk needs the result of the one before.
+when: {direction: [upload, download]}
 needs: [copies, computing, calls]
 priority: 40
 thresholds:

@@ -4,6 +4,7 @@ title: The link {{ 'to' if direction == 'upload' else 'from' }} the GPU is full
 why: >-
   Large copies from pinned memory run as fast as the link allows. Where they fill most of the step, more streams and
   more overlap cannot shorten them; only sending less does.
+when: {direction: [upload, download]}
 needs: [copies, computing, host_memory]
 priority: 10
 thresholds:

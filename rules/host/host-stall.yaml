@@ -1,7 +1,7 @@
 id: host-stall
 about: The GPU waits for host code
 title: >-
-  The GPU waits for the host{% if stall.range %} in `{{ stall.range }}`
+  The GPU waits for the host{% if stall.activity == 'loading' %} to load data{% endif %}{% if stall.range %} in `{{ stall.range }}`
   {% elif stall.function %} in `{{ stall.function }}`{% endif %}
 why: >-
   While the host runs code that launches nothing, the GPU's queue runs dry. Host work that ends before the queue does
@@ -13,6 +13,7 @@ thresholds:
   min_short_gap: {default: 200us, about: "From this length a gap counts if it is half of its step, or far outlasts the kernel after it."}
   min_share: {default: 5%, about: The idle share that gaps of that last kind must add up to.}
   small: {default: 100us, about: Gaps between shorter kernels belong to small-launches.}
+  batch_bytes: {default: 64KiB, about: An upload this large right after a gap is a batch of data.}
 match: |
   WITH bar AS (SELECT least($min_gap, greatest($min_short_gap, step_ns / 2)) AS min_ns FROM run),
   long AS (
@@ -27,7 +28,7 @@ match: |
     WHERE CASE WHEN previous_kind = 'launch' THEN o.duration_ns >= $small AND own_ns > 1.5 * o.duration_ns
                ELSE (burst_size = 1 OR o.duration_ns >= $small) AND own_ns > 4 * o.duration_ns END
   ), stalls AS (
-    SELECT long.id, range, idle_ns, os_call, os_ns, stays_ns, duration_ns, clues, least(min_ns, own_ns) AS min_ns FROM long, bar
+    SELECT long.id, range, idle_ns, os_call, os_ns, stays_ns, duration_ns, clues, next_call, least(min_ns, own_ns) AS min_ns FROM long, bar
     WHERE own_ns >= bar.min_ns
        OR id IN (SELECT id FROM frequent) AND (SELECT sum(idle_ns) FROM frequent) >= $min_share * (SELECT window_ns FROM run)
   )
@@ -40,6 +41,8 @@ match: |
          CASE WHEN 2 * os_ns > duration_ns THEN os_call END AS os_call,
          CASE WHEN regexp_matches(clues, 'checkpoint|ckpt|serializ|pickle|json|protobuf|marshal|state_dict|(\b|_)(save|dump)') THEN 'serialization'
               WHEN regexp_matches(clues, 'data_?load|collate|dataset|getitem|augment|preprocess|imread|jpeg|tokeniz|(load|next|get|fetch|read)\w*[ _](batch|data|sample|image)|^(data|load)\b') THEN 'loading'
+              -- Unnamed code that ends in a large upload was preparing that data.
+              WHEN next_call IN (SELECT call FROM copies WHERE direction = 'upload' AND bytes >= $batch_bytes) THEN 'loading'
          END AS activity
   FROM stalls
 group_by: [place]
@@ -73,6 +76,13 @@ fix:
     thread or process, as torch.distributed.checkpoint.async_save does.
     {% else %}Let this code run while the GPU works: launch the next step before it, or move it to another process. If
     it prepares batches, use DataLoader(num_workers=8).{% endif %}
+  jax: >-
+    {% if stall.activity == 'loading' %}Load ahead: prepare the next batches in a thread, and call jax.device_put there.
+    {% elif stall.max.duration_ns < 2 * min_gap or stall.mean.duration_ns < min_gap %}Remove block_until_ready(), float() and
+    print from the loop, and wait once after it. If it has none, this is the cost of dispatching: put the loop in
+    lax.scan. A recording with --trace=cuda,osrt tells the two apart.
+    {% else %}Let this code run while the GPU works: dispatch the next step before it, or move it to another thread.
+    Otherwise move it to the GPU, with jax.numpy.{% endif %}
 assumes: >-
   All of this host time can go, which a trace cannot show. The low end is half of it, or as much as one thread could do
   while the GPU works, if that is less.

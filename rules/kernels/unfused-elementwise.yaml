@@ -3,26 +3,30 @@ title: Elementwise operations run as separate kernels
 why: >-
   Each elementwise kernel reads its inputs from memory and writes its result back. Fused, a chain of them passes over
   the data once. Kernels that are too short to matter on the GPU belong to small-launches.
+when: {family: elementwise}
 needs: [kernels]
 priority: 10
 thresholds:
   min_share: {default: 20%, about: Eager training spends about this much on them anyway.}
   min_duration: {default: 10us, about: The mean kernel must be this long; shorter ones are bound by their launch.}
+  sure_share: {default: 33%, about: From this share of the kernels' time the saving is an estimate.}
 match: |
   WITH eager AS (SELECT config, total_ns, launches FROM kernel_totals WHERE family = 'elementwise'),
   heavy AS (
-    SELECT config FROM eager
+    SELECT config, sum(total_ns) OVER () >= $sure_share * (SELECT sum(compute_ns) FROM gpus) AS sure FROM eager
     QUALIFY sum(total_ns) OVER () >= greatest($min_share * (SELECT window_ns * (SELECT count(*) FROM gpus) FROM run),
                                               $min_duration * sum(launches) OVER ())
   )
-  SELECT id, CASE WHEN family_run > 1 THEN 'chained' ELSE 'single' END AS role, 0.5 / family_run AS at_best
-  FROM kernels WHERE config IN (SELECT config FROM heavy)
+  SELECT id, CASE WHEN family_run > 1 THEN 'chained' ELSE 'single' END AS role, 0.6 / family_run AS fused, 0.3 / family_run AS at_best,
+         CASE WHEN sure THEN 1 / sqrt(family_run) ELSE 0.9 END AS at_worst, sure
+  FROM kernels JOIN heavy USING (config)
 evidence: [chained]
 claims: [chained]
 what_if:
-  - {edit: scale, role: chained, by: {low: 0.9, estimate: at_best, high: at_best}}
-  - {edit: scale, role: single, by: 0.5, only: [high]}
-range_only: true
+  - {edit: scale, role: chained, by: {low: at_worst, estimate: fused, high: at_best}}
+  - {edit: scale, role: single, by: {low: 1, estimate: 0.6, high: 0.3}}
+uncertainty: 20%
+range_only: not chained.sure
 message: >-
   {{ (chained.count + single.count) | plural('elementwise kernel') }} take {{ (chained.share + single.share) | percent }} of
   the time, and {{ chained.count | number }} of them run right beside another.
@@ -33,8 +37,8 @@ fix:
     .contiguous() copies.
   cupy: Wrap the expression in cupy.fuse, or write it as one ElementwiseKernel.
 assumes: >-
-  Neighbouring kernels pass data to each other, which a trace cannot show. At the top of the range each chain becomes
-  one kernel, and half of those join a reduction or a matrix product.
+  Neighbouring kernels pass data to each other, which a trace cannot show. Each chain becomes one kernel, and some of
+  those join a reduction or a matrix product.
 tests:
   - name: chains of four between matrix products
     timeline:
@@ -44,7 +48,7 @@ tests:
           - {kernel: 4ms, name: nvjet_tst_256x128}
           - {repeat: 4, kernel: 1ms, name: "void at::native::vectorized_elementwise_kernel<4, Add>(int)"}
           - {sync: device}
-    expect: [{low: 4ms, high: 35ms, says: [50%, torch.compile]}]
+    expect: [{saving: 34ms, low: 20ms, says: [50%, torch.compile]}]
   - name: a small part of the step
     timeline:
       - {repeat: 10, do: [{kernel: 20ms, name: nvjet_tst_256x128}, {repeat: 2, kernel: 1ms, name: "at::native::elementwise_kernel<4>"}]}

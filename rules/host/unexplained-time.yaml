@@ -1,4 +1,5 @@
 id: unexplained-time
+since: 2
 about: Time is lost, and no other rule knows why
 title: >-
   {% if cause == 'host' %}The GPU idles while the host is {% if call.lost_ns > code.lost_ns %}in

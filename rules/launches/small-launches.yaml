@@ -21,12 +21,16 @@ match: |
       AND (run_ceiling_ns < $small OR (duration_ns < $short AND nearby_idle > $starved))
       AND id NOT IN (SELECT id FROM copies WHERE with_host AND (direction = 'download' OR bytes > $scalar_bytes))
   ), waits AS (
-    SELECT (SELECT count(*) FROM calls WHERE blocks) > $max_waits * steps AND steps > 0 AS interrupted FROM run
+    SELECT (SELECT count(*) FROM calls WHERE blocks) > $max_waits * steps AND steps > 0 AS interrupted,
+           -- The code around a read-back, such as the choice of a token, stays outside a graph.
+           (SELECT count(*) FROM calls WHERE blocks AND NOT closes_step) >= greatest(steps, 1) AS reads_back
+    FROM run
   )
-  SELECT id, 'launch' AS role, interrupted, CASE WHEN interrupted THEN 0 ELSE $max_gap END AS removed_gap_ns
+  SELECT id, 'launch' AS role, interrupted, CASE WHEN interrupted THEN 0 ELSE $max_gap END AS removed_gap_ns, reads_back,
+         CASE WHEN interrupted THEN 0 WHEN reads_back THEN 2 * $small ELSE $max_gap END AS at_worst_ns
   FROM small, waits WHERE (SELECT count(*) FROM small) >= $min_launches
 what_if:
-  - {edit: merge, role: launch, gaps_under: {low: removed_gap_ns, estimate: removed_gap_ns, high: $max_gap}}
+  - {edit: merge, role: launch, gaps_under: {low: at_worst_ns, estimate: removed_gap_ns, high: $max_gap}}
 uncertainty: 30%
 message: >-
   {{ launch.count | plural('launch', 'launches') }}{% if launch.name %}, mostly of `{{ launch.name }}`,{% endif %}
@@ -36,8 +40,9 @@ fix:
     Fuse them into fewer, larger kernels, or capture them once in a CUDA graph (cudaStreamBeginCapture) and call
     cudaGraphLaunch in each step.
   pytorch: >-
-    Replay the step as a CUDA graph, with torch.compile(mode="reduce-overhead") or torch.cuda.graph. If shapes change,
-    use larger batches, and fused=True or foreach operations.
+    Replay the step as a CUDA graph, with torch.compile(mode="reduce-overhead") or torch.cuda.graph.
+    {% if launch.reads_back %}In `generate` of transformers, cache_implementation="static" does that.{% endif %}
+    Where shapes change, put more samples into each batch.
   cupy: >-
     Fuse the operations with cupy.fuse or an ElementwiseKernel, or capture them with Stream.begin_capture and launch
     the graph in each step.
@@ -46,7 +51,7 @@ assumes: >-
   {% if launch.interrupted %}Only the launch calls go: the step waits for the GPU too often to be captured in a graph.
   Without those waits, the host code between the launches could go too, which is the top of the range.
   {% else %}The host code between the launches goes with them.{% endif %}
-  The profiler makes each launch slower, so the gain without it will be smaller.
+  {% if not profiler_removed %}The profiler makes each launch slower, so the gain without it will be smaller.{% endif %}
 harmless: >-
   {% if launch.count >= 500 %}{{ launch.count | number }} launches are small, but the GPU hardly waits for them.{% endif %}
 tests:

@@ -3,6 +3,7 @@ title: Memory is allocated in the loop
 why: >-
   cudaMalloc and cudaFree go to the driver and take from 50 us to many milliseconds, and a free first waits for the whole
   GPU. Allocations at start-up are not counted.
+when: {call: [alloc, free]}
 needs: [cuda, computing, calls]
 priority: 45
 thresholds:

@@ -5,6 +5,7 @@ why: >-
   The GPU reaches only pinned host memory. The driver passes pageable memory through a pinned buffer of its own, at a
   fraction of the link's speed, and blocks the host even in cudaMemcpyAsync. Pinning is slow too, so it pays only for
   buffers that are used again.
+when: {direction: [upload, download]}
 needs: [copies, computing, host_memory]
 priority: 30
 thresholds:
@@ -34,8 +35,11 @@ fix:
   default: Allocate these host buffers once with cudaMallocHost, or pin the ones you have with cudaHostRegister.
   pytorch: >-
     Use DataLoader(pin_memory=True), or keep the host tensors in buffers made once with pin_memory=True, and copy with
-    non_blocking=True.
-  cupy: Keep the host arrays in buffers made once with cupyx.empty_pinned, and copy with `set` and `get(out=...)`.
+    non_blocking=True. What is the same in each step, move to the GPU once and keep there.
+  numba: Allocate the host arrays once with cuda.pinned_array. What is the same in each step, copy once with cuda.to_device.
+  cupy: >-
+    Keep the host arrays in buffers made once with cupyx.empty_pinned, and copy with `set` and `get(out=...)`.
+    What is the same in each step, move to the GPU once and keep there.
 assumes: >-
   The buffers can be pinned once and used again.
   {% if not copy.measured %}The pinned rate is 85% of this GPU's link{% if copy.link %}, {{ copy.link }}{% endif %}; the trace has no pinned copy

@@ -1,0 +1,34 @@
+id: no-mixed-precision
+since: 2
+title: The model runs in float32, without mixed precision
+why: >-
+  In half precision, matrix products run twice as fast as in TF32 and every other kernel moves half the bytes. Ignore
+  this where the model needs the precision.
+when: {framework: [pytorch, jax], precision: tf32}
+needs: [kernels]
+priority: 8
+thresholds:
+  min_share: {default: 25%, about: The share of the kernels' time in TF32 products and convolutions.}
+match: |
+  SELECT id, CASE WHEN precision = 'tf32' THEN 'product' ELSE 'other' END AS role FROM kernels
+  WHERE family != 'collective' AND NOT contains(coalesce(task, ''), 'update')
+    AND (SELECT sum(total_ns) FILTER (precision = 'tf32') >= $min_share * sum(total_ns)
+                AND coalesce(sum(total_ns) FILTER (precision IN ('fp16', 'bf16', 'fp8')), 0) < 0.05 * sum(total_ns) FROM kernel_totals)
+evidence: [product]
+what_if:
+  - {edit: scale, role: product, by: {low: 1, estimate: 0.4, high: 0.4}}
+  - {edit: scale, role: other, by: {low: 1, estimate: 0.5, high: 0.5}}
+range_only: true
+message: Products and convolutions in TF32 take {{ product.share | percent }} of the time, and none runs in 16 bits.
+fix:
+  pytorch: Run the forward pass under torch.autocast("cuda", torch.bfloat16). For inference, call model.half().
+  jax: Keep the activations in bfloat16, as with `dtype=jnp.bfloat16` in Flax's layers.
+assumes: The results tolerate 16 bits. If they do not, nothing is to be won.
+tests:
+  - name: TF32 throughout
+    timeline:
+      - {repeat: 8, do: [{kernel: 6ms, name: sm90_xmma_gemm_f32f32_tf32f32_f32_tn_n}, {kernel: 4ms, name: "at::native::layer_norm_kernel<float>"}]}
+    expect: [{low: 0, high: 44.8ms, says: autocast}]
+  - name: one layer is kept in float32 on purpose
+    timeline:
+      - {repeat: 8, do: [{kernel: 6ms, name: sm90_xmma_gemm_f32f32_tf32f32_f32_tn_n}, {kernel: 4ms, name: nvjet_tst_256x128}, {kernel: 1ms, name: "at::native::norm"}]}

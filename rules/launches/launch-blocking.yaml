@@ -1,0 +1,36 @@
+id: launch-blocking
+since: 2
+title: Each launch blocks until its kernel has ended
+why: >-
+  With CUDA_LAUNCH_BLOCKING=1, errors show at the call that caused them. But the host can no longer prepare the next kernel
+  while one runs, so their times add up. It is often left on after debugging.
+when: {call: launch}
+needs: [kernels, calls]
+priority: 80
+explains: [small-launches, host-stall]
+thresholds:
+  min_duration: {default: 20us, about: A shorter kernel may end before its call returns by chance.}
+  min_share: {default: 95%, about: The share of the longer kernels that must do so.}
+  min_kernels: {default: 10, about: Fewer prove nothing.}
+match: |
+  WITH launches AS (
+    SELECT calls.id, k.duration_ns AS kernel_ns, k.end_ns <= calls.end_ns AS held,
+           greatest(least(k.start_ns - calls.start_ns, calls.duration_ns), 1) AS own_ns
+    FROM kernels k JOIN calls ON calls.id = k.call WHERE NOT in_graph
+  )
+  SELECT id, 'launch' AS role, own_ns, 0.7 * own_ns AS at_best_ns FROM launches
+  WHERE held AND (SELECT avg(held::INT) >= $min_share AND count(*) >= $min_kernels FROM launches WHERE kernel_ns >= $min_duration)
+what_if:
+  - {edit: scale, role: launch, to: {low: own_ns, estimate: own_ns, high: at_best_ns}}
+uncertainty: 20%
+message: "{{ launch.count | plural('launch call') }} return only after their kernels have run. They take {{ launch.share | percent }} of the time."
+fix: Unset CUDA_LAUNCH_BLOCKING, in the shell and in the program.
+assumes: The variable is the cause. A debugger or a sanitizer has the same effect.
+tests:
+  - name: the host and the GPU take turns
+    timeline:
+      - {repeat: 8, range: step, do: [{repeat: 20, do: [{host: 80us}, {kernel: 100us, blocking: true}]}, {sync: device}]}
+    expect: [{saving: 13ms, says: CUDA_LAUNCH_BLOCKING}]
+  - name: a slow host, whose launches return at once
+    timeline:
+      - {repeat: 8, range: step, do: [{repeat: 20, do: [{host: 180us}, {kernel: 100us}]}, {sync: device}]}
