@@ -8,6 +8,7 @@ from typing import Any
 import yaml
 
 from advisor.report.model import Finding, Report
+from scripts import library_accuracy
 from tests.traces import FIXTURES, ROOT, explained
 
 Truth = dict[str, Any]
@@ -124,7 +125,7 @@ def _row(one: Prediction) -> str:
 
 
 def page() -> str:
-    summary, tables = "", ""
+    summary, tables = library_accuracy.summary(), library_accuracy.table()
     for name, path in SETS.items():
         predictions = [one for truth in truths(path) for one in score(truth).predictions]
         summary += _summary(name, truths(path), predictions)
@@ -138,3 +139,4 @@ def page() -> str:
 
 if __name__ == "__main__":
     PAGE.write_text(page(), "utf-8")
+    library_accuracy.RECORD.write_text(library_accuracy.record(), "utf-8")

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from advisor.engine.needs import needs_of
 from advisor.knowledge import model as knowledge
-from advisor.knowledge.files import BUILT_IN
+from advisor.knowledge.files import BUILT_IN, measured_records
 from advisor.knowledge.model import Knowledge
 from advisor.read.synthetic.program import Action
 from advisor.rules.config import Config
@@ -59,7 +59,8 @@ def _rule_section(loaded: LoadedRule) -> str:
         f"Needs: {', '.join(needs_of(loaded))}. Saving: {saving}. Priority: {rule.priority}."
         f" [Source](../rules/{loaded.document.path.relative_to(BUILT_IN).as_posix()}).\n"
     )
-    return "\n".join([f"## {rule.id}\n", f"{summary_of(loaded)}. {rule.why}\n", facts, thresholds])
+    record = [f"Measured on {'; '.join(jobs)}.\n" for jobs in [measured_records().get(rule.id)] if jobs]
+    return "\n".join([f"## {rule.id}\n", f"{summary_of(loaded)}. {rule.why}\n", facts, *record, thresholds])
 
 
 def tables_page() -> str:

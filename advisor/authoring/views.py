@@ -8,6 +8,7 @@ from rich.text import Text
 from advisor.authoring.reference import summary_of
 from advisor.core.text import printable_lines
 from advisor.engine.needs import needs_of
+from advisor.knowledge.files import measured_records
 from advisor.render.console import command, paragraph, paragraphs, styled
 from advisor.rules.config import Settings
 from advisor.rules.loader import LoadedRule
@@ -43,6 +44,7 @@ def show_rule(console: Console, loaded: LoadedRule, overrides: Mapping[str, str]
         ("Thresholds", thresholds),
         ("Fix", [f"{framework}: {outline(fix)}" for framework, fix in rule.fix.items()]),
         ("Assumes", [outline(rule.assumes)]),
+        ("Measured", measured_records().get(rule.id, []) if loaded.built_in else []),
         ("Replays", [", ".join(f"{edit.edit} {edit.role}" for edit in rule.what_if)]),
     ):
         paragraphs(console, label, lines, _COLUMN)

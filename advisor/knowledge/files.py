@@ -1,5 +1,6 @@
 """Reads the knowledge files that lie among the rules."""
 
+import json
 from functools import cache, reduce
 from pathlib import Path
 
@@ -30,3 +31,10 @@ def extended(known: Knowledge, document: Document) -> Knowledge:
 @cache
 def built_in_knowledge() -> Knowledge:
     return reduce(extended, map(read_document, sorted(BUILT_IN_KNOWLEDGE.glob("*.yaml"))), Knowledge(knowledge="1"))
+
+
+@cache
+def measured_records() -> dict[str, list[str]]:
+    """For each built-in rule, how its predictions held up on recorded jobs."""
+    records: dict[str, list[str]] = json.loads((BUILT_IN / "measured.json").read_bytes())
+    return records

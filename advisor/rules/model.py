@@ -261,7 +261,6 @@ class Rule(Strict):
     )
     nsight_compute: HandOff | None = Field(default=None, description="Hand the finding's kernel to Nsight Compute.")
     since: Count = Field(default=1, description="Above 1, this built-in rule gives way to a team's rule of its id.")
-    measured: str = Field(default="", description="How its estimates have held up, or where its factors come from.")
     tests: list[RuleTest] = Field(default=[], description="Run by `advisor rules test`.")
 
     @field_validator("fix", mode="before")

@@ -17,7 +17,7 @@ from advisor.tables.schema import (
     all_rows,
     positive,
 )
-from advisor.trace import Gpu
+from advisor.trace import Effect, Gpu
 
 
 def _of_gpus(v: View, get: Callable[[Gpu], float]) -> Column:
@@ -108,6 +108,13 @@ RUN = Table(
             "text",
             "By its kernels' names: `pytorch`, `jax`, `cupy`, one from a [knowledge file](knowledge.md), or `default`.",
             lambda v: Choice(v.rows, [v.t.trace.framework]),
+        ),
+        Field(
+            "callbacks",
+            "integer",
+            "How often a stream was told to call the host back. JAX does that once for each program that it dispatches.",
+            _single(lambda t: int(np.count_nonzero(t.calls.effect == Effect.CALLS_BACK))),
+            since=2,
         ),
         Field(
             "pinned_rate",

@@ -13,14 +13,20 @@ thresholds:
   min_short_gap: {default: 200us, about: "From this length a gap counts if it is half of its step, or far outlasts the kernel after it."}
   min_share: {default: 5%, about: The idle share that gaps of that last kind must add up to.}
   small: {default: 100us, about: Gaps between shorter kernels belong to small-launches.}
+  eager: {default: 10, about: With this many programs in a step JAX runs operation by operation.}
+  max_dispatch: {default: 10ms, about: Shorter gaps are then the cost of launching.}
   batch_bytes: {default: 64KiB, about: An upload this large right after a gap is a batch of data.}
 match: |
-  WITH bar AS (SELECT least($min_gap, greatest($min_short_gap, step_ns / 2)) AS min_ns FROM run),
+  WITH bar AS (
+    SELECT least($min_gap, greatest($min_short_gap, step_ns / 2)) AS min_ns,
+           CASE WHEN framework = 'jax' AND callbacks >= $eager * greatest(steps, 1) THEN $max_dispatch ELSE 0 END AS dispatch_ns
+    FROM run
+  ),
   long AS (
     SELECT id, range, idle_ns, os_call, os_ns, profiler_ns + late_ns AS stays_ns, duration_ns, previous_kind, next_call,
            lower(concat_ws(' ', range, function, stack)) AS clues, duration_ns - profiler_ns AS own_ns
-    FROM gaps
-    WHERE own_ns >= least($min_gap, $min_short_gap) AND NOT is_wait
+    FROM gaps, bar
+    WHERE own_ns >= greatest(least($min_gap, $min_short_gap), dispatch_ns) AND NOT is_wait
       AND next_kind IS DISTINCT FROM 'setup'  -- Code that ends by loading a module was compiling it.
   ), frequent AS (
     -- After a sync, running ahead would hide as much of the gap as the kernel is long.

@@ -10,15 +10,17 @@ priority: 82
 explains: [host-stall, slow-steps]
 thresholds:
   min_gap: {default: 5ms, about: No compiler is quicker than this.}
-  reach: {default: 12, about: The most calls from the end of a compilation to its load.}
   tuning_loads: {default: 10, about: "With this many loads for each step that has any, the compiler also tries out variants in between."}
 match: |
   WITH loads AS (
-    SELECT id, step, name, lag(id) OVER (ORDER BY id) AS previous FROM calls WHERE kind = 'setup' AND regexp_matches(name, 'Load|Link')
+    SELECT id, step, name, phase FROM calls WHERE kind = 'setup' AND regexp_matches(name, 'Load|Link')
   ), tuning AS (SELECT count(*) >= $tuning_loads * count(DISTINCT coalesce(step, 0)) AS tunes FROM loads),
   compiling AS (
-    SELECT gaps.id, loads.id AS load, loads.name FROM gaps ASOF JOIN loads ON next_call <= loads.id, tuning
-    WHERE duration_ns >= $min_gap AND (loads.id - next_call <= $reach AND next_kind NOT IN ('launch', 'copy') OR tunes)
+    SELECT gaps.id, loads.id AS load, loads.name
+    FROM gaps ASOF JOIN loads ON next_call <= loads.id JOIN calls ON calls.id = next_call, tuning
+    WHERE gaps.duration_ns >= $min_gap
+      -- JAX uploads its arguments before it loads. A library that is loaded lazily needs no compiler.
+      AND (tunes OR calls.phase = loads.phase AND next_kind != 'launch' AND (next_kind != 'copy' OR contains(loads.name, 'Module')))
     QUALIFY count(DISTINCT coalesce(gaps.step, gaps.id)) OVER () > 1
   )
   SELECT compiling.id, 'compilation' AS role, compiling.name AS loader, k.name AS next_kernel

@@ -40,6 +40,7 @@ match: |
 claims: [kernel]
 what_if:
   - {edit: scale, role: kernel, by: {low: 0.3, estimate: $fused, high: 0.03}}
+  - {edit: merge, role: kernel, gaps_under: 1ms, only: [estimate, high]}
 uncertainty: 15%
 message: >-
   {{ kernel.is_softmax | number }} times a softmax runs between two matrix products. With the scaling, masking and casts

@@ -4,7 +4,8 @@ knowledge: 1
 frameworks:
   # backward() sleeps until the autograd thread has issued its work.
   - {name: pytorch, matches: 'at::native|^triton_(poi|red|per|tem)_', threads_take_turns: true}
-  - {name: jax, matches: '^(loop|input|wrapped|gemm)_\w*fusion|^wrapped_\w+$|xla::'}
+  # Its pool of threads runs, in order, what one Python thread has dispatched.
+  - {name: jax, matches: '^(loop|input|wrapped|gemm)_\w*fusion|^wrapped_\w+$|xla::', threads_take_turns: true}
   - {name: cupy, matches: '^cupy_'}
   - {name: numba, matches: '\[abi:v\d+[,\]]|^cudapy::'}
 

@@ -12,6 +12,7 @@ thresholds:
   starved: {default: 40%, about: The idle share around a kernel from which the GPU counts as starving.}
   scalar_bytes: {default: 256B, about: An upload this small passes a parameter; it goes with the launches around it.}
   max_gap: {default: 1ms, about: Longer host work between two launches is a stall; merging them would not remove it.}
+  max_dispatch: {default: 10ms, about: "The same where JAX runs operation by operation, which takes longer."}
   min_launches: {default: 50, about: Fewer launches are not worth a graph.}
   max_waits: {default: 10, about: A graph cannot hold a wait; a step with more of them would need too many graphs.}
 match: |
@@ -23,14 +24,15 @@ match: |
   ), waits AS (
     SELECT (SELECT count(*) FROM calls WHERE blocks) > $max_waits * steps AND steps > 0 AS interrupted,
            -- The code around a read-back, such as the choice of a token, stays outside a graph.
-           (SELECT count(*) FROM calls WHERE blocks AND NOT closes_step) >= greatest(steps, 1) AS reads_back
+           (SELECT count(*) FROM calls WHERE blocks AND NOT closes_step) >= greatest(steps, 1) AS reads_back,
+           CASE WHEN framework = 'jax' AND callbacks >= $max_waits * greatest(steps, 1) THEN $max_dispatch ELSE $max_gap END AS longest_ns
     FROM run
   )
-  SELECT id, 'launch' AS role, interrupted, CASE WHEN interrupted THEN 0 ELSE $max_gap END AS removed_gap_ns, reads_back,
+  SELECT id, 'launch' AS role, interrupted, CASE WHEN interrupted THEN 0 ELSE longest_ns END AS removed_gap_ns, longest_ns, reads_back,
          CASE WHEN interrupted THEN 0 WHEN reads_back THEN 2 * $small ELSE $max_gap END AS at_worst_ns
   FROM small, waits WHERE (SELECT count(*) FROM small) >= $min_launches
 what_if:
-  - {edit: merge, role: launch, gaps_under: {low: at_worst_ns, estimate: removed_gap_ns, high: $max_gap}}
+  - {edit: merge, role: launch, gaps_under: {low: at_worst_ns, estimate: removed_gap_ns, high: longest_ns}}
 uncertainty: 30%
 message: >-
   {{ launch.count | plural('launch', 'launches') }}{% if launch.name %}, mostly of `{{ launch.name }}`,{% endif %}
@@ -42,11 +44,11 @@ fix:
   pytorch: >-
     Replay the step as a CUDA graph, with torch.compile(mode="reduce-overhead") or torch.cuda.graph.
     {% if launch.reads_back %}In `generate` of transformers, cache_implementation="static" does that.{% endif %}
-    Where shapes change, put more samples into each batch.
+    Where shapes change or the batch is small, use larger batches.
   cupy: >-
     Fuse the operations with cupy.fuse or an ElementwiseKernel, or capture them with Stream.begin_capture and launch
     the graph in each step.
-  jax: Put the whole step in one jax.jit, and loops inside it in lax.scan.
+  jax: Put the whole step in one jax.jit. Replace Python loops in it with jax.vmap or, where each round needs the last, lax.scan.
 assumes: >-
   {% if launch.interrupted %}Only the launch calls go: the step waits for the GPU too often to be captured in a graph.
   Without those waits, the host code between the launches could go too, which is the top of the range.
@@ -78,6 +80,10 @@ tests:
   - name: the host's time goes to long work between launches
     timeline:
       - {repeat: 4, range: step, do: [{repeat: 50, do: [{host: 2ms}, {kernel: 2us}]}, {sync: device}]}
+  - name: JAX outside jit
+    timeline:
+      - {repeat: 6, range: step, do: [{repeat: 30, do: [{host: 2ms}, {kernel: 20us, name: loop_add_fusion}, {call: 2us, name: cuLaunchHostFunc}]}]}
+    expect: [{saving: 356ms, says: jax.jit}]
   - name: a graph
     timeline:
       - {repeat: 100, do: [{graph: 2ms}, {sync: device}]}

@@ -13,11 +13,11 @@ thresholds:
   min_copies: {default: 3, about: Pinning a buffer costs more than it saves on one or two copies.}
 match: |
   WITH slow AS (
-    SELECT id, call, bytes, pinned_ns FROM copies
+    SELECT id, call, bytes, pinned_ns, direction FROM copies
     WHERE memory = 'pageable' AND bytes > $min_bytes
     QUALIFY count(*) OVER (PARTITION BY direction) >= $min_copies
   )
-  SELECT id, 'copy' AS role, bytes, pinned_ns, pinned_ns * CASE WHEN pinned_rate_measured THEN 1.2 ELSE 2 END AS at_worst_ns,
+  SELECT id, 'copy' AS role, direction, bytes, pinned_ns, pinned_ns * CASE WHEN pinned_rate_measured THEN 1.2 ELSE 2 END AS at_worst_ns,
          pinned_rate, pinned_rate_measured AS measured, (SELECT min(link) FROM gpus) AS link
   FROM slow, run
   UNION ALL BY NAME
@@ -28,14 +28,16 @@ what_if:
   - {edit: scale, role: staging, by: 0.1}
 uncertainty: 30%
 message: >-
-  {{ copy.count | plural('copy', 'copies') }} move {{ copy.bytes | size }} at
+  {{ copy.count | plural('copy', 'copies') }}{% if copy.direction == 'download' %}, mostly downloads,{% endif %} move {{ copy.bytes | size }} at
   {{ copy.bytes / (copy.duration_ns or 1) }} GB/s. From pinned memory they would reach
   {{ copy.mean.pinned_rate | number }} GB/s{% if copy.measured %}, as others in this trace do{% endif %}.
 fix:
   default: Allocate these host buffers once with cudaMallocHost, or pin the ones you have with cudaHostRegister.
   pytorch: >-
-    Use DataLoader(pin_memory=True), or keep the host tensors in buffers made once with pin_memory=True, and copy with
-    non_blocking=True. What is the same in each step, move to the GPU once and keep there.
+    {% if copy.direction == 'download' %}Copy into a host tensor made once with pin_memory=True, with non_blocking=True. If the
+    host only reduces the data, as with argmax, do that on the GPU and download less.
+    {% else %}Use DataLoader(pin_memory=True), or keep the host tensors in buffers made once with pin_memory=True, and copy
+    with non_blocking=True. What is the same in each step, move to the GPU once and keep there.{% endif %}
   numba: Allocate the host arrays once with cuda.pinned_array. What is the same in each step, copy once with cuda.to_device.
   cupy: >-
     Keep the host arrays in buffers made once with cupyx.empty_pinned, and copy with `set` and `get(out=...)`.

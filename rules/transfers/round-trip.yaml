@@ -24,19 +24,21 @@ match: |
     FROM large GROUP BY phase
     HAVING sum(bytes) FILTER (direction = 'download') = sum(bytes) FILTER (direction = 'upload')
        AND max(call) FILTER (direction = 'download') < min(call) FILTER (direction = 'upload')
+  ), stages AS (
+    SELECT count(DISTINCT kernels.full_name) AS count FROM turns ASOF JOIN kernels ON first > kernels.call
   ), judged AS (
-    -- The chunks of a pipeline look like that too, but they are one array each way, in buffers that stay.
+    -- The chunks of a pipeline look like that too, but they are one array each way, and all get the same kernels.
     SELECT CASE WHEN min(copies) > 2 OR (SELECT framework IN ('numba', 'openmp', 'openacc') FROM run) THEN 'implicit'
                 WHEN bool_and(in_one_step) AND sum(copies) = (SELECT count(*) FROM large WHERE bytes IN (SELECT bytes FROM large JOIN turns USING (phase)))
-                THEN 'detour' END AS kind
+                  OR bool_or(in_one_step) AND (SELECT count FROM stages) > 1 THEN 'detour' END AS kind
     FROM turns HAVING count(*) >= $min_trips
   ), trips AS (
-    SELECT id, call, bytes, phase, kind FROM large, judged WHERE kind IS NOT NULL AND (kind = 'implicit' OR phase IN (SELECT phase FROM turns))
+    SELECT id, call, bytes, phase, kind FROM large, judged WHERE kind IS NOT NULL AND (kind = 'implicit' OR phase IN (SELECT phase FROM turns WHERE in_one_step))
   )
   SELECT id, 'copy' AS role, kind, bytes FROM trips
   UNION ALL SELECT DISTINCT calls.id, 'call', trips.kind, NULL FROM calls JOIN trips USING (phase) WHERE calls.kind IN ('sync', 'alloc', 'free')
   UNION ALL SELECT gaps.id, 'host', j.kind, NULL FROM gaps JOIN calls c ON c.id = next_call JOIN turns USING (phase), (SELECT kind FROM judged) j(kind)
-  WHERE next_call > first AND next_call <= last AND j.kind IS NOT NULL
+  WHERE next_call > first AND next_call <= last AND (j.kind = 'implicit' OR j.kind = 'detour' AND in_one_step)
 group_by: [kind]
 evidence: [copy]
 claims: [host]
@@ -65,6 +67,14 @@ tests:
     timeline:
       - {repeat: 10, range: step, do: [{kernel: 5ms}, {download: 2ms, blocking: true}, {host: 6ms}, {upload: 2ms}, {kernel: 5ms, name: head}, {sync: device}]}
     expect: [{saving: 100ms, says: then back to the GPU}]
+  - name: a chain of filters
+    timeline:
+      - repeat: 6
+        range: step
+        do:
+          - {do: [{upload: 2ms}, {kernel: 1ms, name: blur}, {download: 2ms, blocking: true}]}
+          - {do: [{upload: 2ms}, {kernel: 1ms, name: edges}, {download: 2ms, blocking: true}]}
+    expect: [{saving: 24ms}]
   - name: the chunks of a pipeline
     timeline:
       - {repeat: 4, range: step, do: [{repeat: 16, do: [{upload: 1ms}, {kernel: 1ms}, {download: 1ms}]}, {sync: device}]}

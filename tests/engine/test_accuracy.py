@@ -1,8 +1,9 @@
 import pytest
 
-from scripts import accuracy
+from scripts import accuracy, library_accuracy
 from tests.traces import explained
 
+pytestmark = pytest.mark.xdist_group("recorded")  # One worker analyses each trace once.
 TRUTHS = [truth for path in accuracy.SETS.values() for truth in accuracy.truths(path)]
 
 
@@ -19,6 +20,17 @@ def test_savings_come_true(name, limit, held):
     predictions = [one for truth in accuracy.truths(accuracy.SETS[name]) for one in accuracy.score(truth).predictions]
     assert accuracy.median_error(predictions) <= limit
     assert sum(one.covered for one in predictions) >= held * len(predictions)
+
+
+@pytest.mark.parametrize("pair", library_accuracy.PAIRS, ids=lambda pair: f"{pair['trace']}-{pair['rule']}")
+def test_the_cause_leads_in_a_job_made_of_libraries(pair):
+    assert library_accuracy.outcome_of(pair).leads
+
+
+def test_savings_come_true_in_jobs_made_of_libraries():
+    assert library_accuracy.median_error() <= 0.1
+    assert library_accuracy.held() >= 0.8 * len(library_accuracy.PAIRS)
+    assert library_accuracy.RECORD.read_text("utf-8") == library_accuracy.record(), "run python -m scripts.accuracy"
 
 
 def test_the_accuracy_page_is_current():

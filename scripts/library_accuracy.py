@@ -1,0 +1,77 @@
+"""Scores advisor on the jobs made of public libraries, and keeps each rule's record for its reference."""
+
+import json
+import statistics
+from dataclasses import dataclass
+from functools import cache
+
+import yaml
+
+from advisor.knowledge.files import BUILT_IN
+from tests.traces import FIXTURES, explained
+
+PAIRS = yaml.safe_load((FIXTURES / "truth-libraries.yaml").read_text("utf-8"))
+RECORD = BUILT_IN / "measured.json"
+
+
+@dataclass
+class Outcome:
+    """Savings are shares of the step."""
+
+    job: str
+    rule: str
+    leads: bool  # It is the first finding, or an alternative under it.
+    measured: float
+    estimate: float | None
+    low: float
+    high: float
+
+
+def outcome_of(pair: dict) -> Outcome:
+    report, (slow, fixed) = explained(pair["trace"]), pair["step_ms"]
+    finding = next(one for one in report.all_findings if one.rule == pair["rule"])
+    first, saving = report.findings[0], finding.saving
+    return Outcome(
+        pair["trace"].removesuffix(".slow"),
+        pair["rule"],
+        finding in (first, *first.alternatives),
+        1 - fixed / slow,
+        None if saving.estimate_ns is None else report.share(saving.estimate_ns),
+        report.share(saving.low_ns),
+        report.share(saving.high_ns),
+    )
+
+
+@cache
+def outcomes() -> list[Outcome]:
+    return sorted(map(outcome_of, PAIRS), key=lambda one: (one.rule, one.job))
+
+
+def median_error() -> float:
+    return statistics.median(abs(one.estimate / one.measured - 1) for one in outcomes() if one.estimate)
+
+
+def held() -> int:
+    return sum(round(one.low, 2) <= round(one.measured, 2) <= round(one.high, 2) for one in outcomes())
+
+
+def _predicted(one: Outcome) -> str:
+    span = f"{100 * one.low:.0f}-{one.high:.0%}"
+    return span if one.estimate is None else f"{one.estimate:.0%} ({span})"
+
+
+def summary() -> str:
+    count, leading = len(outcomes()), sum(one.leads for one in outcomes())
+    return f"| Public libraries | {leading} of {count} | {median_error():.1%} | {held()} of {count} | |\n"
+
+
+def table() -> str:
+    rows = (f"| {one.rule} | {one.job} | {one.measured:.0%} | {_predicted(one)} |\n" for one in outcomes())
+    return "\n## Public libraries\n\n| Rule | Job | Measured | Predicted |\n|---|---|--:|--:|\n" + "".join(rows)
+
+
+def record() -> str:
+    lines: dict[str, list[str]] = {}
+    for one in outcomes():
+        lines.setdefault(one.rule, []).append(f"{one.job}: predicted {_predicted(one)}, measured {one.measured:.0%}")
+    return json.dumps(lines, indent=2) + "\n"
