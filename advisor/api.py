@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from advisor.core.errors import AdvisorError, did_you_mean
 from advisor.core.units import parse_percent
 from advisor.engine.analysis import analyse
-from advisor.engine.query import check_query, query_run
+from advisor.engine.query import check_query, query_across_ranks, query_run
 from advisor.execute.run import open_run
 from advisor.knowledge.files import built_in_knowledge
 from advisor.knowledge.model import Knowledge
@@ -96,11 +96,11 @@ class Explanation:
             raise AdvisorError(f"No table is named {name}. {did_you_mean(name, TABLES)}")
         return self.query(f"SELECT * FROM {name}")
 
-    def query(self, sql: str) -> "pd.DataFrame":
-        """The result of one SELECT on each rank's tables. The reports are read again, from the cache."""
+    def query(self, sql: str, *, across_ranks: bool = False) -> "pd.DataFrame":
+        """The result of one SELECT on each rank's tables, or on all together. It reads the reports again."""
         checked = check_query(sql)
         with self._open_run() as run:
-            frame: pd.DataFrame = query_run(run, checked).to_pandas()
+            frame: pd.DataFrame = (query_across_ranks if across_ranks else query_run)(run, checked).to_pandas()
         return frame
 
     def to_json(self) -> str:

@@ -96,6 +96,8 @@ class CommKind(IntEnum):
     POST_SEND = 6
     POST_RECEIVE = 7
     WAIT = 8
+    POST_COLLECTIVE = 9
+    START = 10  # of requests that were set up before
 
 
 class OsWait(IntEnum):
@@ -264,6 +266,7 @@ class Collectives(Columns):
     bytes: Ints  # the larger of its input and its output
     size: Ints  # of the group
     members: Ints
+    comm: Ints  # a CommKind
 
 
 @dataclass
@@ -424,6 +427,7 @@ class Trace:
     frames: Ranges = field(default_factory=lambda: Ranges.of([]))  # `text` is a name's code, and `kind` a FrameKind
     collectives: Collectives = field(default_factory=lambda: Collectives.of([]))
     allocations: Allocations = field(default_factory=lambda: Allocations.of([]))
+    call_operations: dict[int, int] = field(default_factory=dict)  # by the name of a call that communicates
     framework: str = "default"
     threads_take_turns: bool = False
     pid: int = 0

@@ -14,6 +14,7 @@ _ROWS_ON_SCREEN = 200
 @click.command()
 @click.argument("arguments", nargs=-1, metavar="REPORT... SQL", type=click.Path(readable=False))
 @click.option("--tables", "list_tables", is_flag=True, help="List the tables with their columns and units.")
+@click.option("--across-ranks", is_flag=True, help="Run it once, over the rows of all ranks.")
 @shared.format_option("table", "csv", "json")
 @shared.output_option
 @shared.window_option
@@ -23,6 +24,7 @@ _ROWS_ON_SCREEN = 200
 def query(
     arguments: tuple[str, ...],
     list_tables: bool,
+    across_ranks: bool,
     output_format: str,
     output: Path | None,
     window: str | None,
@@ -39,8 +41,9 @@ def query(
       advisor query --tables
       advisor query report.nsys-rep "SELECT name, count(*) FROM calls GROUP BY name"
       advisor query report.nsys-rep "SELECT * FROM copies" --window all --format csv
+      advisor query ranks/ --across-ranks "SELECT awaited_rank, sum(wait_ns) FROM comms GROUP BY 1"
     """
-    from advisor.engine.query import check_query, query_run
+    from advisor.engine.query import check_query, query_across_ranks, query_run
     from advisor.execute.run import open_run
     from advisor.render import listing
     from advisor.rules import config as configuration
@@ -68,7 +71,7 @@ def query(
         shared.progress_line() as progress,
         open_run(reports, window or settings.window, knowledge, nsys, None, progress) as run,
     ):
-        result = query_run(run, checked)
+        result = (query_across_ranks if across_ranks else query_run)(run, checked)
     shown = result.slice(0, _ROWS_ON_SCREEN) if output_format == "table" and not output else result
     shared.emit(render(result.column_names, listing.rows_of(shown)), output)
     if len(shown) < len(result):

@@ -106,7 +106,12 @@ class RoleFacts:
         return None if rank == -1 else rank
 
     def for_template(
-        self, number_columns: Sequence[str], text_columns: Sequence[str], window_ns: int, step_name: str | None
+        self,
+        number_columns: Sequence[str],
+        text_columns: Sequence[str],
+        window_ns: int,
+        step_name: str | None,
+        all_places: int,
     ) -> dict[str, object]:
         numbers = {name: self.numbers.get(name) for name in ("duration_ns", *number_columns)}
         totals = {name: found.total if found else 0 for name, found in numbers.items()}
@@ -118,6 +123,7 @@ class RoleFacts:
         return {
             "count": self.count,
             "share": min(1, self.covered / max(self.places, 1) / window_ns),
+            "run_share": min(1, self.covered / max(self.places, all_places, 1) / window_ns),
             "steps": self.steps,
             "ranks": len(self.by_rank),
             "rank_list": ", ".join(map(str, leading)),

@@ -67,8 +67,9 @@ class Writer:
 
     def _facts(self, key: GroupKey, loaded: LoadedRule, match: Match) -> dict[str, object]:
         roles = {**dict.fromkeys([DEFAULT_ROLE, *loaded.query.texts], RoleFacts()), **match.roles}
+        places = sum(max(len(rank.gpu_names), 1) for rank in self._ranks)
         about_roles = {
-            role: facts.for_template(match.number_columns, match.text_columns, self._window_ns, self._step_name)
+            role: facts.for_template(match.number_columns, match.text_columns, self._window_ns, self._step_name, places)
             for role, facts in roles.items()
         }
         grouped = {

@@ -109,7 +109,7 @@ def available(timeline: Timeline) -> set[Need]:
         "gpu_specs": any(gpu.sms for gpu in trace.gpus),
         "gpu_metrics": any(gpu.metrics for gpu in trace.gpus),
         "comms": len(timeline.all_comms),
-        "ranks": timeline.peers.count > 1 and timeline.peers.complete,
+        "ranks": (timeline.peers.count > 1 or len(timeline.peers.sync_points)) and timeline.peers.complete,
         "openmp": len(trace.regions),
         "samples": len(trace.samples) or timeline.code.has_frames,
         "operators": len(timeline.code.operators.rows),

@@ -20,6 +20,32 @@ class _QueryTask:
         return [(timeline.peers.rank, sandbox.run(self.query, Catalog(Source(timeline)), {})) for timeline in timelines]
 
 
+@dataclass(frozen=True)
+class _TablesTask:
+    query: Query
+
+    def __call__(self, timelines: list[Timeline]) -> list[dict[str, pa.Table]]:
+        catalogs = (Catalog(Source(timeline)) for timeline in timelines)
+        return [
+            {name: _own_texts(one.table(name, self.query.columns)) for name in self.query.tables} for one in catalogs
+        ]
+
+
+def _own_texts(table: pa.Table) -> pa.Table:
+    """Each rank numbers its texts in its own way."""
+    plain = [field.with_type(pa.string()) if pa.types.is_dictionary(field.type) else field for field in table.schema]
+    return table.cast(pa.schema(plain))
+
+
+def query_across_ranks(run: Run, query: Query) -> pa.Table:
+    """One result, from tables that hold the rows of all ranks."""
+    ranks = run.map("Querying", _TablesTask(query))
+    tables = {
+        name: pa.concat_tables(own[name] for own in (ranks[:1] if name == "ranks" else ranks)) for name in query.tables
+    }
+    return Sandbox().run_on(query, tables, {}, sum(map(len, tables.values())))
+
+
 def check_query(sql: str) -> Query:
     sandbox = Sandbox()
     query = sandbox.as_meant(sandbox.parse(sql), {})

@@ -76,6 +76,12 @@ class Collective(Entry):
     )
 
 
+class Operation(Named):
+    comm: Annotated[CommKind, _word_for(CommKind)] = Field(
+        default_factory=lambda: CommKind.COLLECTIVE, description="`collective` (default), `rooted` or `exchange`."
+    )
+
+
 class Framework(Named):
     threads_take_turns: bool = Field(
         default=False, description="Its threads that feed one stream wait for each other, so that is not inferred."
@@ -123,11 +129,13 @@ class Knowledge(Strict):
     precisions: list[Named] = Field(default=[], description="A kernel's `precision`, by its name up to its arguments.")
     tasks: list[Named] = Field(default=[], description="A kernel's `task`, by its full name.")
     libraries: list[Named] = Field(default=[], description="The `library` of a `tuned` kernel, by its full name.")
-    collectives: list[Collective] = Field(default=[], description="Kernels that wait for other GPUs, by short name.")
+    collectives: list[Collective] = Field(
+        default=[], description="Kernels that wait for other GPUs, by short or full name."
+    )
     frameworks: list[Framework] = Field(default=[], description="The run's `framework`, by any kernel's full name.")
     library_domains: list[Entry] = Field(default=[], description="NVTX domains that are not the program's own.")
     installed_code: list[Entry] = Field(default=[], description="Python files that are not the program's own, by path.")
-    operations: list[Named] = Field(default=[], description="A collective's `operation`, by any name that it has.")
+    operations: list[Operation] = Field(default=[], description="A collective's `operation`, by any name that it has.")
     types: list[DataType] = Field(default=[], description="The types of tensors' elements, as frameworks spell them.")
     vendors: list[Vendor] = Field(default=[], description="The GPUs' maker, by a call's, a kernel's or a GPU's name.")
     links: list[Link] = Field(default=[], description="Links between host and GPU.")

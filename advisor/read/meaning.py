@@ -8,7 +8,8 @@ import numpy as np
 
 from advisor.core.arrays import Ints, Mask, gather, pick, sparse_zeros
 from advisor.core.intervals import Spans
-from advisor.knowledge.model import Call, Entry, GpuModel, Knowledge, Vendor, first_matches
+from advisor.knowledge.model import Call, GpuModel, Knowledge, Named, Vendor, first_matches
+from advisor.read.collectives import describe_collectives
 from advisor.read.plausibility import drop_impossible_rows
 from advisor.trace import (
     CallKind,
@@ -66,11 +67,11 @@ def kernel_types(knowledge: Knowledge, names: Names, short_name: Ints, full_name
     full, short = [names[code] for code in distinct], [names[code] for code in short_name[firsts]]
     heads = list(map(_without_arguments, full))
 
-    def named(entries: Sequence[Entry], texts: list[str], key: str = "name", default: str = "") -> Ints:
-        return names.codes([*(getattr(entry, key) for entry in entries), default])[first_matches(entries, texts)][same]
+    def named(entries: Sequence[Named], texts: list[str], default: str = "") -> Ints:
+        return names.codes([*(entry.name for entry in entries), default])[first_matches(entries, texts)][same]
 
-    comm = np.array([*(entry.comm for entry in knowledge.collectives), 0], np.int8)
-    comm = comm[first_matches(knowledge.collectives, short)][same]
+    collective = np.minimum(*(first_matches(knowledge.collectives, texts) for texts in (short, heads)))[same]
+    comm = np.array([*(entry.comm for entry in knowledge.collectives), 0], np.int8)[collective]
     # PyTorch's own kernels have their type among their template arguments, and often name narrower ones too.
     by_head, in_double = named(knowledge.precisions, heads), named(knowledge.precisions, full)
     return KernelTypes(
@@ -79,7 +80,7 @@ def kernel_types(knowledge: Knowledge, names: Names, short_name: Ints, full_name
         precision=np.where(by_head > 0, by_head, in_double * (in_double == names.code("fp64"))),
         library=named(knowledge.libraries, full),
         comm=comm,
-        comm_library=named(knowledge.collectives, short, "library"),
+        comm_library=names.codes([*(entry.library for entry in knowledge.collectives), ""])[collective],
     )
 
 
@@ -88,10 +89,6 @@ def typed_os_calls(knowledge: Knowledge, names: Names, start: Ints, end: Ints, t
     reasons = np.array([*(entry.waits_for for entry in knowledge.os_calls), 0], np.int8)
     by_name[used] = reasons[first_matches(knowledge.os_calls, [names[code] for code in used])]
     return OsCalls(start, end, thread, name, by_name[name])
-
-
-def collective_named(knowledge: Knowledge, text: str) -> str:
-    return next((entry.name for entry in knowledge.operations[first_matches(knowledge.operations, [text])[0] :]), "")
 
 
 def vendor_of(knowledge: Knowledge, names: Names, codes: Ints, gpu_name: str) -> Vendor:
@@ -127,6 +124,7 @@ def complete(knowledge: Knowledge, trace: Trace, framework: str = "") -> Trace:
     shown = knowledge.frameworks[first_matches(knowledge.frameworks, kernels).min(initial=2**30) :][:1]
     for entry in shown or [entry for entry in knowledge.frameworks if entry.name == framework]:
         trace.framework, trace.threads_take_turns = entry.name, entry.threads_take_turns
+    describe_collectives(knowledge, trace)
     _mark_blocking_copies(trace)
     _mark_graph_capture(trace.calls, ops.call)
     return trace

@@ -111,9 +111,13 @@ class Sandbox:
         return query
 
     def run(self, query: Query, catalog: Catalog, parameters: Mapping[str, float]) -> pa.Table:
-        events = catalog.source.timeline.ids.end
-        most_rows = SPARE_ROWS + ROWS_PER_EVENT * events
         tables = {name: catalog.table(name, query.columns) for name in query.tables}
+        return self.run_on(query, tables, parameters, catalog.source.timeline.ids.end)
+
+    def run_on(
+        self, query: Query, tables: Mapping[str, pa.Table], parameters: Mapping[str, float], events: int
+    ) -> pa.Table:
+        most_rows = SPARE_ROWS + ROWS_PER_EVENT * events
         result = self._run(query, tables, parameters, most_rows + 1, TIME_LIMIT_S + events / EVENTS_PER_EXTRA_SECOND)
         if result.num_rows > most_rows:
             raise SqlError(

@@ -14,6 +14,7 @@ ROLE_FACTS = {
     "count": "How many rows the role has, on all ranks.",
     "duration_ns": "The sum of their durations.",
     "share": "The share of the window that they cover, on the mean GPU or rank that has any.",
+    "run_share": "The same on the mean of all GPUs or ranks, with those that have none.",
     "steps": "In how many steps they occur.",
     "ranks": "On how many ranks they occur.",
     "name": "The call, copy or kernel that has most of the time, if one has.",

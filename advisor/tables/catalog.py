@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from advisor.core.arrays import texts_to_arrow, to_arrow
 from advisor.core.intervals import Spans
-from advisor.tables import code, dependencies, gpu, host, kernel_totals, run, structure
+from advisor.tables import code, communication, dependencies, gpu, host, kernel_totals, run, structure
 from advisor.tables.schema import Choice, Field, Nullable, Source, Type, Values
 
 TABLES = {
@@ -22,7 +22,8 @@ TABLES = {
         gpu.KERNELS,
         gpu.COPIES,
         kernel_totals.KERNEL_TOTALS,
-        structure.COMMS,
+        communication.COMMS,
+        communication.RANKS,
         structure.REGIONS,
         structure.STEPS,
         structure.RANGES,

@@ -112,7 +112,7 @@ RUN = Table(
         Field(
             "callbacks",
             "integer",
-            "How often a stream was told to call the host back. JAX does that once for each program that it dispatches.",
+            "How often a stream was told to call the host back. JAX does that for each program that it dispatches.",
             _single(lambda t: int(np.count_nonzero(t.calls.effect == Effect.CALLS_BACK))),
             since=2,
         ),

@@ -1,7 +1,6 @@
-"""Tables of the program's structure: communication, parallel regions, steps and ranges."""
+"""Tables of the program's structure: parallel regions, steps and ranges."""
 
 from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
 
@@ -18,12 +17,11 @@ from advisor.tables.schema import (
     all_rows,
     choice,
     listed,
-    optional,
 )
-from advisor.trace import CommKind, RangeKind
+from advisor.trace import RangeKind
 
 
-def _culprit_fields(what: str, blamed: Callable[[View], Ints]) -> list[Field[View]]:
+def culprit_fields(what: str, blamed: Callable[[View], Ints]) -> list[Field[View]]:
     return [
         Field(
             "culprit_name",
@@ -44,54 +42,6 @@ def _culprit_fields(what: str, blamed: Callable[[View], Ints]) -> list[Field[Vie
             lambda v: v.source.events.function(blamed(v)),
         ),
     ]
-
-
-class _CommView(View):
-    @cached_property
-    def ids(self) -> Ints:
-        return self.t.comm_ids[self.rows]
-
-
-COMMS = Table(
-    "comms",
-    "MPI calls and NCCL kernels, with the ids that they have in `calls` and `operations`.",
-    lambda s: _CommView(s, np.flatnonzero(s.timeline.comm_ids >= 0)),
-    [
-        *ANNOTATED,
-        Field("name", "text", "The call or kernel.", lambda v: v.of(v.t.all_comms.name)),
-        Field(
-            "library",
-            "text",
-            "`MPI`, `NCCL`, or a library from a [knowledge file](knowledge.md).",
-            lambda v: v.of(v.t.all_comms.library),
-        ),
-        Field("kind", "text", f"One of {listed(CommKind)}.", lambda v: choice(v.of(v.t.all_comms.kind), CommKind)),
-        Field("bytes", "bytes", "The size of an MPI message; 0 if unknown.", lambda v: v.of(v.t.all_comms.bytes)),
-        Field("overlapped_ns", "ns", "The part that ran beside this rank's kernels.", lambda v: v.of(v.t.comm_overlap)),
-        Field(
-            "wait_ns",
-            "ns",
-            "The part spent waiting for a later rank; the rest is transfer. NULL without the other ranks.",
-            lambda v: optional(v.of(v.t.lateness.wait)),
-        ),
-        Field(
-            "awaited_rank", "integer", "The rank that it waited for.", lambda v: optional(v.of(v.t.lateness.awaited))
-        ),
-        Field(
-            "late_ns",
-            "ns",
-            "How much later this rank came than the median of the others, or than the rank that needed its message.",
-            lambda v: v.of(v.source.culprits.lateness.totals(len(v.t.all_comms))),
-        ),
-        Field(
-            "since_ns",
-            "ns",
-            "The time since the communication before the work that led up to it.",
-            lambda v: v.of(v.t.all_comms.start - v.source.culprits.stretch_start),
-        ),
-        *_culprit_fields("`late_ns`", lambda v: v.of(v.source.culprits.blamed_for_lateness)),
-    ],
-)
 
 
 def _regions(source: Source) -> View:
@@ -148,7 +98,7 @@ STEPS = Table(
             "Time beyond `usual_ns` that was traced to events. Given for the 200 longest steps.",
             lambda v: v.source.culprits.long_steps.causes.totals(len(v.rows)),
         ),
-        *_culprit_fields("`extra_ns`", lambda v: v.source.culprits.blamed_for_long_steps),
+        *culprit_fields("`extra_ns`", lambda v: v.source.culprits.blamed_for_long_steps),
     ],
 )
 

@@ -17,6 +17,8 @@ match: |
   FROM steps, run
   WINDOW alike AS (PARTITION BY usual_ns)
   QUALIFY count(*) OVER alike >= $min_steps AND extra_ns > 0 AND (steps_marked OR usual_ns >= $min_extra)
+    -- An inferred step that issues more work than the others is a larger part of the program, such as its last layer.
+    AND (steps_marked OR gpu_ns - median(gpu_ns) OVER alike < extra_ns / 2 OR count(*) FILTER (duration_ns > $min_ratio * usual_ns) OVER alike > 1)
     AND duration_ns > usual_ns + greatest(($min_ratio - 1) * usual_ns, $min_extra, $min_deviations * mad(duration_ns) OVER alike)
 what_if:
   - {edit: level, role: slow, by: {low: 0.5, estimate: 1, high: 1}}

@@ -44,6 +44,8 @@ vendors:
       cuDNN: MIOpen
       cuBLAS: hipBLASLt
       NCCL: RCCL
+      nvidia-smi -q -d PERFORMANCE: amd-smi metric
+      nvidia-smi topo -m: amd-smi topology
       Nsight Compute: rocprof-compute
       Nsight Systems: the trace
       tensor cores: matrix cores

@@ -66,6 +66,10 @@ collectives:
   - {library: NCCL, matches: '^nccl\w*_ReduceScatter', comm: collective}
   - {library: NCCL, matches: '^nccl\w*_(Broadcast|Reduce)', comm: rooted}
   - {library: NCCL, matches: '^[nr]ccl', comm: collective}
+  - {library: vLLM, matches: '^cross_device_reduce|^allreduce_prototype|^allreduce_fusion_kernel'}
+  - {library: SGLang, matches: '^(one|two)ShotAllReduce'}
+  - {library: symmetric memory, matches: '^(multimem|one_shot|two_shot)_\w*(all_reduce|all_gather|reduce_scatter)'}
+  - {library: DeepEP, matches: '(deep_ep|dpsk::ep)::\w+::(cached_)?(notify_)?(dispatch|combine)'}
 
 # By the name that PyTorch gives it, or else by that of its call or kernel.
 operations:
@@ -73,9 +77,9 @@ operations:
   - {name: all_reduce, matches: '(?i)all_?reduce|cross_device_reduce'}
   - {name: all_gather, matches: '(?i)all_?gather'}
   - {name: all_to_all, matches: '(?i)all_?to_?all|dispatch|combine'}
-  - {name: broadcast, matches: '(?i)broadcast|bcast'}
+  - {name: broadcast, matches: '(?i)broadcast|bcast', comm: rooted}
   - {name: barrier, matches: '(?i)barrier'}
-  - {name: reduce, matches: '(?i)reduce'}
-  - {name: gather, matches: '(?i)gather'}
-  - {name: scatter, matches: '(?i)scatter'}
-  - {name: send_receive, matches: '(?i)send|recv'}
+  - {name: reduce, matches: '(?i)reduce', comm: rooted}
+  - {name: gather, matches: '(?i)gather', comm: rooted}
+  - {name: scatter, matches: '(?i)scatter', comm: rooted}
+  - {name: send_receive, matches: '(?i)send|recv', comm: exchange}

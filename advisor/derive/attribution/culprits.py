@@ -1,10 +1,11 @@
 """The events of a timeline that made its rank late, or its steps long."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from advisor.core.arrays import NEVER, Floats, Ints, gather, last_before, pick, previous_by
+from advisor.core.arrays import NEVER, Floats, Ints, gather, last_before, pick, previous_by, rows_by, total_by
 from advisor.core.pieces import piecewise
 from advisor.derive.attribution.excess import Activities, Excess, cause_of_lateness
 from advisor.derive.attribution.long_steps import DELAY, LongSteps, StepSample
@@ -19,11 +20,11 @@ class Culprits:
     def __init__(self, timeline: Timeline, events: EventIndex) -> None:
         self.timeline, self.events = timeline, events
 
-    def _work(self, nodes: Ints, ops: Ints) -> Activities:
+    def _work(self, nodes: Ints, ops: Ints, gpu: int = -1) -> Activities:
         t = self.timeline
         calls = nodes[t.nodes.call[nodes] >= 0]
         ids = np.r_[t.nodes.call[calls] - t.first_call, ops + t.ids.op, nodes + t.ids.gap]
-        gap_idle, call_idle = t.idle
+        gap_idle, call_idle = t.idle if gpu < 0 else t.idle_in_nodes(t.busy_by_gpu[gpu])
         gap_time = np.maximum(gap_idle[nodes] - t.profiler_time[nodes], 0) * ~t.gap_is_a_wait[nodes]
         call_time = call_idle[calls] * (t.nodes.kind[calls] != CallKind.PROFILER)
         on_gpu = (ids >= t.ids.op) & (ids < t.ids.gap)
@@ -38,13 +39,20 @@ class Culprits:
         return np.where(kernel > 0, kernel, np.where(name > 0, name, self.events.range(ids).astype(np.int64) << 28))
 
     @cached_property
+    def _by_gpu(self) -> dict[int, Ints]:
+        """The comms of each GPU of a process that has several, or else all under -1."""
+        t = self.timeline
+        return rows_by(t.all_comms.gpu if len(t.trace.gpus) > 1 else np.full(len(t.all_comms), -1))
+
+    @cached_property
     def stretch_start(self) -> Ints:
         """For each comm, the end of the one before the work that led up to it."""
         t = self.timeline
         comms = t.all_comms
-        ends = np.sort(comms.end[np.isin(comms.kind, _MAY_WAIT)])
-        latest = comms.start - t.lateness.late * 9 // 10
-        since: Ints = np.maximum(last_before(ends, latest + 1), min(t.window.host_start, t.window.start))
+        latest, since = comms.start - t.lateness.late * 9 // 10, np.empty(len(comms), np.int64)
+        for own in self._by_gpu.values():
+            ends = np.sort(comms.end[own][np.isin(comms.kind[own], _MAY_WAIT)])
+            since[own] = np.maximum(last_before(ends, latest[own] + 1), min(t.window.host_start, t.window.start))
         return np.minimum(since, comms.start)
 
     @cached_property
@@ -53,13 +61,49 @@ class Culprits:
         late = np.where(t.comm_ids >= 0, t.lateness.late, 0)
         if not late.any():
             return Excess.of([])
-        work = self._work(np.arange(len(t.nodes)), np.flatnonzero(t.ops.kind != OpKind.COLLECTIVE))
-        work = work.take((work.time > 0) & ~np.isin(work.event, t.comm_ids))
-        return cause_of_lateness(work, self._usual_share(work), self.stretch_start, t.all_comms.start, late)
+        parts = []
+        for gpu, own in self._by_gpu.items():
+            on_gpu = (t.device_of_op == gpu) | (gpu < 0)
+            teams = np.unique(pick(t.nodes.team, t.node_of_op[on_gpu], 0)) if gpu >= 0 else t.nodes.team
+            work = self._work(
+                np.flatnonzero(np.isin(t.nodes.team, teams)),
+                np.flatnonzero(on_gpu & (t.ops.kind != OpKind.COLLECTIVE)),
+                gpu,
+            )
+            work = work.take((work.time > 0) & ~np.isin(work.event, t.comm_ids))
+            name = np.where(work.on_gpu, self.events.kernel(work.event), self.events.range(work.event))
+            since, arrival = self.stretch_start[own], t.all_comms.start[own]
+            excess = cause_of_lateness(work, self._usual_shares(gpu, name), since, arrival, late[own])
+            parts.append(replace(excess, owner=own[excess.owner]))
+        return Excess.join(parts)
 
-    def _usual_share(self, work: Activities) -> Floats:
-        name = np.where(work.on_gpu, self.events.kernel(work.event), self.events.range(work.event))
-        return self.timeline.names.map(name, lambda text: self.timeline.peers.usual_share.get(text, 1), np.float64)
+    def _kernel_times(self, gpu: int) -> Ints:
+        """By full name."""
+        t, configs = self.timeline, self.timeline.trace.configs
+        counts = (t.trace.kernel_types.comm == 0) & ((configs.device == t.trace.gpus[gpu].ordinal) | (gpu < 0))
+        return total_by(configs.full_name, t.kernels.total * counts, len(t.names))
+
+    def _usual_shares(self, gpu: int, name: Ints) -> Floats:
+        """Of the time in each kernel or range, the share that other ranks, or the process's other GPUs, spend too."""
+        t = self.timeline
+        shares = t.names.map(name, lambda text: t.peers.usual_share.get(text, 1), np.float64)
+        if gpu < 0:
+            return shares
+        times = np.array([self._kernel_times(other)[name] for other in range(len(t.trace.gpus))])
+        usual = np.quantile(times, 0.5, axis=0, method="lower") / np.maximum(times[gpu], 1)
+        return shares * np.where(times[gpu] > 0, usual, 1)
+
+    @cached_property
+    def gpu_slowdown(self) -> Floats:
+        """For each comm, how much longer than its peers its GPU takes for the kernel in the middle of its time."""
+        slowdown = np.ones(len(self.timeline.all_comms))
+        for gpu, own in self._by_gpu.items() if self.timeline.trace.gpus else ():
+            time = self._kernel_times(gpu)
+            shares = self._usual_shares(gpu, name := np.flatnonzero(time))
+            if len(name):
+                middle = np.quantile(shares, 0.5, weights=time[name], method="inverted_cdf")
+                slowdown[own] = 1 / middle if middle else np.nan
+        return slowdown
 
     @cached_property
     def long_steps(self) -> LongSteps:

@@ -1,6 +1,7 @@
 """A rank's MPI calls and collective kernels, and the small summary of them that meets the other ranks'."""
 
 from dataclasses import dataclass, field
+from enum import IntEnum
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from advisor.derive.collectives.sync_points import NO_SYNC_POINTS, SyncPoints
 from advisor.derive.steps.window import Window
 from advisor.trace import CallKind, Events, Messages, OpKind, Trace
 
-_NAMES_COMPARED = 64
+_NAMES_COMPARED, _A_MAIN_KERNEL = 64, 0.05
 
 
 @dataclass
@@ -26,6 +27,8 @@ class Comms(Events):
     group: Ints
     bytes: Ints
     operation: Ints
+    size: Ints  # of its group; 0 if unknown
+    members: Ints
 
 
 @dataclass
@@ -35,10 +38,36 @@ class Lateness(Columns):
     wait: Ints  # spent inside it until the last rank came; -1 if unknown
     late: Ints  # by how much this rank kept others waiting
     awaited: Ints  # the rank that came last
+    size: Ints  # how many took part
+    usual_transfer: Ints  # of the same operation and size in other groups; 0 if there are none
+    parallelism: Ints
 
     @staticmethod
     def unknown(count: int) -> "Lateness":
-        return Lateness(np.full(count, -1), np.zeros(count, np.int64), np.full(count, -1))
+        return Lateness(
+            np.full(count, -1), np.zeros(count, np.int64), np.full(count, -1), *np.zeros((3, count), np.int64)
+        )
+
+
+class Parallelism(IntEnum):
+    NONE = 0
+    DATA = 1
+    TENSOR = 2
+    PIPELINE = 3
+    EXPERT = 4
+
+
+@dataclass
+class RankTotals(Columns):
+    """A row for each rank, with times for its mean step."""
+
+    rank: Ints
+    job: Ints  # equal for ranks that run the same kernels
+    step: Ints
+    kernels: Ints
+    comms: Ints
+    wait: Ints
+    pipeline: Ints  # the part of `comms` between the stages of one
 
 
 @dataclass
@@ -63,7 +92,7 @@ class Sample:
 
 @dataclass
 class Survey:
-    """All that other ranks learn of this one. `comms.name` holds rows of `names`; `messages.call`, of `comms`."""
+    """All that other ranks learn of this one. Texts of `comms` are rows of `names`; `messages.call`, of `comms`."""
 
     rank: int | None
     epoch_ns: int
@@ -74,6 +103,8 @@ class Survey:
     messages: Messages
     usual: dict[str, int]
     outline: Outline
+    kernel_time: int  # in the window, on the mean GPU
+    job: frozenset[str]  # the kernels that take most of that
 
 
 @dataclass
@@ -85,6 +116,7 @@ class Peers:
     lateness: Lateness | None = None
     usual_share: dict[str, float] = field(default_factory=dict)  # of its time in a range or kernel that they spend too
     complete: bool = True
+    totals: RankTotals = field(default_factory=lambda: RankTotals.of([]))
     sync_points: SyncPoints = field(default_factory=lambda: NO_SYNC_POINTS)  # among its own GPUs
     window: Window | None = None
     sample: Sample | None = None
@@ -95,7 +127,9 @@ def find_comms(trace: Trace) -> Comms:
     call, op = np.flatnonzero(calls.kind == CallKind.MPI), np.flatnonzero(ops.kind == OpKind.COLLECTIVE)
     message_of = find(call, messages.call)
     size = total_by(message_of[message_of >= 0], np.maximum(messages.bytes[message_of >= 0], 0), len(call))
-    told = find(trace.collectives.op, op)
+    told, none = trace.collectives, np.zeros(len(call), np.int64)
+    used, which = np.unique(calls.name[call], return_inverse=True)
+    operation = np.array([trace.call_operations.get(name, 0) for name in used.tolist()], np.int64)[which]
     types = trace.kernel_types.take(ops.config[op])
     comms = Comms(
         start=np.r_[calls.start[call], ops.start[op]],
@@ -104,11 +138,13 @@ def find_comms(trace: Trace) -> Comms:
         op=np.r_[np.full(len(call), -1), op],
         name=np.r_[calls.name[call], ops.name[op]],
         library=np.r_[np.full(len(call), trace.names.code("MPI")), types.comm_library],
-        kind=np.r_[calls.comm[call], types.comm],
+        kind=np.r_[calls.comm[call], told.comm],
         gpu=np.r_[np.full(len(call), -1), trace.streams.device[ops.stream[op]]],
-        group=np.r_[pick(messages.group, find(messages.call, call), 0), pick(trace.collectives.group, told, 0)],
-        bytes=np.r_[size, pick(trace.collectives.bytes, told, 0)],
-        operation=np.r_[np.zeros(len(call), np.int64), pick(trace.collectives.operation, told, 0)],
+        group=np.r_[pick(messages.group, find(messages.call, call), 0), told.group],
+        bytes=np.r_[size, told.bytes],
+        operation=np.r_[operation, told.operation],
+        size=np.r_[none, told.size],
+        members=np.r_[none, told.members],
     )
     return comms.take(np.argsort(comms.start, kind="stable"))
 
@@ -130,7 +166,11 @@ def usual_times(trace: Trace, ranges: RangeIndex, comms: int) -> dict[str, int]:
 
 def survey(trace: Trace, ranges: RangeIndex, outline: Outline) -> Survey:
     comms = find_comms(trace)
-    codes, comms.name = np.unique(comms.name, return_inverse=True)
+    # Libraries may pick another kernel for the same operation on another rank.
+    known_as = np.where((comms.op >= 0) & (comms.operation > 0), comms.operation, comms.name)
+    codes, places = np.unique(np.r_[known_as, comms.operation], return_inverse=True)
+    comms.name, comms.operation = np.split(places, 2)
+    time = _kernel_times(trace, outline.window) if len(comms) else np.zeros(1, np.int64)
     messages = trace.messages.take(slice(None))
     messages.call = find(comms.call, messages.call)
     usual = usual_times(trace, ranges, len(comms)) if len(comms) else {}
@@ -145,4 +185,12 @@ def survey(trace: Trace, ranges: RangeIndex, outline: Outline) -> Survey:
         messages.take(messages.call >= 0),
         usual,
         outline,
+        int(time.sum()) // max(len(trace.gpus), 1),
+        frozenset(trace.names[code] for code in np.flatnonzero(time > _A_MAIN_KERNEL * time.sum())),
     )
+
+
+def _kernel_times(trace: Trace, window: Window) -> Ints:
+    """By short name."""
+    ops = trace.ops.take(slice(*np.searchsorted(trace.ops.issued, [window.host_start, window.host_end])))
+    return total_by(ops.name, ops.kernel_time * (ops.kind != OpKind.COLLECTIVE), len(trace.names))

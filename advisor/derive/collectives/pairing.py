@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from advisor.core.arrays import Ints, group, rows_by
+from advisor.core.arrays import Ints, Mask, group, rows_by
 from advisor.derive.collectives.comms import Comms, Survey
 from advisor.trace import CommKind
 
@@ -23,8 +23,12 @@ class AllComms:
         self.member = np.repeat(np.arange(len(surveys)), sizes)
         self.comms = Comms.join([survey.comms for survey in surveys]).take(slice(None))
         self.names = sorted({name for survey in surveys for name in survey.names})
-        codes = [np.array([self.names.index(name) for name in survey.names], np.int64) for survey in surveys]
-        self.comms.name = np.concatenate([code[survey.comms.name] for code, survey in zip(codes, surveys, strict=True)])
+        places = {name: place for place, name in enumerate(self.names)}
+        codes = [np.array([places[name] for name in survey.names], np.int64) for survey in surveys]
+        self.comms.name, self.comms.operation = (
+            np.concatenate([code[getattr(survey.comms, key)] for code, survey in zip(codes, surveys, strict=True)])
+            for key in ("name", "operation")
+        )
         self.participant = group(self.member, self.comms.gpu)[0]  # a rank's host, or one of its GPUs
         self.shift = np.zeros(len(surveys), np.int64)
         self._move(np.array([survey.epoch_ns - surveys[0].epoch_ns for survey in surveys]))
@@ -32,6 +36,9 @@ class AllComms:
             SAME_HOST_TOLERANCE_NS if len({survey.host for survey in surveys}) == 1 else OTHER_HOST_TOLERANCE_NS
         )
         self._align_clocks()
+
+    def is_operation(self, *wanted: str) -> Mask:
+        return np.array([name in wanted for name in self.names], bool)[self.comms.operation]
 
     def _move(self, shift: Ints) -> None:
         self.shift += shift
@@ -71,6 +78,9 @@ class AllComms:
     def collectives(self) -> Iterator[Ints]:
         """Tables with a row of comm numbers for each collective."""
         for members in self._series(CommKind.COLLECTIVE, CommKind.ROOTED, CommKind.EXCHANGE):
+            if self.comms.kind[members[0][0]] == CommKind.EXCHANGE and len(set(map(len, members))) > 1:
+                yield from self._by_time(np.concatenate(members), most=2)
+                continue
             if len(set(map(len, members))) == 1:
                 rounds = np.array(members).T
                 together = self.comms.start[rounds].max(axis=1) <= self.comms.end[rounds].min(axis=1) + self.tolerance
@@ -82,7 +92,7 @@ class AllComms:
                     continue
             yield from self._by_time(np.concatenate(members))
 
-    def _by_time(self, rows: Ints) -> Iterator[Ints]:
+    def _by_time(self, rows: Ints, most: int = 2**31) -> Iterator[Ints]:
         """For cut captures and unknown communicators: comms of different participants that are open at once."""
         rows = rows[np.argsort(self.comms.end[rows], kind="stable")]
         clusters: list[dict[int, int]] = []
@@ -94,7 +104,12 @@ class AllComms:
             ),
             strict=True,
         ):
-            if not clusters or member in clusters[-1] or start > first_end + self.tolerance:
+            if (
+                not clusters
+                or member in clusters[-1]
+                or len(clusters[-1]) >= most
+                or start > first_end + self.tolerance
+            ):
                 clusters.append({})
                 first_end = end
             clusters[-1][member] = row

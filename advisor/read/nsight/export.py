@@ -13,17 +13,16 @@ from advisor.read.nsight import cuda, mpi
 from advisor.read.nsight.database import Database
 from advisor.read.nsight.gpus import Machine
 from advisor.read.nsight.metadata import Metadata
-from advisor.read.nsight.nvtx import read_annotations, read_nccl_calls
+from advisor.read.nsight.nccl import nccl_collectives, read_nccl_calls
+from advisor.read.nsight.nvtx import read_annotations
 from advisor.read.nsight.openmp import read_regions
 from advisor.read.nsight.rows import by_process, pid_of, stack, threads_of, timed
 from advisor.read.nsight.stacks import read_cpu_samples, read_python_stacks
 from advisor.read.rows import RawRows, size, take
 from advisor.trace import (
     Calls,
-    Collectives,
     Names,
     Operands,
-    OpKind,
     Overheads,
     RangeKind,
     Ranges,
@@ -62,7 +61,7 @@ class _Export:
         self.ops = cuda.split_ops(ops, list(self.calls))
         self.wait_targets = by_process(cuda.read_wait_targets(db))
         self.mpi = by_process(mpi.read_mpi(db, self.annotations, self.names))
-        self.nccl_calls = by_process(read_nccl_calls(db))
+        self.nccl_calls = by_process(read_nccl_calls(db, self.names))
         self.regions = by_process(read_regions(db, self.names))
         self.ranges = by_process(self.annotations.ranges)
         self.cpu_samples = by_process(read_cpu_samples(db, self.names))
@@ -126,7 +125,8 @@ class _Export:
             world_size=mpi.world_size(self.db) or self.metadata.world_size(),
         )  # fmt: skip
         self._add_host_activity(trace, process)
-        trace.collectives = _nccl_groups(complete(self.knowledge, trace), self.nccl_calls[process])
+        trace.collectives = nccl_collectives(trace, self.nccl_calls[process])
+        complete(self.knowledge, trace)
         warnings, trace.lost_gpu_events = self.metadata.diagnose(process, working)
         trace.warnings += warnings
         return trace
@@ -177,13 +177,3 @@ def _sorted_ranges(rows: RawRows) -> tuple[Ranges, Operands]:
         Ranges(rows["start"], rows["end"], threads_of(rows), rows["text"], rows["kind"]),
         Operands(operators, rows["sequence"][operators], rows["shapes"][operators], *unknown),
     )
-
-
-def _nccl_groups(trace: Trace, rows: RawRows) -> Collectives:
-    if not size(rows):
-        return trace.collectives
-    rows, ops = _by_start(rows), np.flatnonzero((trace.ops.kind == OpKind.COLLECTIVE) & (trace.ops.call >= 0))
-    # A group of calls launches its kernel after the last of them has returned.
-    latest = np.searchsorted(rows["start"], trace.ops.issued[ops], "right") - 1
-    ops, latest = ops[latest >= 0], latest[latest >= 0]
-    return Collectives(ops, rows["group"][latest], *np.zeros((4, len(ops)), np.int64))

@@ -14,7 +14,6 @@ from advisor.trace import Names, RangeKind
 
 _TABLE = "NVTX_EVENTS"
 _RANGES, _THREAD_NAME, _DOMAIN_CREATED = "59, 60, 70, 71", 39, 75
-_NCCL_COMMUNICATOR_AT = 32
 
 
 @dataclass
@@ -116,15 +115,3 @@ def _texts(db: Database, ids: Ints, inline: list[bytes]) -> tuple[Ints, list[str
     }
     pairs = zip(inline_numbers[firsts].tolist(), ids[firsts].tolist(), strict=True)
     return codes, [inline_texts[number] or registered.get(key, "") for number, key in pairs]
-
-
-def read_nccl_calls(db: Database) -> RawRows:
-    """NCCL's own ranges, whose payload starts with an id that the ranks of a communicator share."""
-    keys = [str(key) for (key,) in db.query("SELECT id FROM StringIds WHERE value GLOB 'nccl[A-Z]*'")]
-    table = _TABLE if keys and db.has(_TABLE, "binaryData", "textId") else ""
-    selection = {**timed(db, _TABLE), "group": (f"substr(binaryData, {_NCCL_COMMUNICATOR_AT + 1}, 7)", object)}
-    rows = db.scan(
-        table, selection, f"textId IN ({','.join(keys)}) AND length(binaryData) >= {_NCCL_COMMUNICATOR_AT + 8}"
-    )
-    rows["group"] = np.array([int.from_bytes(payload, "little") for payload in rows["group"]], np.int64)
-    return rows

@@ -7,7 +7,6 @@ import numpy as np
 
 from advisor.core.arrays import Ints
 from advisor.knowledge.model import Knowledge
-from advisor.read.meaning import collective_named
 from advisor.read.pytorch.columns import EventColumns
 from advisor.trace import Collectives, Names
 
@@ -18,8 +17,6 @@ def read_collectives(events: EventColumns, of_op: Ints, knowledge: Knowledge, na
         members = ", ".join(re.findall(r"\d+|\.\.\.", ranks))
         size_bytes = min(max(elements_in, elements_out) * knowledge.type_bytes(dtype), 2**62)
         key = zlib.crc32(f"{group} {members}".encode()) if group or members else 0
-        described.append(
-            (key, names.code(collective_named(knowledge, operation)), size_bytes, size, names.code(members))
-        )
+        described.append((key, names.code(operation), size_bytes, size, names.code(members), 0))
     ops = np.flatnonzero(of_op >= 0)
-    return Collectives(ops, *np.array(described, np.int64).reshape(-1, 5)[of_op[ops]].T)
+    return Collectives(ops, *np.array(described, np.int64).reshape(-1, 6)[of_op[ops]].T)

@@ -15,6 +15,7 @@ from advisor.read.reader import Progress, silent
 from advisor.read.synthetic.program import GPU_WORK, Action, Program
 from advisor.read.synthetic.recorder import Recorder, Stream
 from advisor.trace import (
+    Collectives,
     Direction,
     Memory,
     Messages,
@@ -79,7 +80,8 @@ class _Rank:
     def _play(self, actions: Iterable[Action], thread: int, round_number: int) -> Playing:
         for action in actions:
             on_rank = round_number % self.program.ranks if action.rank == "rotating" else action.rank
-            if on_rank not in (None, self.rank) or (round_number + 1) % action.every:
+            is_here = self.rank in on_rank if isinstance(on_rank, list) else on_rank in (None, self.rank)
+            if not is_here or (round_number + 1) % action.every:
                 continue
             if action.thread in (None, thread):
                 yield from self._repeat(action, thread, round_number)
@@ -182,10 +184,7 @@ class _Rank:
         ahead = [*self.ahead[stream], *self.ahead[action.gpu, 0]] if action.stream else self._all_of(action.gpu)
         arrivals = None
         if what == "nccl":
-            gpus = self.program.gpus
-            arrivals = self.world.next_round(
-                action.name, self.rank * gpus + action.gpu, range(self.program.ranks * gpus)
-            )
+            arrivals = self._join_group(action)
         done = self.world.process(self._run(action, row, getattr(action, what), room, ahead, arrivals))
         self.ahead[stream] = [done]
         self.queued[stream].append(done)
@@ -197,10 +196,20 @@ class _Rank:
         else:
             yield from self._call(action, thread, api, room, action.cost)
 
+    def _join_group(self, action: Action) -> tuple[Event, list[Event]]:
+        gpus, size = self.program.gpus, action.group or self.program.ranks
+        first = self.rank - self.rank // action.stride % size * action.stride
+        ranks = tuple(range(first, first + size * action.stride, action.stride))
+        ranks = ranks if action.peer is None else (min(self.rank, action.peer), max(self.rank, action.peer))
+        told = [hash(ranks) % 2**31 * bool(action.group), 0, action.bytes or 0, action.group, 0, 0]
+        self.recorder.rows[Collectives].append([len(self.recorder.rows[Ops]) - 1, *told])
+        members = (rank * gpus + gpu for rank in ranks for gpu in range(gpus))
+        return self.world.next_round((action.name, ranks), self.rank * gpus + action.gpu, members)
+
     def _operation(self, action: Action, what: str) -> list[int]:
         """A row of `Ops`, whose times are filled in when it has run."""
         recorder, kind = self.recorder, _ISSUED_BY[what][1]
-        full_name = action.name or _DEFAULT_NAMES.get(what, what)
+        full_name = action.name or (_DEFAULT_NAMES.get(what, what) if action.peer is None else "ncclDevKernel_SendRecv")
         name = recorder.names.code(full_name.split("(")[0].split("<")[0].split("::")[-1].removeprefix("void "))
         config = recorder.config_row(action, name, full_name) if what in ("kernel", "nccl") else -1
         copy = [0, Direction.NONE, Memory.NONE]

@@ -44,8 +44,8 @@ class Action(Strict):
     )
     beside: bool = Field(default=False, description="Do not wait for that `thread`. It stops when the program ends.")
     traced: bool = Field(default=True, description="`false` leaves no call in the trace, as for a wait on a futex.")
-    rank: Count | Literal["rotating"] | None = Field(
-        default=None, description="Only on this rank; `rotating` takes another in each repeat."
+    rank: Count | list[Count] | Literal["rotating"] | None = Field(
+        default=None, description="Only on this rank, or these; `rotating` takes another in each repeat."
     )
     every: Count = Field(default=1, ge=1, description="Only in each n-th round of the enclosing repeat.")
     name: str | None = Field(default=None, description="Of the kernel, call or event.")
@@ -57,7 +57,12 @@ class Action(Strict):
     bytes: Size | None = Field(default=None, description="Default: 50 GB/s for the duration.")
     memory: Literal["pinned", "pageable"] = Field(default="pinned", description="`pinned` (default) or `pageable`.")
     blocking: bool = Field(default=False, description="The call returns only when its copy or kernel has ended.")
-    peer: Count | None = Field(default=None, description="The other rank of MPI_Send, MPI_Recv or MPI_Sendrecv.")
+    peer: Count | None = Field(
+        default=None,
+        description="The other rank of MPI_Send, MPI_Recv or MPI_Sendrecv, or of an `nccl` that sends and receives.",
+    )
+    group: Count = Field(default=0, description="An `nccl` is among this many ranks. Default: all.")
+    stride: Count = Field(default=1, ge=1, description="The ranks of a `group` lie this far apart.")
     blocks: Count = Field(default=1056, description="The kernel's grid.")
     threads: Count = Field(default=256, description="Its threads per block.")
     registers: Count = Field(default=32, description="Its registers per thread.")
@@ -89,7 +94,7 @@ class Action(Strict):
 
 class Program(Strict):
     timeline: list[Action] = Field(default=[], description="What the program does, on a GPU like an H100.")
-    ranks: Count = Field(default=1, ge=1, le=64, description="How many ranks run it.")
+    ranks: Count = Field(default=1, ge=1, le=1024, description="How many ranks run it.")
     gpus: Count = Field(default=1, ge=1, le=16, description="GPUs of each rank. All of them take part in each `nccl`.")
     queue_depth: Count = Field(
         default=0, description="A launch blocks while its stream holds this many. Default: never."

@@ -13,6 +13,7 @@ from advisor.trace import (
     METRICS,
     CallKind,
     Capture,
+    Collectives,
     CommKind,
     Configs,
     Gpu,
@@ -95,6 +96,7 @@ class Recorder:
             regions=Regions.of(self.rows[Regions]),
             samples=Samples.of(sorted(self.rows[Samples])),
             os_calls=typed_os_calls(knowledge, self.names, *np.array(self.rows[OsCalls], np.int64).reshape(-1, 4).T),
+            collectives=Collectives.of(self.rows[Collectives]),
             pid=self.rank,
             rank=self.rank if self.program.ranks > 1 else None,
         )

@@ -1,0 +1,75 @@
+"""What each group of ranks is for, and how its transfers compare with those of the others."""
+
+import numpy as np
+
+from advisor.core.arrays import Ints, Mask, group, median_by, total_by
+from advisor.derive.collectives.comms import Lateness, Parallelism, RankTotals
+from advisor.derive.collectives.pairing import AllComms
+from advisor.trace import CommKind
+
+_OFTEN_IN_A_STEP, _FORWARD_PASS = 4, 0.25
+
+
+def _places_in_steps(run: AllComms) -> tuple[Mask, Mask, Ints]:
+    """Whether each comm is in its rank's window, and early in a step; and each rank's count of steps."""
+    inside, early = np.zeros((2, len(run.comms)), bool)
+    for member, survey in enumerate(run.surveys):
+        own, window, start = slice(*run.first[member : member + 2]), survey.outline.window, survey.comms.start
+        inside[own] = (start >= window.start) & (start < window.end)
+        if len(bounds := window.step_bounds):
+            step = np.clip(np.searchsorted(bounds, start, "right") - 1, 0, len(bounds) - 2)
+            early[own] = inside[own] & (start - bounds[step] < _FORWARD_PASS * np.diff(bounds)[step])
+    return inside, early, np.array([max(len(survey.outline.window.step_starts), 1) for survey in run.surveys])
+
+
+def parallelism_of(run: AllComms) -> Ints:
+    """Gradients do not exist before the backward pass, so a group that reduces early in a step splits tensors."""
+    comms, (inside, early, steps) = run.comms, _places_in_steps(run)
+    on_gpu, exchanges = comms.op >= 0, run.is_operation("send_receive")
+    series, firsts = group(run.participant, comms.group * ~exchanges, exchanges)
+
+    def in_a_step(which: Mask) -> Ints:
+        return np.bincount(series, which & inside, len(firsts))[series] // steps[run.member]
+
+    reduces = run.is_operation("all_reduce", "reduce_scatter")
+    is_tensor = (in_a_step(reduces & early) > 0) & (in_a_step(reduces) >= _OFTEN_IN_A_STEP)
+    # In a ring of equal ranks each exchanges as often as the next. The ends of a pipeline have only one neighbour.
+    counts = in_a_step(exchanges)[exchanges & on_gpu]
+    is_ring = len(run.surveys) > 2 and len(np.unique(counts)) == 1
+    is_pipeline = exchanges & (counts.max(initial=0) >= _OFTEN_IN_A_STEP) & (not is_ring)
+    tests = [
+        ~on_gpu,
+        is_pipeline,
+        exchanges,
+        run.is_operation("all_to_all"),
+        is_tensor,
+        comms.kind == CommKind.COLLECTIVE,
+    ]
+    kinds = ("NONE", "PIPELINE", "NONE", "EXPERT", "TENSOR", "DATA")
+    return np.select(tests, [Parallelism[kind] for kind in kinds]).astype(np.int64)
+
+
+def usual_transfers(run: AllComms, lateness: Lateness) -> Ints:
+    """The median over the participants that do the same operation, with as many bytes and peers."""
+    comms, usual = run.comms, np.zeros(len(run.comms), np.int64)
+    rows = np.flatnonzero((lateness.wait >= 0) & (comms.bytes > 0))
+    kind, kinds = group(comms.name[rows], comms.bytes[rows], lateness.size[rows])
+    series, firsts = group(kind, run.participant[rows], comms.group[rows])
+    own = median_by(series, (comms.duration - lateness.wait)[rows], len(firsts))
+    enough = np.bincount(kind[firsts], minlength=len(kinds))[kind] > lateness.size[rows]
+    usual[rows] = median_by(kind[firsts], own, len(kinds))[kind] * enough
+    return usual
+
+
+def rank_totals(run: AllComms, lateness: Lateness) -> RankTotals:
+    surveys, (inside, _, steps) = run.surveys, _places_in_steps(run)
+    jobs: dict[frozenset[str], int] = {}
+    duration = run.comms.duration
+    times = (duration, np.maximum(lateness.wait, 0), duration * (lateness.parallelism == Parallelism.PIPELINE))
+    return RankTotals(
+        np.array([-1 if survey.rank is None else survey.rank for survey in surveys]),
+        np.array([jobs.setdefault(survey.job, len(jobs)) for survey in surveys]),
+        np.array([survey.outline.window.duration for survey in surveys]) // steps,
+        np.array([survey.kernel_time for survey in surveys]) // steps,
+        *(total_by(run.member, time * inside, len(surveys)) // steps for time in times),
+    )
