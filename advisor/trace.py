@@ -63,6 +63,7 @@ class CallKind(IntEnum):
     MPI = 10
     OPENMP = 11
     PROFILER = 12
+    IO = 13
 
 
 class Scope(IntEnum):
@@ -98,6 +99,7 @@ class CommKind(IntEnum):
     WAIT = 8
     POST_COLLECTIVE = 9
     START = 10  # of requests that were set up before
+    NEIGHBOURS = 11  # A collective in which each rank waits only for some.
 
 
 class OsWait(IntEnum):
@@ -108,6 +110,7 @@ class OsWait(IntEnum):
     TIME = 2
     NETWORK = 3
     FILE = 4
+    FILE_LOCK = 5
 
 
 class OpKind(IntEnum):
@@ -135,6 +138,17 @@ class Memory(IntEnum):
     PAGEABLE = 1
     PINNED = 2
     MANAGED = 3
+
+
+class Cause(IntEnum):
+    """Of a page migration."""
+
+    NONE = 0
+    PREFETCH = 1
+    FAULT = 2
+    READ_AHEAD = 3
+    EVICTION = 4
+    ACCESS_COUNTS = 5
 
 
 class StreamKind(IntEnum):
@@ -222,6 +236,7 @@ class Configs(Columns):
 class KernelTypes(Columns):
     """What each row of `Configs` is."""
 
+    label: Ints  # what its user calls it
     family: Ints
     task: Ints
     precision: Ints
@@ -301,6 +316,35 @@ class Regions(Columns):
     threads: Ints
     longest_work: Ints
     mean_work: Ints
+    profiler: Ints  # what recording it cost, within the region
+    profiler_before: Ints
+
+
+@dataclass
+class Workers(Events):
+    """Each thread's part of a region, from its start until the barrier at its end."""
+
+    thread: Ints
+
+
+@dataclass
+class Migrations(Columns):
+    """What is known of the operations that move pages of unified memory, sorted by `op`."""
+
+    op: Ints
+    direction: Ints
+    cause: Ints
+    address: Ints
+
+
+@dataclass
+class PageFaults(Events):
+    """One on the host is an instant."""
+
+    device: Ints  # the ordinal, or -1 for the host
+    address: Ints
+    faults: Ints
+    function: Ints
 
 
 @dataclass
@@ -420,6 +464,9 @@ class Trace:
     range_texts: list[str]
     messages: Messages = field(default_factory=lambda: Messages.of([]))
     regions: Regions = field(default_factory=lambda: Regions.of([]))
+    workers: Workers = field(default_factory=lambda: Workers.of([]))
+    migrations: Migrations = field(default_factory=lambda: Migrations.of([]))
+    page_faults: PageFaults = field(default_factory=lambda: PageFaults.of([]))
     samples: Samples = field(default_factory=lambda: Samples.of([]))
     os_calls: OsCalls = field(default_factory=lambda: OsCalls.of([]))
     overheads: Overheads = field(default_factory=lambda: Overheads.of([]))
@@ -430,6 +477,7 @@ class Trace:
     call_operations: dict[int, int] = field(default_factory=dict)  # by the name of a call that communicates
     framework: str = "default"
     threads_take_turns: bool = False
+    in_python: bool = False
     pid: int = 0
     rank: int | None = None
     world_size: int | None = None

@@ -125,7 +125,9 @@ def _row(one: Prediction) -> str:
 
 
 def page() -> str:
-    summary, tables = library_accuracy.summary(), library_accuracy.table()
+    summary, tables = (
+        "".join(map(part, library_accuracy.SETS)) for part in (library_accuracy.summary, library_accuracy.table)
+    )
     for name, path in SETS.items():
         predictions = [one for truth in truths(path) for one in score(truth).predictions]
         summary += _summary(name, truths(path), predictions)

@@ -1,4 +1,4 @@
-"""Scores advisor on the jobs made of public libraries, and keeps each rule's record for its reference."""
+"""Scores advisor on jobs that were timed slow and fixed, and keeps each rule's record for its reference."""
 
 import json
 import statistics
@@ -10,7 +10,10 @@ import yaml
 from advisor.knowledge.files import BUILT_IN
 from tests.traces import FIXTURES, explained
 
-PAIRS = yaml.safe_load((FIXTURES / "truth-libraries.yaml").read_text("utf-8"))
+SETS = {
+    name: yaml.safe_load((FIXTURES / file).read_text("utf-8"))
+    for name, file in (("Public libraries", "truth-libraries.yaml"), ("MPI and OpenMP", "truth-patterns.yaml"))
+}
 RECORD = BUILT_IN / "measured.json"
 
 
@@ -43,16 +46,16 @@ def outcome_of(pair: dict) -> Outcome:
 
 
 @cache
-def outcomes() -> list[Outcome]:
-    return sorted(map(outcome_of, PAIRS), key=lambda one: (one.rule, one.job))
+def outcomes(name: str) -> list[Outcome]:
+    return sorted(map(outcome_of, SETS[name]), key=lambda one: (one.rule, one.job))
 
 
-def median_error() -> float:
-    return statistics.median(abs(one.estimate / one.measured - 1) for one in outcomes() if one.estimate)
+def errors(name: str) -> list[float]:
+    return [abs(one.estimate / one.measured - 1) for one in outcomes(name) if one.estimate]
 
 
-def held() -> int:
-    return sum(round(one.low, 2) <= round(one.measured, 2) <= round(one.high, 2) for one in outcomes())
+def held(name: str) -> int:
+    return sum(round(one.low, 2) <= round(one.measured, 2) <= round(one.high, 2) for one in outcomes(name))
 
 
 def _predicted(one: Outcome) -> str:
@@ -60,18 +63,18 @@ def _predicted(one: Outcome) -> str:
     return span if one.estimate is None else f"{one.estimate:.0%} ({span})"
 
 
-def summary() -> str:
-    count, leading = len(outcomes()), sum(one.leads for one in outcomes())
-    return f"| Public libraries | {leading} of {count} | {median_error():.1%} | {held()} of {count} | |\n"
+def summary(name: str) -> str:
+    count, leading, error = len(SETS[name]), sum(one.leads for one in outcomes(name)), statistics.median(errors(name))
+    return f"| {name} | {leading} of {count} | {error:.1%} | {held(name)} of {count} | |\n"
 
 
-def table() -> str:
-    rows = (f"| {one.rule} | {one.job} | {one.measured:.0%} | {_predicted(one)} |\n" for one in outcomes())
-    return "\n## Public libraries\n\n| Rule | Job | Measured | Predicted |\n|---|---|--:|--:|\n" + "".join(rows)
+def table(name: str) -> str:
+    rows = (f"| {one.rule} | {one.job} | {one.measured:.0%} | {_predicted(one)} |\n" for one in outcomes(name))
+    return f"\n## {name}\n\n| Rule | Job | Measured | Predicted |\n|---|---|--:|--:|\n" + "".join(rows)
 
 
 def record() -> str:
     lines: dict[str, list[str]] = {}
-    for one in outcomes():
+    for one in (one for name in SETS for one in outcomes(name)):
         lines.setdefault(one.rule, []).append(f"{one.job}: predicted {_predicted(one)}, measured {one.measured:.0%}")
     return json.dumps(lines, indent=2) + "\n"

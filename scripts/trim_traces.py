@@ -14,7 +14,17 @@ from pathlib import Path
 from advisor.read.nsight.exporter import sqlite_export
 
 TRACES = Path(__file__).parent.parent / "fixtures" / "traces"
-KEPT_TABLES = ("CUPTI_", "MPI_", "OPENMP_", "TARGET_INFO_", "META_DATA_", "NVTX_", "StringIds", "GPU_METRICS")
+KEPT_TABLES = (
+    "CUPTI_",
+    "CUDA_UM_",
+    "MPI_",
+    "OPENMP_",
+    "TARGET_INFO_",
+    "META_DATA_",
+    "NVTX_",
+    "StringIds",
+    "GPU_METRICS",
+)
 KEPT_HOST_TABLES = ("OSRT_API", "COMPOSITE_EVENTS", "SAMPLING_CALLCHAINS", "CUDA_CALLCHAINS", "PROFILER_OVERHEAD")
 UNREAD_COLUMNS = {
     "eventClass",
@@ -29,7 +39,6 @@ UNREAD_COLUMNS = {
     "sharedMemoryExecuted",
     "rawTimestamp",
     "color",
-    "virtualAddress",
     "unwindMethod",
 }
 STRING_COLUMNS = {"nameId", "textId", "shortName", "demangledName", "mangledName", "symbol", "module"}

@@ -23,6 +23,8 @@ def unpacked(name):
     """The exports of a trace, one for each rank, under names that tell nothing. Tests must not change them."""
     folder = Path(tempfile.mkdtemp(prefix="advisor-test-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    if recorded := sorted([*FIXTURES.glob(f"traces/{name}.pt.*"), *FIXTURES.glob(f"traces/{name}.rank*.pt.*")]):
+        return [Path(shutil.copy(path, folder / f"trace{number}.json.gz")) for number, path in enumerate(recorded)]
     packed = sorted([*FIXTURES.glob(f"traces/{name}.sqlite.xz"), *FIXTURES.glob(f"traces/{name}.rank*.sqlite.xz")])
     assert packed, f"no fixture is named {name}"
     paths = [folder / f"report{number}.sqlite" for number in range(len(packed))]

@@ -11,6 +11,7 @@ from advisor.capture.launcher_options import MARK
 from advisor.capture.launchers import OPEN_MPI_RANK, Launch, kind_of, place_nsys
 from advisor.capture.presets import PRESETS, Flags, names_python, sampling, shebang
 from advisor.capture.profiler import GPU_METRICS, Profiler, first_that_records
+from advisor.capture.runtimes import runtime_flags
 from advisor.core.errors import AdvisorError
 from advisor.core.quoting import shell_line
 from advisor.read.nsight.programs import HOW_TO_INSTALL, find_nsys
@@ -94,6 +95,7 @@ def _wanted(preset: str | None, launch: Launch, own: dict[str, str | None], note
     flags = {**PRESETS[preset or ("mpi" if launch.kind in ("mpirun", "srun") else "training")], **sampling(python)}
     if launch.kind == "mpirun" and "mpi" not in flags["trace"]:
         flags["trace"] += ",mpi"
+    flags |= runtime_flags(launch, (own.get("trace") or flags["trace"]).split(","), own, notes)
     if "sample" in own:
         flags.pop("cpuctxsw", None)  # nsys refuses samples without context switches.
     if own.get("python-sampling") == "false":

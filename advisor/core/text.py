@@ -1,11 +1,12 @@
 """Keeps text from a trace or a rule as text."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import groupby
 
 # Control characters, line separators and the marks that reorder text on screen.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-NAME_LENGTH = 60
+NAME_LENGTH, _RUNS_LISTED = 60, 8
 
 
 def printable(text: str) -> str:
@@ -31,3 +32,11 @@ def in_words(sentence: str, words: Mapping[str, str]) -> str:
     """With each of these words replaced, except in the names between backticks."""
     pattern = "|".join(["`[^`]*`", *map(re.escape, sorted(words, key=len, reverse=True))])
     return re.sub(pattern, lambda found: words.get(found[0], found[0]), sentence)
+
+
+def ranks_text(ranks: Sequence[int]) -> str:
+    """As in `ranks 0-3, 7`, for sorted ranks. -1 is a process that is no rank."""
+    runs = [[rank for _, rank in run] for _, run in groupby(enumerate(ranks), lambda pair: pair[1] - pair[0])]
+    listed = ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:_RUNS_LISTED])
+    more = " and others" * (len(runs) > _RUNS_LISTED)
+    return "the process" if listed == "-1" else f"rank{'s' * (len(ranks) > 1)} {listed}{more}"

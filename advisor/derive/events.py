@@ -8,6 +8,7 @@ import numpy as np
 
 from advisor.core.arrays import Column, Ints, find, gather, pick, sparse_zeros
 from advisor.core.pieces import piecewise
+from advisor.derive.attribution.gaps import region_functions
 from advisor.derive.timeline import Timeline
 
 Index = Ints | slice
@@ -79,10 +80,11 @@ class EventIndex:
         return piecewise(lambda ids: self.end(ids) - self.start(ids), ids)
 
     def own_time(self, ids: Ints) -> Ints:
-        """A wait for the GPU, or for another rank, is not an event's own."""
+        """A wait for the GPU, or for another rank, is not an event's own; nor is the cost of recording a region."""
         t, own = self.timeline, self.duration(ids)
         calls = ids < t.ids.op
         own[calls] -= t.waited(t.node_of_call[ids[calls]])
+        own -= pick(t.trace.regions.profiler, find(t.trace.regions.call, np.where(calls, ids + t.first_call, -1)), 0)
         if len(t.comm_ids):
             own -= np.maximum(pick(t.lateness.wait, find(t.comm_ids, ids), 0), 0)
         return own
@@ -106,6 +108,11 @@ class EventIndex:
         return self._gather(
             ids, t.calls.name.__getitem__, t.ops.name.__getitem__, None, None, t.ranges.label.__getitem__
         )
+
+    def readable_name(self, ids: Ints) -> Ints:
+        t = self.timeline
+        label = self._gather(ids, None, lambda rows: pick(t.trace.kernel_types.label, t.ops.config[rows], 0))
+        return np.where(label > 0, label, self.name(ids))
 
     def kernel(self, ids: Ints) -> Ints:
         t = self.timeline
@@ -132,10 +139,19 @@ class EventIndex:
             return t.code.function_at(*self._on_host(ids))
         return self._gather(
             ids,
-            t.calls.site.__getitem__,
+            self._sites.__getitem__,
             lambda rows: pick(t.calls.site, t.call_of_op[rows], 0),
             lambda rows: t.gap_activity.function[rows],
         )
+
+    @cached_property
+    def _sites(self) -> Ints:
+        t = self.timeline
+        if not (len(t.trace.regions) and len(t.trace.samples)):
+            return t.calls.site
+        sites = t.trace.calls.site.copy()
+        sites[t.trace.regions.call] = region_functions(t.trace)
+        return sites[t.first_call : t.first_call + len(t.calls)]
 
     def _on_host(self, ids: Ints) -> tuple[Ints, Ints, Ints]:
         """The thread and the span of each event or, for an operation, of its call."""

@@ -68,7 +68,7 @@ class _Builder:
         self.op_task = np.arange(len(self.ops)) + TASKS_OF_A_NODE * len(self.nodes)
         self.launcher = _within(t.node_of_op[ops], nodes)
         self.node_leads = t.leading[self.nodes.team]
-        self.op_leads = pick(self.node_leads, self.launcher, True)
+        self.op_leads = pick(self.node_leads, self.launcher, True) & ~t.order.on_demand[self.op_rows]
         # Which of two unrelated threads came first to a stream is chance, and no dependency.
         self.queue = self.ops.stream + len(t.trace.streams) * ~self.op_leads
         self.awaited, self.wait_kind = t.host_waits.target[nodes], t.host_waits.kind[nodes]

@@ -14,13 +14,14 @@ from advisor.derive.attribution.code import CodeIndex
 from advisor.derive.attribution.gaps import GapActivity, gap_activity, gap_ranges, profiler_time, range_at
 from advisor.derive.attribution.instrumentation import instrumentation
 from advisor.derive.attribution.ranges import RangeIndex
-from advisor.derive.collectives.comms import Comms, Lateness, Outline, Peers, find_comms
+from advisor.derive.collectives.comms import Comms, Lateness, Outline, Peers, extend_polls, find_comms
 from advisor.derive.dependencies.events import EventWaits
 from advisor.derive.dependencies.host import Nodes, host_nodes
 from advisor.derive.dependencies.host_waits import HostWaits, find_host_waits
 from advisor.derive.dependencies.streams import StreamOrder
 from advisor.derive.dependencies.threads import find_threads
 from advisor.derive.kernels import KernelFacts
+from advisor.derive.paging import Paging
 from advisor.derive.steps.finder import WindowFinder
 from advisor.derive.steps.phases import MOST_PARTS, NO_PHASES, Phases, phases_of
 from advisor.derive.steps.window import Window
@@ -47,8 +48,13 @@ class Timeline:
     def __init__(self, trace: Trace, window: str = "auto", peers: Peers | None = None) -> None:
         """The window is that of `peers`, if the ranks have agreed on one."""
         self.trace, self.names, self.peers = trace, trace.names, peers or Peers(trace.rank)
+        self._take_in_peers()
         self.threads, self.ranges, self.order = find_threads(trace), RangeIndex(trace), StreamOrder(trace)
         self._cut(self.peers.window or WindowFinder(trace, self.threads, self.ranges).find(window))
+
+    def _take_in_peers(self) -> None:
+        if self.peers.lateness is not None:
+            extend_polls(self.trace, self.peers.lateness.polled)
 
     def _cut(self, window: Window) -> None:
         trace, edges = self.trace, [window.host_start, window.host_end]
@@ -62,6 +68,7 @@ class Timeline:
         told = copy(self)
         told.__dict__ = {name: fact for name, fact in vars(self).items() if name not in vars(Timeline)}
         told.peers = peers
+        told._take_in_peers()
         told._cut(peers.window or self.window)
         return told
 
@@ -238,7 +245,7 @@ class Timeline:
 
     @cached_property
     def instrumentation(self) -> tuple[Ints, Ints] | None:
-        return instrumentation(self.trace, self.nodes) if self.trace.capture.profiler.costs.launch else None
+        return instrumentation(self.trace, self.nodes)
 
     @cached_property
     def code(self) -> CodeIndex:
@@ -258,6 +265,10 @@ class Timeline:
         waits: Mask = self.nodes.follows >= 0
         waits[self.host_waits.wake_ups.target] = True
         return waits if self.leading.all() else waits | ~self.leading[self.nodes.team]
+
+    @cached_property
+    def paging(self) -> Paging:
+        return Paging(self.trace)
 
     @cached_property
     def kernels(self) -> KernelFacts:

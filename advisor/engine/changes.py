@@ -21,7 +21,8 @@ _NOTHING = np.empty(0, np.int32)
 
 
 class ChangeMaker:
-    def __init__(self, source: Source, loaded: LoadedRule, rows: Selection, claimed: Ints) -> None:
+    def __init__(self, source: Source, loaded: LoadedRule, rows: Selection, claimed: Ints, settled: Ints) -> None:
+        self._settled = settled
         self._source, self._loaded, self._rows, self._claimed = source, loaded, rows, claimed
         self._made: dict[tuple[object, ...], list[Change]] = {}
 
@@ -124,7 +125,7 @@ class ChangeMaker:
         timeline, culprits = self._source.timeline, self._source.culprits
 
         def cut(action: Action, excess: Excess, owner_ids: Ints) -> Change:
-            row = find(ids, owner_ids[excess.owner])
+            row = np.where(np.isin(excess.event, self._settled), -1, find(ids, owner_ids[excess.owner]))
             return _change(action, excess.event[row >= 0], (excess.time * np.clip(share[row], 0, 1))[row >= 0])
 
         changes = [cut("level", culprits.lateness, timeline.comm_ids)] if ids[0] < timeline.ids.gap else []

@@ -9,9 +9,9 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from advisor.core.arrays import Column, Floats, Ints
-from advisor.core.text import shorten
+from advisor.core.text import ranks_text, shorten
 
-_NAMES_KEPT = 32
+_NAMES_KEPT, _NAMES_LISTED = 32, 6
 _MOST, _MOST_FOR_A_RANK, _NEARLY_ALL = 0.5, 2 / 3, 0.8
 PHASE = " phase"  # no column can have this name
 Name = TypeVar("Name", str, int)
@@ -51,6 +51,7 @@ class RoleFacts:
     numbers: dict[str, Numbers] = field(default_factory=dict)
     texts: dict[str, Counter[str]] = field(default_factory=dict)
     by_rank: Counter[int] = field(default_factory=Counter)  # -1 for a process that is no rank
+    name_by_rank: dict[int, str] = field(default_factory=dict)
 
     def add(self, other: "RoleFacts") -> None:
         self.count += other.count
@@ -59,6 +60,7 @@ class RoleFacts:
         self.covered += other.covered
         self.steps = max(self.steps, other.steps)
         self.by_rank.update(other.by_rank)
+        self.name_by_rank |= other.name_by_rank or dict.fromkeys(other.by_rank, other.main("name") or "")
         for name, numbers in other.numbers.items():
             self.numbers[name] = self.numbers[name].plus(numbers) if name in self.numbers else numbers
         for name, weights in other.texts.items():
@@ -105,6 +107,13 @@ class RoleFacts:
         rank = self._leader(self.by_rank, _MOST_FOR_A_RANK)
         return None if rank == -1 else rank
 
+    def _names_by_rank(self) -> str:
+        ranks: dict[str, list[int]] = {}
+        for rank, name in sorted(self.name_by_rank.items()):
+            ranks.setdefault(name, []).append(rank)
+        rarest = sorted(ranks.items(), key=lambda entry: len(entry[1]))[:_NAMES_LISTED]
+        return "; ".join(f"{ranks_text(own)} in `{shorten(name)}`" for name, own in rarest if name)
+
     def for_template(
         self,
         number_columns: Sequence[str],
@@ -127,6 +136,7 @@ class RoleFacts:
             "steps": self.steps,
             "ranks": len(self.by_rank),
             "rank_list": ", ".join(map(str, leading)),
+            "names_by_rank": self._names_by_rank(),
             **{
                 name: (text := self.main(name)) and shorten(text)
                 for name in ("name", "range", "function", "operator", *text_columns)

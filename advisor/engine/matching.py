@@ -25,6 +25,7 @@ from advisor.rules.vocabulary import NAMED_BY_EVENT
 from advisor.tables.catalog import Catalog
 
 MOST_GROUPS = 50
+_GETTERS = {"name": "readable_name"}
 # Nsight Compute estimates the gain from removing one cause outright, and only for the launch that it profiled.
 _PROFILED_GAIN: dict[Bound, float] = {"low": 0.5, "estimate": 1, "high": 1}
 
@@ -62,6 +63,7 @@ class Matcher:
         self.catalog, self.source, self.timeline = catalog, catalog.source, catalog.source.timeline
         self._waivers, self._profiles = waivers, profiles
         self._claims: list[tuple[int, Ints]] = []
+        self._settled = np.empty(0, np.int32)  # claimed by a policy: no fix wins their time
         self.matches: dict[GroupKey, Match] = {}
         self.plans: dict[tuple[GroupKey, Bound], list[Change]] = {}
         self.idle_causes: list[tuple[str, Ints]] = []
@@ -103,6 +105,7 @@ class Matcher:
         if rule.claims:
             own = rows.ids[rows.in_roles(rule.claims) & (rows.ids >= 0)]
             self._claims.append((rule.priority, own))
+            self._settled = self._settled if rule.what_if else np.r_[self._settled, own]
             self.idle_causes += [(rule.idle_cause, own)] * bool(rule.idle_cause)
         waiver = self._waiver_of(rule.id, rows)
         keys = [
@@ -135,7 +138,10 @@ class Matcher:
                 named = found < 0
                 if waiver.kernel:
                     named &= self._any_text(
-                        rows, "kernel", waiver.names_kernel, events.name(rows.ids), events.kernel(rows.ids)
+                        rows,
+                        "kernel",
+                        waiver.names_kernel,
+                        *(get(rows.ids) for get in (events.name, events.readable_name, events.kernel)),
                     )
                 if waiver.range:
                     named &= self._any_text(
@@ -179,7 +185,7 @@ class Matcher:
                 np.concatenate(column) if len(spans) > 1 else column[0] for column in zip(*spans, strict=True)
             )
             match.evidence, match.evidence_count = longest_spans(self.source, rows, ids, start, end)
-        maker = ChangeMaker(self.source, loaded, rows, claimed)
+        maker = ChangeMaker(self.source, loaded, rows, claimed, self._settled)
         plans = {bound: maker.for_bound(bound) for bound in BOUNDS}
         match.profile = self._profiles.get(match.shown.main("kernel") or "") if rule.nsight_compute else None
         if match.profile and match.profile.speedup is not None:
@@ -209,7 +215,7 @@ class Matcher:
         )
         known = {name: values[~np.isnan(values)] for name, values in rows.numbers.items()}
         named = {
-            name: heaviest_texts(getattr(events, name)(rows.ids), self.timeline.names.texts, weight)
+            name: heaviest_texts(getattr(events, _GETTERS.get(name, name))(rows.ids), self.timeline.names.texts, weight)
             for name in NAMED_BY_EVENT
             if name not in rows.texts
         }

@@ -19,6 +19,7 @@ _TABLE_NEEDS: dict[str, Need] = {
     "copies": "copies",
     "comms": "comms",
     "regions": "openmp",
+    "migrations": "copies",
     "steps": "steps",
     "ranges": "nvtx",
     "operators": "operators",
@@ -87,7 +88,7 @@ def to_see_the_code(timeline: Timeline) -> str:
     """Only what the report lacks is asked for."""
     trace, remedies = timeline.trace, timeline.trace.capture.profiler.remedies
     has_ranges = len(np.unique(timeline.ranges.label[timeline.ranges.user.rows])) > bool(timeline.window.step_name)
-    in_python = trace.framework != "default"
+    in_python = trace.in_python
     has_samples = "python samples" in trace.capture.options if in_python else len(trace.samples) > 0
     lacking = {"see_ranges": not has_ranges, "see_python" if in_python else "see_samples": not has_samples}
     ways = [remedies[way] for way, is_lacking in lacking.items() if is_lacking]

@@ -1,5 +1,6 @@
 """The format of a knowledge file. The field descriptions become its JSON Schema and its reference."""
 
+import re
 from collections.abc import Sequence
 from enum import IntEnum
 from typing import Annotated, Any, Literal
@@ -9,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
-from advisor.core.arrays import Ints, texts_to_arrow, to_numpy
+from advisor.core.arrays import Ints, rows_by, texts_to_arrow, to_numpy
 from advisor.core.errors import did_you_mean
 from advisor.core.fields import Count, Share, Strict
 from advisor.trace import CallKind, CommKind, Effect, OsWait, Scope
@@ -25,6 +26,16 @@ def _checked(pattern: str) -> str:
         _found_in(pattern, texts_to_arrow([""]))
     except pa.ArrowInvalid as error:
         raise ValueError(f"{error}. Patterns are RE2's, which has no look-ahead or back-references") from error
+    return pattern
+
+
+def _without_capture(part: re.Match[str]) -> str:
+    return "(?:" if part[0] == "(" else part[0]
+
+
+def _names_a_part(pattern: str) -> str:
+    if "(?P<name>" not in pattern:
+        raise ValueError("the pattern needs a group (?P<name>...) around the part that is the label")
     return pattern
 
 
@@ -86,6 +97,13 @@ class Framework(Named):
     threads_take_turns: bool = Field(
         default=False, description="Its threads that feed one stream wait for each other, so that is not inferred."
     )
+    python: bool = Field(default=False, description="Its programs are in Python, so native stacks do not name them.")
+
+
+class Label(Entry):
+    matches: Annotated[Pattern, AfterValidator(_names_a_part)] = Field(
+        description="A regular expression with the group `(?P<name>...)`, and perhaps `(?P<line>...)`."
+    )
 
 
 class Vendor(Named):
@@ -133,6 +151,7 @@ class Knowledge(Strict):
         default=[], description="Kernels that wait for other GPUs, by short or full name."
     )
     frameworks: list[Framework] = Field(default=[], description="The run's `framework`, by any kernel's full name.")
+    labels: list[Label] = Field(default=[], description="What findings call a kernel or function, by its full name.")
     library_domains: list[Entry] = Field(default=[], description="NVTX domains that are not the program's own.")
     installed_code: list[Entry] = Field(default=[], description="Python files that are not the program's own, by path.")
     operations: list[Operation] = Field(default=[], description="A collective's `operation`, by any name that it has.")
@@ -148,6 +167,25 @@ class Knowledge(Strict):
 
     def type_bytes(self, spelling: str) -> int:
         return known.bytes if (known := self.type_named(spelling)) else 0
+
+    def places_of(self, texts: Sequence[str]) -> list[tuple[str, int]]:
+        """The name that its user gave each, or the empty text, and its line or 0."""
+        places, entry_of = [("", 0)] * len(texts), first_matches(self.labels, texts)
+        for number, rows in rows_by(entry_of).items():
+            if number < len(self.labels):
+                # Arrow takes only named groups.
+                pattern = re.sub(r"\\.|\[[^]]+\]|\((?!\?)", _without_capture, self.labels[number].matches)
+                found = pc.extract_regex(texts_to_arrow([texts[row] for row in rows]), pattern).to_pylist()
+                for row, parts in zip(rows.tolist(), found, strict=True):
+                    line = parts.get("line", "")
+                    places[row] = parts["name"], int(line[:9]) if line.isdecimal() else 0
+        return places
+
+    def labels_of(self, texts: Sequence[str], defaults: Sequence[str]) -> list[str]:
+        return [
+            f"{name} (line {line})" if line else name or default
+            for (name, line), default in zip(self.places_of(texts), defaults, strict=True)
+        ]
 
     def before(self, other: "Knowledge") -> "Knowledge":
         """Both together, with these entries taking precedence."""

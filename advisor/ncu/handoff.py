@@ -110,7 +110,7 @@ class Referee:
         if not uses:
             return HandOff(why="No. The window holds no kernels.")
         rank, top = uses[0]
-        name, share = f"`{shorten(top.name)}`", format_share(min(1, top.total_ns / rank.window.duration_ns))
+        name, share = f"`{shorten(top.label)}`", format_share(min(1, top.total_ns / rank.window.duration_ns))
         if top.collective and self._kernel_share < _GPU_MOSTLY_WORKS:
             return HandOff(
                 why=(

@@ -14,6 +14,7 @@ from advisor.read.plausibility import drop_impossible_rows
 from advisor.trace import (
     CallKind,
     Calls,
+    CommKind,
     Direction,
     Effect,
     Gpu,
@@ -28,6 +29,7 @@ from advisor.trace import (
 
 _VERSION_SUFFIXES = re.compile(r"(_v\d+|_ptsz|_ptds)+$")
 _STAGED_UPLOAD_BYTES = 64 * 1024  # The driver buffers a pageable upload of this size and returns.
+_LONGEST_TEST_PAUSE_NS = 100_000
 _UNKNOWN_CALL = Call.model_construct(matches="")
 
 
@@ -75,6 +77,7 @@ def kernel_types(knowledge: Knowledge, names: Names, short_name: Ints, full_name
     # PyTorch's own kernels have their type among their template arguments, and often name narrower ones too.
     by_head, in_double = named(knowledge.precisions, heads), named(knowledge.precisions, full)
     return KernelTypes(
+        label=names.codes(knowledge.labels_of(full, short))[same],
         family=np.where(comm > 0, names.code("collective"), named(knowledge.families, heads, default="other")),
         task=named(knowledge.tasks, [text.replace("(anonymous namespace)", "") for text in full]),
         precision=np.where(by_head > 0, by_head, in_double * (in_double == names.code("fp64"))),
@@ -123,11 +126,38 @@ def complete(knowledge: Knowledge, trace: Trace, framework: str = "") -> Trace:
     kernels = [trace.names[code] for code in np.unique(configs.full_name)]
     shown = knowledge.frameworks[first_matches(knowledge.frameworks, kernels).min(initial=2**30) :][:1]
     for entry in shown or [entry for entry in knowledge.frameworks if entry.name == framework]:
-        trace.framework, trace.threads_take_turns = entry.name, entry.threads_take_turns
+        trace.framework, trace.threads_take_turns, trace.in_python = entry.name, entry.threads_take_turns, entry.python
+    _label_functions(knowledge, trace)
+    _fold_test_loops(trace)
     describe_collectives(knowledge, trace)
     _mark_blocking_copies(trace)
     _mark_graph_capture(trace.calls, ops.call)
     return trace
+
+
+def _label_functions(knowledge: Knowledge, trace: Trace) -> None:
+    codes, which = np.unique(trace.samples.function, return_inverse=True)
+    texts = [trace.names[code] for code in codes]
+    trace.samples.function = trace.names.codes(knowledge.labels_of(texts, texts))[which]
+
+
+def _fold_test_loops(trace: Trace) -> None:
+    """A loop that does little but test requests is one wait. Its first call is stretched over it."""
+    calls, messages = trace.calls, trace.messages
+    tests = (
+        np.flatnonzero((calls.comm == CommKind.WAIT) & (calls.effect == Effect.POLLS))
+        if len(messages)
+        else messages.call
+    )
+    if len(tests) < 2:
+        return
+    pause = calls.start[tests[1:]] - calls.end[tests[:-1]]
+    opens = np.r_[True, (np.diff(tests) > 1) | (np.diff(calls.thread[tests]) != 0) | (pause > _LONGEST_TEST_PAUSE_NS)]
+    first = np.arange(len(calls))
+    first[tests] = tests[opens][np.cumsum(opens) - 1]
+    np.maximum.at(calls.end, first[tests], calls.end[tests])
+    calls.kind[tests[~opens]], calls.comm[tests[~opens]] = CallKind.OTHER, CommKind.OTHER
+    messages.call = first[messages.call]
 
 
 def _mark_blocking_copies(trace: Trace) -> None:

@@ -23,8 +23,10 @@ def drop_impossible_rows(trace: Trace) -> None:
     calls.end[overlong] = calls.start[overlong]
     calls.kind[ops.call[wrong][ops.call[wrong] >= 0]] = CallKind.OTHER
     trace.ops = ops.take(np.delete(np.arange(len(ops)), wrong))
-    kept = trace.collectives.take(~np.isin(trace.collectives.op, wrong))
-    trace.collectives = replace(kept, op=kept.op - np.searchsorted(wrong, kept.op))
+    for name in ("collectives", "migrations"):
+        about_ops = getattr(trace, name)
+        kept = about_ops.take(~np.isin(about_ops.op, wrong))
+        setattr(trace, name, replace(kept, op=kept.op - np.searchsorted(wrong, kept.op)))
     trace.lost_rows = len(overlong) + len(wrong)
     trace.warnings.append(
         f"Left out {plural(trace.lost_rows, 'event')} with times that the work around shows to be wrong."

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 Category = Literal["kernel", "copy", "communication", "launch", "wait", "memory", "parallel", "call", "range"]
-Shows = Literal["ranges", "operators", "library ranges", "calls", "OS calls", "stream"]
+Shows = Literal["ranges", "operators", "library ranges", "calls", "OpenMP work", "OS calls", "stream"]
 
 
 class _Record(BaseModel):

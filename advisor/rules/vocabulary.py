@@ -5,7 +5,7 @@ RUN_FACTS = {
     "steps": "How many steps it has.",
     "step_ns": "The median step; the window if there are none.",
     "ranks": "How many ranks were given.",
-    "framework": "`pytorch`, `jax`, `cupy`, one from a [knowledge file](knowledge.md), or `default`.",
+    "framework": "One from a [knowledge file](knowledge.md), such as `pytorch` or `openacc`, or `default`.",
     "profiler_removed": "Whether the profiler's cost is taken out of the savings.",
     "to_see_the_code": "A sentence on what to record so that host code gets a name; empty if the report has it all.",
     "to_see_the_waits": "How to record what a pausing Python thread does, as in `record with ...`.",
@@ -24,6 +24,7 @@ ROLE_FACTS = {
     "module": "The innermost module that has most of the time.",
     "rank": "The same for the rank, if one has two thirds.",
     "rank_list": "The ranks with most of the time, as text.",
+    "names_by_rank": "Each rank's `name`, as text.",
 }
 STATISTICS = ("mean", "min", "max")
 """As in `copy.mean.bytes`; they apply to `duration_ns` and to every column of numbers."""

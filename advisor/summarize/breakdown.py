@@ -22,6 +22,7 @@ _CAUSES = {
     CallKind.MPI: _TRANSFER,
     CallKind.OPENMP: "OpenMP regions",
     CallKind.PROFILER: _PROFILER,
+    CallKind.IO: "file I/O",
 }
 
 
@@ -94,9 +95,11 @@ def _idle_parts(
     )
     for label, ids in reversed(claims):
         of_gap[ids[(ids >= timeline.ids.gap) & (ids < timeline.ids.step)] - timeline.ids.gap] = labels.index(label)
-    profiler = np.minimum(timeline.profiler_time + (timeline.instrumentation or (0,))[0], in_gap)
-    times = total_by(of_call, in_call, len(labels)) + total_by(of_gap, in_gap - profiler, len(labels))
-    times[labels.index(_PROFILER)] += profiler.sum()
+    gap_cost, call_cost = timeline.instrumentation or (0, 0)
+    profiler = np.minimum(timeline.profiler_time + gap_cost, in_gap)
+    in_regions = np.minimum(call_cost, in_call) * (nodes.kind == CallKind.OPENMP) if timeline.instrumentation else 0
+    times = total_by(of_call, in_call - in_regions, len(labels)) + total_by(of_gap, in_gap - profiler, len(labels))
+    times[labels.index(_PROFILER)] += profiler.sum() + np.sum(in_regions)
     is_mpi = (timeline.comm_ids >= 0) & (timeline.comm_ids < timeline.ids.op)
     mpi_idle = pick(in_call, timeline.node_of_call[timeline.comm_ids[is_mpi]], 0)
     waiting = min(np.clip(timeline.lateness.wait[is_mpi], 0, mpi_idle).sum(), times[labels.index(_TRANSFER)])

@@ -112,7 +112,7 @@ def _all_of(category: Category, rows: Ints) -> Ints:
 
 def _host_lanes(timeline: Timeline, start: int, end: int) -> Iterator[WholeLane]:
     trace = timeline.trace
-    ranges, calls, os_calls, regions = trace.ranges, trace.calls, trace.os_calls, trace.regions
+    ranges, calls, os_calls, regions, workers = trace.ranges, trace.calls, trace.os_calls, trace.regions, trace.workers
     region_of_call = find(regions.call, np.arange(len(calls))) if len(regions) else None
 
     def range_text(row: int) -> tuple[str, str]:
@@ -126,6 +126,9 @@ def _host_lanes(timeline: Timeline, start: int, end: int) -> Iterator[WholeLane]
             longest, mean = (format_time(int(work[region])) for work in (regions.longest_work, regions.mean_work))
             return name, f"the busiest of {regions.threads[region]} threads works {longest}, the mean {mean}"
         return name, site and f"called from {site}"
+
+    def worker_name(row: int) -> tuple[str, str]:
+        return "A thread's part of a region", "until the barrier at its end"
 
     def os_call_name(row: int) -> tuple[str, str]:
         return trace.names[os_calls.name[row]], ""
@@ -141,6 +144,8 @@ def _host_lanes(timeline: Timeline, start: int, end: int) -> Iterator[WholeLane]
                 yield WholeLane(shows, rows, starts, ends, _all_of("range", rows), range_text, thread)
     for thread, rows, starts, ends in _split(calls, _between(calls, start, end), calls.thread):
         yield WholeLane("calls", rows, starts, ends, _CALL_CATEGORY[calls.kind[rows]], call_name, thread)
+    for thread, rows, starts, ends in _split(workers, _between(workers, start, end), workers.thread):
+        yield WholeLane("OpenMP work", rows, starts, ends, _all_of("parallel", rows), worker_name, thread)
     for thread, rows, starts, ends in _split(os_calls, _between(os_calls, start, end), os_calls.thread):
         yield WholeLane("OS calls", rows, starts, ends, _all_of("call", rows), os_call_name, thread)
 
@@ -152,7 +157,9 @@ def _stream_lanes(trace: Trace, start: int, end: int) -> Iterator[WholeLane]:
         name, config = trace.names[ops.name[row]], ops.config[row]
         if config >= 0:
             blocks, threads = int(configs.blocks[config]), int(configs.threads[config])
-            return name, f"{plural(blocks, 'block')} of {plural(threads, 'thread')}"
+            return trace.names[
+                trace.kernel_types.label[config]
+            ], f"{plural(blocks, 'block')} of {plural(threads, 'thread')}"
         memory = Memory(ops.memory[row])
         size = format_size(int(ops.bytes[row])) if ops.bytes[row] else ""
         note = f"{size}, {memory.name.lower()} memory" if size and memory else size

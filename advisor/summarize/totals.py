@@ -19,6 +19,7 @@ class KernelUse:
     """A kernel in the window, and how to pick a typical launch of it out of the run."""
 
     name: str
+    label: str
     full_name: str
     mangled_name: str
     name_is_unique: bool
@@ -100,6 +101,7 @@ def kernel_uses(timeline: Timeline) -> list[KernelUse]:
         uses.append(
             KernelUse(
                 name=names[configs.name[config]],
+                label=names[types.label[config]],
                 full_name=names[configs.full_name[config]],
                 mangled_name=names[configs.mangled_name[config]],
                 name_is_unique=len(np.unique(configs.full_name[configs.name == configs.name[config]])) == 1,

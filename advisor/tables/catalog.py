@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from advisor.core.arrays import texts_to_arrow, to_arrow
 from advisor.core.intervals import Spans
-from advisor.tables import code, communication, dependencies, gpu, host, kernel_totals, run, structure
+from advisor.tables import code, communication, dependencies, gpu, host, kernel_totals, run, structure, unified_memory
 from advisor.tables.schema import Choice, Field, Nullable, Source, Type, Values
 
 TABLES = {
@@ -21,6 +21,8 @@ TABLES = {
         gpu.OPERATIONS,
         gpu.KERNELS,
         gpu.COPIES,
+        unified_memory.MIGRATIONS,
+        unified_memory.PAGE_FAULTS,
         kernel_totals.KERNEL_TOTALS,
         communication.COMMS,
         communication.RANKS,

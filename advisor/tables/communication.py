@@ -147,6 +147,13 @@ COMMS = Table[_CommView](
             lambda v: positive(v.of(v.source.culprits.gpu_slowdown)),
             since=2,
         ),
+        Field(
+            "is_last",
+            "boolean",
+            "It is the process's last call: the capture ended in it.",
+            lambda v: v.of(v.t.all_comms.call) == len(v.t.trace.calls) - 1,
+            since=2,
+        ),
         *culprit_fields("`late_ns`", lambda v: v.of(v.source.culprits.blamed_for_lateness)),
     ],
 )

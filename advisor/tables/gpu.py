@@ -207,6 +207,13 @@ KERNELS = Table(
             "How many kernels of its family ran one after another on its stream, itself included.",
             _family_run,
         ),
+        Field(
+            "paging_ns",
+            "ns",
+            "The part in which pages of unified memory were being brought to the GPU.",
+            lambda v: v.t.paging.of_kernels.overlap(v.of(v.t.ops.start), v.of(v.t.ops.end)),
+            since=2,
+        ),
     ],
 )
 

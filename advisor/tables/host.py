@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from advisor.core.arrays import Column, Ints, find, pick, total_by
+from advisor.core.arrays import Column, Ints, find, pick, rows_by, total_by
+from advisor.core.intervals import Spans
 from advisor.core.pieces import piecewise
 from advisor.tables.schema import (
     ANNOTATED,
@@ -52,6 +53,15 @@ def _kind_of_nodes(v: View, nodes: Ints) -> Choice:
     """NULL for -1 and for the last node, which is no call."""
     kinds = np.append(v.t.nodes.kind[:-1], np.int8(len(CallKind))).take(nodes)
     return Choice(kinds, [*choice(kinds, CallKind).texts, ""])
+
+
+def _in_os_calls(v: View, reason: OsWait) -> Ints:
+    calls, waits = v.t.calls, v.t.trace.os_calls.take(v.t.trace.os_calls.waits_for == reason)
+    time = np.zeros(len(calls), np.int64)
+    for thread, own in rows_by(waits.thread).items():
+        rows = calls.thread == thread
+        time[rows] = Spans.union(waits.start[own], waits.end[own]).overlap(calls.start[rows], calls.end[rows])
+    return time
 
 
 def _phase(v: View) -> Ints:
@@ -104,6 +114,20 @@ CALLS = Table(
             "The length of the gap that follows it.",
             _next_gap,
         ),
+        Field(
+            "locked_ns",
+            "ns",
+            "The part spent waiting for a lock on a file, if recorded with `--trace=osrt`.",
+            lambda v: _in_os_calls(v, OsWait.FILE_LOCK),
+            since=2,
+        ),
+        Field(
+            "file_ns",
+            "ns",
+            "The same for reading and writing files.",
+            lambda v: _in_os_calls(v, OsWait.FILE),
+            since=2,
+        ),
         Field("phase", "index", "Equal for calls with no kernel launch between them.", _phase),
     ],
 )
@@ -155,6 +179,13 @@ GAPS = Table(
             since=2,
         ),
         Field("os_ns", "ns", "The time in `os_call`.", lambda v: v.t.gap_activity.os_time),
+        Field(
+            "paging_ns",
+            "ns",
+            "The part in which pages of unified memory were being brought to the host.",
+            lambda v: v.t.paging.of_host.overlap(v.t.nodes.gap_start, v.t.nodes.start),
+            since=2,
+        ),
     ],
 )
 

@@ -18,6 +18,13 @@ from advisor.trace import METRICS
 LAUNCH: list[Field[View]] = [
     Field("full_name", "text", "With namespaces and template arguments.", lambda v: v.of(v.t.trace.configs.full_name)),
     Field(
+        "readable_name",
+        "text",
+        "What its user calls it, if a [knowledge file](knowledge.md) tells, or else its short name.",
+        lambda v: v.of(v.t.trace.kernel_types.label),
+        since=2,
+    ),
+    Field(
         "family",
         "text",
         "By its name: `collective`, `attention`, `convolution`, `gemm`, `fused`, `elementwise`, `reduction`, `other`,"

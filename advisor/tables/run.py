@@ -61,6 +61,7 @@ GPUS = Table(
             lambda v: Choice(v.rows, [gpu.vendor for gpu in v.t.trace.gpus]),
             since=2,
         ),
+        Field("warp_size", "integer", "Threads in a warp.", lambda v: _of_gpus(v, attrgetter("warp_size")), since=2),
         _peak("memory_rate", "memory_rate", "The peak of its memory in GB/s."),
         _peak("fp32_tflops", "fp32", "Its peak in FP32."),
         _peak("tf32_tflops", "tf32", "Its peak in TF32."),
@@ -106,7 +107,7 @@ RUN = Table(
         Field(
             "framework",
             "text",
-            "By its kernels' names: `pytorch`, `jax`, `cupy`, one from a [knowledge file](knowledge.md), or `default`.",
+            "By its kernels' names: one from a [knowledge file](knowledge.md), such as `pytorch`, or `default`.",
             lambda v: Choice(v.rows, [v.t.trace.framework]),
         ),
         Field(

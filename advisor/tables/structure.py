@@ -69,6 +69,7 @@ REGIONS = Table(
             lambda v: _of_region(v, "longest_work"),
         ),
         Field("mean_work_ns", "ns", "The same for the mean thread.", lambda v: _of_region(v, "mean_work")),
+        Field("recording_ns", "ns", "The profiler's part of it.", lambda v: _of_region(v, "profiler"), since=2),
     ],
 )
 

@@ -4,6 +4,7 @@ title: >-
   {% if cause == 'late sender' %}Ranks wait for messages from
   {% if late.rank is none %}late senders{% else %}rank {{ late.rank }}, which sends late{% endif %}
   {% elif transfer.pattern == 'gradients' %}Gradients are reduced after the backward pass, not during it
+  {% elif transfer.pattern == 'buckets' %}Reducing the gradients outlasts the backward pass
   {% elif transfer.pattern == 'parameters' %}The all-gather of each layer's parameters overlaps no compute
   {% elif transfer.pattern == 'tensor' %}Tensor-parallel collectives overlap no compute
   {% else %}{{ cause }} communication overlaps no compute{% endif %}
@@ -20,6 +21,7 @@ match: |
     SELECT id, library, name, start_ns, end_ns, wait_ns, duration_ns - coalesce(wait_ns, 0) AS transfer_ns, bus_rate,
            CASE WHEN parallelism = 'tensor' THEN 'tensor' WHEN parallelism IS DISTINCT FROM 'data' OR framework != 'pytorch' THEN NULL
                 WHEN operation = 'all_gather' THEN 'parameters'
+                WHEN operation = 'all_reduce' AND bytes > $min_gradient AND pass = 'backward' THEN 'buckets'
                 WHEN operation = 'all_reduce' AND bytes > $min_gradient AND NOT bool_or(2 * overlapped_ns >= duration_ns) OVER (PARTITION BY operation)
                 THEN 'gradients' END AS pattern
     FROM comms, run WHERE parallelism IS DISTINCT FROM 'pipeline' QUALIFY 2 * overlapped_ns < duration_ns
@@ -41,14 +43,14 @@ match: |
   UNION ALL BY NAME
   SELECT id, 'transfer' AS role, CASE WHEN library IN ('NCCL', 'RCCL') THEN 'NCCL' ELSE library END AS cause, name AS call,
          transfer_ns, wait_ns, pattern, bus_rate,
-         CASE WHEN wait_ns IS NULL AND (SELECT ranks FROM run) = 1 THEN 0 ELSE 1 END AS at_best
+         CASE WHEN wait_ns IS NULL AND (SELECT ranks FROM run) = 1 THEN 0 WHEN pattern = 'buckets' THEN 0.5 ELSE 1 END AS at_best
   FROM exposed WHERE library != 'MPI'
   UNION ALL BY NAME
   SELECT id, 'late' AS role, 'late sender' AS cause, name AS call, late_ns, late_ns AS weight,
          start_ns - late_ns AS start_ns, start_ns AS end_ns, 'late for ' || name AS label,
          1 - 1 / ranks AS shared_out, CASE WHEN library = 'MPI' THEN shared_out ELSE 1 END AS removed,
          culprit_name AS culprit, culprit_range, culprit_function
-  FROM comms, run WHERE kind NOT IN ('collective', 'rooted', 'post_collective') AND late_ns > $min_lateness * since_ns
+  FROM comms, run WHERE kind NOT IN ('collective', 'rooted', 'neighbours', 'post_collective') AND late_ns > $min_lateness * since_ns
 group_by: [cause]
 evidence: [transfer, late]
 what_if:
@@ -57,7 +59,7 @@ what_if:
   - {edit: scale, role: transfer, by: at_best, only: [high]}
   - {edit: level, role: late, by: {low: shared_out, estimate: removed, high: 1}}
 uncertainty: 30%
-range_only: cause != 'late sender' and (transfer.pattern == 'tensor' or ranks == 1)
+range_only: cause != 'late sender' and (transfer.pattern in ('tensor', 'buckets') or ranks == 1)
 message: >-
   {% if cause == 'late sender' %}
   {% if late.rank is none %}Ranks {{ late.rank_list }} post{% else %}Rank {{ late.rank }} posts{% endif %}
@@ -88,6 +90,8 @@ fix:
     the extra work.
     {% elif transfer.pattern == 'gradients' %}Wrap the model in DistributedDataParallel, which reduces each bucket during the
     backward pass. If it is wrapped already, lower bucket_cap_mb.
+    {% elif transfer.pattern == 'buckets' %}Send less for each sample: accumulate gradients under no_sync(), or halve them with
+    bf16_compress_hook. A lower bucket_cap_mb shortens the last bucket, which nothing can hide.
     {% elif transfer.pattern == 'parameters' %}Prefetch the next layer's parameters: set_modules_to_forward_prefetch and
     set_modules_to_backward_prefetch, or forward_prefetch=True in FSDP1. With memory to spare, set reshard_after_forward=False.
     {% elif transfer.pattern == 'tensor' %}Use fewer ranks for each tensor-parallel group, or overlap the collectives with the

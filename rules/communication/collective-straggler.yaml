@@ -21,7 +21,7 @@ match: |
          CASE WHEN gpu_slowdown >= $min_slowdown THEN 'slower' END AS pace, gpu_slowdown - 1 AS longer_by,
          name AS collective, culprit_name AS name, culprit_range AS range, culprit_function AS function
   FROM comms
-  WHERE kind IN ('collective', 'rooted', 'post_collective') AND late_ns > $min_lateness * since_ns
+  WHERE kind IN ('collective', 'rooted', 'neighbours', 'post_collective') AND late_ns > $min_lateness * since_ns
 what_if:
   - {edit: level, role: late, by: {low: shared_out, estimate: removed, high: 1}}
 uncertainty: 30%

@@ -32,6 +32,10 @@ fix:
     Remove torch.cuda.empty_cache() from the loop. If there is none, the allocator is short of memory: use a smaller
     batch, or PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True.
   cupy: Leave CuPy's memory pool on, and remove free_all_blocks() from the loop.
+  openmp: Map these arrays once, with `target enter data` before the loop.
+  openacc: Create these arrays once, with `acc enter data create` before the loop.
+  kokkos: Create the views once, outside the loop.
+  julia: Allocate the arrays once, and write into them with .= and the functions that end in !.
 assumes: The buffers fit in memory while they are kept.
 tests:
   - name: scratch memory for each kernel

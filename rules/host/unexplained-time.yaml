@@ -8,6 +8,7 @@ title: >-
   {% elif cause == 'delay' %}The GPU idles although work is queued
   {% elif cause == 'copies' %}No kernel runs during copies
   {% elif cause == 'communication' %}No work is done during communication
+  {% elif cause == 'files' %}No work is done during file I/O
   {% elif cause == 'blocked' %}The program waits in `{{ code.os_call or 'OS calls' }}`
   {% elif cause == 'serial' %}One thread works between the parallel regions{% if code.range %}, in `{{ code.range }}`{% endif %}
   {% else %}Threads wait inside parallel regions{% endif %}
@@ -18,14 +19,14 @@ needs: [calls, computing]
 priority: -100
 remainder_above: 5%
 match: |
-  WITH program AS (SELECT (SELECT count(*) FROM gpus) > 0 AS gpu, (SELECT count(*) FROM regions) > 0 AS openmp)
+  WITH program AS (SELECT (SELECT count(*) FROM gpus) > 0 AS gpu, (SELECT count(*) FROM regions WHERE threads > 1) > 0 AS openmp)
   SELECT id, 'code' AS role, CASE WHEN gpu THEN 'host' WHEN 2 * os_ns > duration_ns THEN 'blocked' ELSE 'serial' END AS cause,
          idle_ns - profiler_ns AS lost_ns, lost_ns AS weight, profiler_ns AS stays_ns,
          CASE WHEN 2 * os_ns > duration_ns THEN os_call END AS os_call
   FROM gaps, program WHERE lost_ns > 0 AND NOT is_wait AND (gpu OR openmp OR 2 * os_ns > duration_ns)
   UNION ALL BY NAME
   SELECT id, 'call' AS role, 'host' AS cause, idle_ns AS lost_ns, idle_ns AS weight FROM calls, program
-  WHERE gpu AND idle_ns > 0 AND kind NOT IN ('sync', 'mpi', 'profiler')
+  WHERE gpu AND idle_ns > 0 AND kind NOT IN ('sync', 'mpi', 'io', 'profiler')
   UNION ALL BY NAME
   SELECT id, 'late' AS role, 'delay' AS cause, delay_ns AS lost_ns, delay_ns AS weight FROM operations WHERE delay_ns > 0
   UNION ALL BY NAME
@@ -36,8 +37,10 @@ match: |
   UNION ALL BY NAME
   SELECT id, 'late_rank' AS role, 'communication' AS cause FROM comms WHERE late_ns > 0
   UNION ALL BY NAME
-  SELECT id, 'region' AS role, 'regions' AS cause, duration_ns - mean_work_ns AS lost_ns, lost_ns AS weight, mean_work_ns AS stays_ns
-  FROM regions, program WHERE NOT gpu
+  SELECT id, 'region' AS role, 'regions' AS cause, duration_ns - recording_ns - mean_work_ns AS lost_ns, lost_ns AS weight, mean_work_ns AS stays_ns
+  FROM regions, program WHERE NOT gpu AND threads > 1
+  UNION ALL BY NAME
+  SELECT id, 'call' AS role, 'files' AS cause, idle_ns AS lost_ns, idle_ns AS weight FROM calls WHERE kind = 'io'
 group_by: [cause]
 evidence: [code, call, late, transfer, region]
 what_if:

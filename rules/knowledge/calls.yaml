@@ -32,7 +32,14 @@ calls:
   - {matches: '^(cu|cuda|hip)ProfilerStart$', kind: profiler, effect: starts_profiler}
   - {matches: '^(cu|cuda|hip)ProfilerStop$', kind: profiler}
 
-  - {matches: '^MPI_(Init|Finalize|Comm_|Cart_|Group_|Win_create|Win_allocate)', kind: setup}
+  - {matches: '(?i)^MPI_(Init|Finalize|Comm_|Cart_|(Dist_)?Graph_|Group_|Type_|Win_create|Win_allocate)', kind: setup}
+  - {matches: '(?i)^MPI_File_', kind: io}
+  - {matches: '(?i)^MPI_I(neighbor_)?(all(reduce|gather|toall)|barrier|reduce|bcast|gather|scatter|scan|exscan)', kind: mpi, comm: post_collective}
+  - {matches: '(?i)^MPI_[BRS]?send_init$', kind: mpi, comm: post_send}
+  - {matches: '(?i)^MPI_Recv_init$', kind: mpi, comm: post_receive}
+  - {matches: '(?i)^MPI_\w+_init$', kind: mpi, comm: post_collective}
+  - {matches: '(?i)^MPI_Start', kind: mpi, comm: start}
+  - {matches: '(?i)^MPI_Neighbor_', kind: mpi, comm: neighbours}
   - {matches: '(?i)^MPI_(All(reduce|gather|toall)|Barrier|Reduce_scatter)', kind: mpi, comm: collective}
   - {matches: '(?i)^MPI_(Bcast|Reduce$|Gather|Scatter|Scan|Exscan)', kind: mpi, comm: rooted}
   - {matches: '(?i)^MPI_Sendrecv', kind: mpi, comm: exchange}
@@ -41,6 +48,7 @@ calls:
   - {matches: '(?i)^MPI_I[brs]?send$', kind: mpi, comm: post_send}
   - {matches: '(?i)^MPI_Im?recv$', kind: mpi, comm: post_receive}
   - {matches: '(?i)^MPI_Wait', kind: mpi, comm: wait}
+  - {matches: '(?i)^MPI_Test', kind: mpi, comm: wait, effect: polls}
   - {matches: '(?i)^MPI_', kind: mpi}
 
   - {matches: '^omp parallel$', kind: openmp}
@@ -49,4 +57,5 @@ os_calls:
   - {matches: '^(futex|pthread_(cond|mutex|rwlock|barrier|join)|sem_(timed|clock)?wait|ioctl|WaitFor)', waits_for: thread}
   - {matches: 'sleep$|^sched_yield$|^Sleep', waits_for: time}
   - {matches: '^(epoll_p?wait|p?poll|p?select|accept|recv|send|connect)', waits_for: network}
-  - {matches: '^(p?(read|write)|f?open|f(read|write|gets|flush|close|sync|cntl|lock)|[fl]?stat)', waits_for: file}
+  - {matches: '^(fcntl|flock|lockf)', waits_for: file_lock}
+  - {matches: '^(p?(read|write)|f?open|f(read|write|gets|flush|close|sync)|[fl]?stat)', waits_for: file}

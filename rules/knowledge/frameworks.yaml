@@ -3,11 +3,28 @@ knowledge: 1
 
 frameworks:
   # backward() sleeps until the autograd thread has issued its work.
-  - {name: pytorch, matches: 'at::native|^triton_(poi|red|per|tem)_', threads_take_turns: true}
+  - {name: pytorch, matches: 'at::native|^triton_(poi|red|per|tem)_', threads_take_turns: true, python: true}
   # Its pool of threads runs, in order, what one Python thread has dispatched.
-  - {name: jax, matches: '^(loop|input|wrapped|gemm)_\w*fusion|^wrapped_\w+$|xla::', threads_take_turns: true}
-  - {name: cupy, matches: '^cupy_'}
-  - {name: numba, matches: '\[abi:v\d+[,\]]|^cudapy::'}
+  - {name: jax, matches: '^(loop|input|wrapped|gemm)_\w*fusion|^wrapped_\w+$|xla::', threads_take_turns: true, python: true}
+  - {name: cupy, matches: '^cupy_', python: true}
+  - {name: numba, matches: '\[abi:v\d+[,\]]|^cudapy::', python: true}
+  - {name: kokkos, matches: 'Kokkos::Impl::'}
+  - {name: julia, matches: 'CuDeviceArray<|CuKernelContext|^julia_'}
+  - {name: openmp, matches: '^nvkernel_\w+_F\d+L\d+|^__omp_offloading_|\$_omp_fn\$|\$ck_L\d+'}
+  - {name: openacc, matches: '^\w+_\d+_gpu(__red)?(\(|$)'}
+
+# What a user calls a kernel or a function that a compiler or a framework has named. `line` may be left out.
+labels:
+  - {matches: '^(nvkernel|__nv)_+(?P<name>\w+?)_+F\d+L(?P<line>\d+)'}
+  - {matches: '^__omp_offloading_[0-9a-f]+_[0-9a-f]+_+(?P<name>\w+?)_l(?P<line>\d+)'}
+  - {matches: '^(?P<name>\w+?)_?\$ck_L(?P<line>\d+)'}
+  - {matches: '^(?P<name>\w+?)_(?P<line>\d+)_gpu(__red)?(\(|$)'}
+  - {matches: '^L_+(?P<name>\w+?)_+(?P<line>\d+)__par_(loop|region)'}
+  - {matches: '^(?P<name>[\w:]+).*(\$_omp_fn\$|\._omp_fn\.|\.omp_outlined)'}
+  - {matches: 'Kokkos::Impl::Parallel\w+<(Kokkos::Impl::\w+<)*(void )?(?P<name>[\w:]+)'}
+  - {matches: '^_parallel_(for|reduce)_cuda\w*\(((U?Int\d+|_|CuDeviceArray<[^>]*>|Tuple<[^>]*>), )*(?P<name>[a-z]\w+)'}
+  - {matches: '^(void )?at::native::.*?_kernel\w*<.*?::(?P<name>\w+)(<[^<>]*>)?\(at::TensorIterator'}
+  - {matches: '^(void )?at::native::\w*(elementwise|reduce|multi_tensor_apply)_kernel<.*(::|[ <])(?P<name>\w*Functor\w*|\w+Ops|\w+_functor)<'}
 
 # NVTX domains whose ranges are a library's, and not the program's own.
 library_domains:

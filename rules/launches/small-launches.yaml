@@ -49,6 +49,10 @@ fix:
     Fuse the operations with cupy.fuse or an ElementwiseKernel, or capture them with Stream.begin_capture and launch
     the graph in each step.
   jax: Put the whole step in one jax.jit. Replace Python loops in it with jax.vmap or, where each round needs the last, lax.scan.
+  openmp: Join neighbouring loops into one target region, and move the directive to the outer loop, with collapse.
+  openacc: Join neighbouring loops into one `parallel` region, move the directive to the outer loop, with collapse, and launch with async.
+  kokkos: Join neighbouring parallel_for calls into one, or replay them as a Kokkos::Graph.
+  julia: Fuse the operations into one broadcast with @., or replay them with CUDA.@captured.
 assumes: >-
   {% if launch.interrupted %}Only the launch calls go: the step waits for the GPU too often to be captured in a graph.
   Without those waits, the host code between the launches could go too, which is the top of the range.

@@ -14,7 +14,7 @@ thresholds:
   max_gap: {default: 1ms, about: Longer host work after a sync probably needs its result; that is a host stall.}
 match: |
   WITH waits AS (
-    SELECT calls.id, calls.kind, calls.step, closes_step, next_gap_ns, phase, calls.operator, calls.start_ns + waited_ns AS drained_ns,
+    SELECT calls.id, calls.name, calls.kind, calls.step, closes_step, next_gap_ns, phase, calls.operator, calls.start_ns + waited_ns AS drained_ns,
            calls.end_ns + least(next_gap_ns, $max_gap) AS resumed_ns, copies.call AS copy_call, bytes, direction,
            coalesce(calls.function, copies.function) AS function,
            coalesce(direction = 'download' AND bytes <= $scalar_bytes, false) AS reads_value
@@ -24,7 +24,7 @@ match: |
   ), graphs AS (
     SELECT DISTINCT coalesce(step, -1) AS step FROM operations WHERE kind = 'graph'
   ), judged AS (
-    SELECT id, copy_call, bytes, direction, reads_value, operator, function, drained_ns, resumed_ns,
+    SELECT id, name, copy_call, bytes, direction, reads_value, operator, function, drained_ns, resumed_ns,
            (kind = 'sync' OR reads_value)
            AND phase NOT IN (SELECT phase FROM calls WHERE kind = 'mpi')
            -- A step's closing sync stays. An inferred step of one or two launches is a sync after each launch.
@@ -34,7 +34,7 @@ match: |
                 OR (bytes IS NULL AND (SELECT count(*) FROM waits) >= 4 * (SELECT greatest(steps, 1) FROM run))) AS avoidable
     FROM waits
   )
-  SELECT id, CASE WHEN avoidable THEN 'sync' ELSE 'needed' END AS role, operator, function,
+  SELECT id, CASE WHEN avoidable THEN 'sync' ELSE 'needed' END AS role, operator, function, 'GPU idle after ' || name AS label,
          drained_ns AS start_ns, resumed_ns AS end_ns, resumed_ns - drained_ns AS weight,
          CASE WHEN reads_value THEN 'read' WHEN direction = 'upload' THEN 'upload' ELSE 'sync' END AS purpose,
          CASE WHEN reads_value THEN bytes END AS bytes
@@ -73,6 +73,10 @@ fix:
     Avoid float(), .get(), `if array:` and synchronize() in the loop. Keep the values as CuPy arrays, and read them only
     every few iterations.
   jax: Avoid float(), print and block_until_ready() in the loop. Keep the values as arrays, and read them every few steps.
+  openmp: Add nowait and depend to the target regions, and one taskwait where the host needs a result. Keep reduction variables mapped on the GPU.
+  openacc: Put the kernels on one async queue, with one `acc wait` where the host needs a result. Keep reduction variables in a data region.
+  kokkos: Remove Kokkos::fence from the loop, and let parallel_reduce write to a view on the GPU. Profiling tools add a fence to each kernel.
+  julia: Remove synchronize() and CUDA.@sync from the loop, and keep scalars in a CuArray until the host needs them.
 assumes: The host does not need these results in order to know what to launch next.
 harmless: >-
   {% if sync.share + needed.share > 0.2 %}{{ (sync.count + needed.count) | plural('blocking call') }} take

@@ -1,6 +1,6 @@
 id: openmp-imbalance
 about: OpenMP threads wait for the slowest of their team
-title: OpenMP threads wait for the slowest of their team{% if region.range %} in `{{ region.range }}`{% endif %}
+title: OpenMP threads wait for the slowest of their team{% if region.function or region.range %} in `{{ region.function or region.range }}`{% endif %}
 why: A region lasts as long as its busiest thread. The others stand in the barrier meanwhile.
 needs: [openmp]
 priority: 20
@@ -32,3 +32,7 @@ tests:
   - name: nearly even
     timeline:
       - {repeat: 8, range: step, parallel: [5.2ms, 5ms, 5ms, 4.8ms]}
+  - name: samples name the loop
+    timeline:
+      - {repeat: 8, range: step, parallel: [9ms, 1ms], function: __nv_relax_F1L42_1}
+    expect: [{says: "in `relax (line 42)`"}]

@@ -42,6 +42,10 @@ fix:
   cupy: >-
     Keep the host arrays in buffers made once with cupyx.empty_pinned, and copy with `set` and `get(out=...)`.
     What is the same in each step, move to the GPU once and keep there.
+  openmp: Keep these arrays on the GPU with a `target data` region. For those that have to move, allocate them pinned (-gpu=pinned with nvc or nvfortran).
+  openacc: Keep these arrays on the GPU with an `acc data` region. For those that have to move, build with -gpu=pinned.
+  kokkos: Make the host mirrors once, in Kokkos::SharedHostPinnedSpace.
+  julia: Make the host arrays once, pin them with CUDA.pin, and fill them with copyto!.
 assumes: >-
   The buffers can be pinned once and used again.
   {% if not copy.measured %}The pinned rate is 85% of this GPU's link{% if copy.link %}, {{ copy.link }}{% endif %}; the trace has no pinned copy

@@ -21,8 +21,10 @@ match: |
   ), turns AS (
     -- Between two kernels, as much comes down as then goes up.
     SELECT phase, min(call) AS first, max(call) AS last, count(*) AS copies, min(step) = max(step) AS in_one_step
-    FROM large GROUP BY phase
-    HAVING sum(bytes) FILTER (direction = 'download') = sum(bytes) FILTER (direction = 'upload')
+    FROM large, run GROUP BY phase, framework
+    HAVING (sum(bytes) FILTER (direction = 'download') = sum(bytes) FILTER (direction = 'upload')
+            -- A map clause also sends up again what the kernel only reads.
+            OR framework IN ('openmp', 'openacc') AND sum(bytes) FILTER (direction = 'download') < sum(bytes) FILTER (direction = 'upload'))
        AND max(call) FILTER (direction = 'download') < min(call) FILTER (direction = 'upload')
   ), stages AS (
     SELECT count(DISTINCT kernels.full_name) AS count FROM turns ASOF JOIN kernels ON first > kernels.call
@@ -49,14 +51,18 @@ what_if:
   - {edit: scale, role: host, by: {low: 1, estimate: 0, high: 0}}
 uncertainty: 15%
 message: >-
-  {{ copy.count | plural('copy', 'copies') }} move {{ copy.bytes | size }}. Between two kernels, as many bytes are downloaded as are then
-  uploaded{% if host.share > 0.05 %}, and the host works on them for {{ host.share | percent }} of the time{% endif %}.
+  {{ copy.count | plural('copy', 'copies') }} move {{ copy.bytes | size }}. Between two kernels, what is downloaded is then
+  uploaded again{% if host.share > 0.05 %}, and the host works on them for {{ host.share | percent }} of the time{% endif %}.
 fix:
   default: Keep the arrays on the GPU between the kernels, and copy them back only when the host needs the result.
   numba: Keep the arrays on the GPU. Copy them once with cuda.to_device, pass those to the kernel, and call copy_to_host at the end.
   pytorch: Keep the tensor on the GPU, and do that operation there in place of .cpu() or .numpy().
   cupy: Keep the array on the GPU, and do that operation with CuPy or cupyx.scipy in place of NumPy.
   jax: Keep the array on the GPU, and do that operation with jax.numpy in place of NumPy.
+  openmp: Put a `target data` region around the time loop, so that the arrays stay on the GPU. Use `target update` where the host needs them.
+  openacc: Put an `acc data` region around the time loop, so that the arrays stay on the GPU. Use `acc update self` where the host needs them.
+  kokkos: Keep the views on the GPU, and call deep_copy to the mirror only when the host needs the result.
+  julia: Keep the data as a CuArray between the kernels, and call Array on it only when the host needs the result.
 assumes: What goes up is what came down. A trace shows the sizes of copies, but not their data.
 tests:
   - name: two arrays go in and out for each kernel
@@ -78,3 +84,7 @@ tests:
   - name: the chunks of a pipeline
     timeline:
       - {repeat: 4, range: step, do: [{repeat: 16, do: [{upload: 1ms}, {kernel: 1ms}, {download: 1ms}]}, {sync: device}]}
+  - name: OpenMP maps its arrays in each step
+    timeline:
+      - {repeat: 10, do: [{repeat: 2, upload: 4ms, memory: pageable}, {kernel: 1ms, name: nvkernel_main_F1L204_2}, {download: 4ms, memory: pageable}]}
+    expect: [{saving: 120ms, says: target data}]

@@ -76,6 +76,10 @@ fix:
   jax: >-
     Call jax.device_put for the next batch before this one is used, start downloads with `copy_to_host_async()`, and
     read the results a step later.
+  openmp: Keep what does not change on the GPU with a `target data` region. Give independent chunks their own `target update` and `target`, with nowait and depend.
+  openacc: Keep what does not change on the GPU with an `acc data` region. Give independent chunks their own async queues, and wait once at the end.
+  kokkos: Give the chunks three or more execution space instances from partition_space, pass those to deep_copy and the policies, and fence once.
+  julia: Give each chunk a task of its own with @async, which has its own stream, and pin the host arrays with CUDA.pin.
 assumes: The chunks do not depend on each other. A trace shows their order, but not their data.
 tests:
   - name: equal thirds on one stream

@@ -50,6 +50,10 @@ fix:
     constants on the GPU once, outside the loop.
   cupy: Stack the pieces with NumPy and move them with one cupy.asarray, or one `get`.
   jax: Stack the pieces with NumPy and move them with one jax.device_put.
+  openmp: Map whole arrays once in a `target data` region, and pass scalars as firstprivate.
+  openacc: Copy whole arrays once in an `acc data` region, and pass scalars as firstprivate.
+  kokkos: Put the pieces in one view, and move it with one deep_copy.
+  julia: Avoid indexing a CuArray element by element. Move whole arrays with copyto!.
 assumes: >-
   The pieces are known at the same time.
   {% if not profiler_removed %}The profiler makes each call slower, so the gain without it will be smaller.{% endif %}

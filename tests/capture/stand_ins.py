@@ -16,6 +16,7 @@ RECENT = {
     "-f, --force-overwrite": "'true' or 'false'",
     "--gpu-metrics-devices": "'none', 'cuda-visible', 'all'",
     "--kill": "'none', 'sigkill', 'sigterm', or signal number",
+    "--mpi-impl": "'openmpi' or 'mpich'",
     "-o, --output": "",
     "--python-sampling": "'true' or 'false'",
     "--python-sampling-frequency": "",

@@ -14,6 +14,8 @@ OPEN_MPI = "OMPI_COMM_WORLD_RANK"
         ("mpirun -n 4 app -n 5", "mpirun -n 4 NSYS app -n 5", OPEN_MPI),
         ("mpirun --mca plm app -q python app", "mpirun --mca plm app -q NSYS python app", OPEN_MPI),
         ("mpirun -n 1 app : -n 3 app b", "mpirun -n 1 NSYS app : -n 3 NSYS app b", OPEN_MPI),
+        ("mpirun -n 2 --env A=8 app input", "mpirun -n 2 --env A=8 NSYS app input", OPEN_MPI),
+        ("mpirun -genv A=1 -genv B 2 app input", "mpirun -genv A=1 -genv B 2 NSYS app input", OPEN_MPI),
         ("mpirun --novel 3 app", "mpirun --novel 3 NSYS app", OPEN_MPI),
         ("mpirun --novel app input", "mpirun --novel NSYS app input", OPEN_MPI),
         ("srun -n4 -J python --gpus=4 python app", "srun -n4 -J python --gpus=4 NSYS python app", "SLURM_PROCID"),
@@ -51,6 +53,8 @@ def test_the_rank_variable_follows_the_mpi(bench, about, variable):
     ("command", "message"),
     [
         ("srun --novel app python", r"could be app or python\. Put the word \{nsys\}"),
+        ("mpirun --novel A 1 app", "could be A or 1"),
+        ("mpirun -q A=1 app", "could be A=1"),
         ("mpirun -n 4", "only options follow"),
         ("mpirun", "only options follow"),
         ("mpirun -n 4 {nsys}", "No program follows"),

@@ -4,13 +4,14 @@ import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from advisor.capture.presets import PRESETS
 from advisor.capture.profiler import Profiler
 from tests.capture.stand_ins import run
-from tests.programs import require, require_nsys
+from tests.programs import absent, require, require_nsys
 from tests.traces import ROOT
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="nsys traces OpenMP and MPI on Linux only")
@@ -133,3 +134,22 @@ def test_a_rank_that_fails_within_the_duration(tmp_path, mpirun, openmp):
     _, err, status = finish(start(tmp_path, "--duration", "600", "--", *mpirun, openmp, "5"))
     assert status == 2
     assert "failed with exit status 5" in err
+
+
+def test_mpich_that_is_found_by_rpath(tmp_path):
+    home = Path(os.environ.get("MPICH_HOME") or absent("MPICH_HOME does not name an installation of MPICH"))
+    linking = [f"-I{home}/include", f"-L{home}/lib", f"-Wl,-rpath,{home}/lib", "-Wl,--no-as-needed", "-lmpi"]
+    ending = MPI.replace("step = 0;;", "step = 0; step < 20;").replace("  }\n}", "  }\n  MPI_Finalize();\n}")
+    program = build(tmp_path, ending, require("clang"), *linking)
+    launcher = [home / "bin/mpiexec", "-launcher", "fork", "-n", "2", "-genv", "A=1"]
+    out, err, status = finish(start(tmp_path, "-o", "job", "--", *launcher, program))
+    assert status == 0, err
+    assert "2 ranks" in out
+    assert " steps of " in out
+
+
+def test_a_program_built_with_gcc_runs_on_llvms_openmp(tmp_path):
+    program = build(tmp_path, OPENMP, require("gcc"), "-fopenmp")
+    out, err, status = finish(start(tmp_path, "--preset", "openmp", "--", program, "0"))
+    assert status == 0, err
+    assert "[openmp-imbalance]" in out

@@ -1,3 +1,5 @@
+import statistics
+
 import pytest
 
 from scripts import accuracy, library_accuracy
@@ -22,14 +24,20 @@ def test_savings_come_true(name, limit, held):
     assert sum(one.covered for one in predictions) >= held * len(predictions)
 
 
-@pytest.mark.parametrize("pair", library_accuracy.PAIRS, ids=lambda pair: f"{pair['trace']}-{pair['rule']}")
-def test_the_cause_leads_in_a_job_made_of_libraries(pair):
-    assert library_accuracy.outcome_of(pair).leads
+@pytest.mark.parametrize("name", library_accuracy.SETS)
+def test_the_cause_leads_and_its_saving_comes_true(name):
+    outcomes, pairs = library_accuracy.outcomes(name), library_accuracy.SETS[name]
+    expected = {pair["trace"].removesuffix(".slow") for pair in pairs if pair.get("known_miss")}
+    assert {one.job for one in outcomes if not one.leads} == expected
+    assert statistics.median(library_accuracy.errors(name)) <= 0.1
+    assert library_accuracy.held(name) >= 0.8 * len(pairs)
 
 
-def test_savings_come_true_in_jobs_made_of_libraries():
-    assert library_accuracy.median_error() <= 0.1
-    assert library_accuracy.held() >= 0.8 * len(library_accuracy.PAIRS)
+def test_each_mpi_and_openmp_saving_is_within_a_fifth():
+    assert max(library_accuracy.errors("MPI and OpenMP")) <= 0.2
+
+
+def test_the_measured_record_is_current():
     assert library_accuracy.RECORD.read_text("utf-8") == library_accuracy.record(), "run python -m scripts.accuracy"
 
 

@@ -9,11 +9,12 @@ from advisor.core.arrays import NEVER, Floats, Ints, gather, last_before, pick, 
 from advisor.core.pieces import piecewise
 from advisor.derive.attribution.excess import Activities, Excess, cause_of_lateness
 from advisor.derive.attribution.long_steps import DELAY, LongSteps, StepSample
+from advisor.derive.collectives.pairing import PARTIAL
 from advisor.derive.events import EventIndex
 from advisor.derive.timeline import Timeline
 from advisor.trace import CallKind, CommKind, OpKind
 
-_MAY_WAIT = (CommKind.COLLECTIVE, CommKind.ROOTED, CommKind.RECEIVE, CommKind.EXCHANGE, CommKind.WAIT)
+_MAY_WAIT = (CommKind.COLLECTIVE, *PARTIAL, CommKind.RECEIVE, CommKind.EXCHANGE, CommKind.WAIT)
 
 
 class Culprits:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from advisor.core.arrays import Ints, group, largest_by, pick, rows_by, sparse_zeros, total_by
+from advisor.core.arrays import NEVER, Ints, find, group, largest_by, pick, rows_by, sparse_zeros, total_by
 from advisor.core.intervals import Spans, shared
 from advisor.derive.attribution.ranges import RangeIndex
 from advisor.derive.dependencies.host import Nodes
@@ -109,6 +109,19 @@ def gap_activity(trace: Trace, nodes: Nodes) -> GapActivity:
     activity.os_call[gap[best]], activity.os_time[gap[best]] = os_calls.name[best], time
     activity.os_wait[gap[best]] = os_calls.waits_for[best]
     return activity
+
+
+def region_functions(trace: Trace) -> Ints:
+    """The function with most samples in each OpenMP region or, if it has none, in the regions of about its length."""
+    regions, samples = trace.calls.take(trace.regions.call), trace.samples.take(trace.samples.function > 0)
+    region = np.searchsorted(regions.start, samples.time, "right") - 1
+    inside = samples.time <= pick(regions.end, region, NEVER)
+    region, function, found = region[inside], samples.function[inside], np.zeros(len(regions), np.int32)
+    for key in (np.log2(regions.duration + 1).astype(np.int64), np.arange(len(regions))):
+        best, _ = _heaviest(key[region], function, np.ones(len(region), np.int64))
+        row = find(key[region[best]], key)
+        found[row >= 0] = function[best][row[row >= 0]]
+    return found
 
 
 def _gap_at(nodes: Nodes, thread: Ints, time: Ints) -> Ints:

@@ -23,8 +23,18 @@ def _host_slowness(trace: Trace) -> float:
     return float(np.clip(usual / costs.yardstick_ns, *_HOST_SPEEDS))
 
 
-def instrumentation(trace: Trace, nodes: Nodes) -> tuple[Ints, Ints]:
-    """The profiler's part of each node's gap, and of its call."""
+def instrumentation(trace: Trace, nodes: Nodes) -> tuple[Ints, Ints] | None:
+    """The profiler's part of each node's gap, and of its call, if that is known."""
+    if trace.capture.profiler.costs.launch:
+        return _of_operators(trace, nodes)
+    if not trace.regions.profiler.any():
+        return None
+    region = find(trace.regions.call, nodes.call)
+    before = np.minimum(pick(trace.regions.profiler_before, region, 0), _MOST_OF_A_GAP * nodes.gap)
+    return before.astype(np.int64), pick(trace.regions.profiler, region, 0)
+
+
+def _of_operators(trace: Trace, nodes: Nodes) -> tuple[Ints, Ints]:
     costs, ranges, frames = trace.capture.profiler.costs, trace.ranges, trace.frames
     has_shapes = pick(trace.operands.shapes, find(trace.operands.range, np.arange(len(ranges))), 0) > 0
     cost = np.r_[

@@ -5,11 +5,11 @@ from enum import IntEnum
 
 import numpy as np
 
-from advisor.core.arrays import Columns, Ints, find, median_by, pick, total_by
+from advisor.core.arrays import Columns, Floats, Ints, find, median_by, pick, total_by
 from advisor.derive.attribution.ranges import RangeIndex
 from advisor.derive.collectives.sync_points import NO_SYNC_POINTS, SyncPoints
 from advisor.derive.steps.window import Window
-from advisor.trace import CallKind, Events, Messages, OpKind, Trace
+from advisor.trace import CallKind, Calls, Effect, Events, Messages, OpKind, Trace
 
 _NAMES_COMPARED, _A_MAIN_KERNEL = 64, 0.05
 
@@ -29,6 +29,7 @@ class Comms(Events):
     operation: Ints
     size: Ints  # of its group; 0 if unknown
     members: Ints
+    free_since: Ints  # for a test of requests, the end of the call before it; else its start
 
 
 @dataclass
@@ -41,11 +42,12 @@ class Lateness(Columns):
     size: Ints  # how many took part
     usual_transfer: Ints  # of the same operation and size in other groups; 0 if there are none
     parallelism: Ints
+    polled: Ints  # for how long before it the rank had been testing in vain, which nsys does not record
 
     @staticmethod
     def unknown(count: int) -> "Lateness":
         return Lateness(
-            np.full(count, -1), np.zeros(count, np.int64), np.full(count, -1), *np.zeros((3, count), np.int64)
+            np.full(count, -1), np.zeros(count, np.int64), np.full(count, -1), *np.zeros((4, count), np.int64)
         )
 
 
@@ -105,6 +107,7 @@ class Survey:
     outline: Outline
     kernel_time: int  # in the window, on the mean GPU
     job: frozenset[str]  # the kernels that take most of that
+    progress: Floats  # for each comm, the share of its step's kernel time that was issued before it
 
 
 @dataclass
@@ -145,8 +148,27 @@ def find_comms(trace: Trace) -> Comms:
         operation=np.r_[operation, told.operation],
         size=np.r_[none, told.size],
         members=np.r_[none, told.members],
+        free_since=np.r_[_free_since(calls, call), ops.start[op]],
     )
     return comms.take(np.argsort(comms.start, kind="stable"))
+
+
+def _free_since(calls: Calls, rows: Ints) -> Ints:
+    start = calls.start[rows]
+    return np.where(calls.effect[rows] == Effect.POLLS, np.minimum(calls.end[np.maximum(rows - 1, 0)], start), start)
+
+
+def last_comm_wait(trace: Trace) -> int:
+    """For how long the process had been in an MPI call when its capture ended. A program that ends calls more."""
+    calls = trace.calls
+    return int(calls.end[-1] - calls.start[-1]) if len(calls) and calls.kind[-1] == CallKind.MPI else 0
+
+
+def extend_polls(trace: Trace, polled: Ints) -> None:
+    """Each test that ended a loop of them begins where the loop did."""
+    if polled.any():
+        comms = find_comms(trace).take(polled > 0)
+        trace.calls.start[comms.call] = comms.free_since
 
 
 def usual_times(trace: Trace, ranges: RangeIndex, comms: int) -> dict[str, int]:
@@ -187,7 +209,19 @@ def survey(trace: Trace, ranges: RangeIndex, outline: Outline) -> Survey:
         outline,
         int(time.sum()) // max(len(trace.gpus), 1),
         frozenset(trace.names[code] for code in np.flatnonzero(time > _A_MAIN_KERNEL * time.sum())),
+        _progress(trace, comms, outline.window),
     )
+
+
+def _progress(trace: Trace, comms: Comms, window: Window) -> Floats:
+    if not (comms.op >= 0).any() or not len(window.step_starts):
+        return np.ones(len(comms))
+    ops = trace.ops
+    before = np.r_[0, np.cumsum(ops.kernel_time * (ops.kind != OpKind.COLLECTIVE))]
+    edges = before[np.searchsorted(ops.issued, np.r_[window.step_starts, window.host_end])]
+    step = np.maximum(window.step_at(ops.issued[comms.op]), 0)
+    progress: Floats = (before[comms.op] - edges[step]) / np.maximum(np.diff(edges)[step], 1)
+    return progress
 
 
 def _kernel_times(trace: Trace, window: Window) -> Ints:

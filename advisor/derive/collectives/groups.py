@@ -7,7 +7,7 @@ from advisor.derive.collectives.comms import Lateness, Parallelism, RankTotals
 from advisor.derive.collectives.pairing import AllComms
 from advisor.trace import CommKind
 
-_OFTEN_IN_A_STEP, _FORWARD_PASS = 4, 0.25
+_OFTEN_IN_A_STEP, _FORWARD_PASS = 4, 0.3
 
 
 def _places_in_steps(run: AllComms) -> tuple[Mask, Mask, Ints]:
@@ -16,9 +16,7 @@ def _places_in_steps(run: AllComms) -> tuple[Mask, Mask, Ints]:
     for member, survey in enumerate(run.surveys):
         own, window, start = slice(*run.first[member : member + 2]), survey.outline.window, survey.comms.start
         inside[own] = (start >= window.start) & (start < window.end)
-        if len(bounds := window.step_bounds):
-            step = np.clip(np.searchsorted(bounds, start, "right") - 1, 0, len(bounds) - 2)
-            early[own] = inside[own] & (start - bounds[step] < _FORWARD_PASS * np.diff(bounds)[step])
+        early[own] = inside[own] & (survey.progress < _FORWARD_PASS)
     return inside, early, np.array([max(len(survey.outline.window.step_starts), 1) for survey in run.surveys])
 
 

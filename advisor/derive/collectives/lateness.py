@@ -5,30 +5,43 @@ from dataclasses import replace
 
 import numpy as np
 
-from advisor.core.arrays import Ints, group, largest_by, previous_by, rows_by, total_by
+from advisor.core.arrays import NEVER, Ints, group, largest_by, previous_by, rows_by, total_by
 from advisor.derive.collectives.comms import Lateness, Parallelism, Peers, Survey
 from advisor.derive.collectives.groups import parallelism_of, rank_totals, usual_transfers
-from advisor.derive.collectives.pairing import AllComms
+from advisor.derive.collectives.messages import Requests
+from advisor.derive.collectives.pairing import PARTIAL, AllComms
 from advisor.derive.collectives.sync_points import SyncPoints
 from advisor.trace import CommKind
+
+_TEST_PAUSE_NS, _MOST = 200_000, 0.8
 
 
 def meet(run: AllComms, complete: bool) -> tuple[list[Peers], SyncPoints]:
     comms, surveys = run.comms, run.surveys
     lateness = Lateness.unknown(len(comms))
-    all_rounds = list(run.collectives())
-    parts = [_messages(run, lateness), *(_collectives(run, rounds, lateness) for rounds in all_rounds)]
+    requests = Requests(run)
+    all_rounds = [rounds for rounds in run.collectives() if len(rounds)]
+    posted, messages = list(requests.collectives()), requests.messages()
+    lateness.polled = _find_polling(run, [messages, *(_last_posts(run, *tables) for tables in posted)])
+    parts = [
+        _messages(run, *messages, lateness),
+        *(_collectives(run, rounds, lateness) for rounds in all_rounds),
+        *(_partial_waits(run, rounds) for rounds in all_rounds if comms.kind[rounds[0, 0]] in PARTIAL),
+        *(_posted_collectives(run, posts, waits, lateness) for posts, waits in posted),
+    ]
     numbers = np.cumsum([0, *(int(part.point.max(initial=-1)) + 1 for part in parts)])
     points = SyncPoints.join(
         [replace(part, point=part.point + first) for part, first in zip(parts, numbers, strict=False)]
     )
     comm = points.comm
-    last = comm[largest_by(points.point, comms.start[comm], int(numbers[-1]))][points.point]
+    arrival = np.where(points.awaited, comms.start[comm], NEVER)
+    last = comm[largest_by(points.point, arrival, int(numbers[-1]))][points.point]
     slack = comms.start[last] - comms.start[comm]
     points.held &= comms.end[comm] + run.tolerance >= comms.start[last]
     ranks = np.array([-1 if survey.rank is None else survey.rank for survey in surveys])
     lateness.wait[comm] = 0
-    waited = points.held & (slack > run.tolerance)
+    waited = np.flatnonzero(points.held & (slack > run.tolerance))
+    waited = waited[np.argsort(slack[waited], kind="stable")]  # Of several waits in one comm, the longest stands.
     lateness.wait[comm[waited]] = np.minimum(slack, comms.duration[comm])[waited]
     lateness.awaited[comm[waited]] = ranks[run.member[last[waited]]]
     _discount_inherited_lateness(run, lateness)
@@ -62,20 +75,61 @@ def _collectives(run: AllComms, rounds: Ints, lateness: Lateness) -> SyncPoints:
         else run.comms.duration[rounds][:, ::-1]
     )
     late = np.where(arrival > upper, arrival - (lower + upper) // 2, 0)
-    rooted, lateness.size[rounds] = run.comms.kind[rounds] == CommKind.ROOTED, size
+    rooted, lateness.size[rounds] = np.isin(run.comms.kind[rounds], PARTIAL), size
     lateness.late[rounds] = np.where(rooted, np.minimum(late, stayed), late)
-    return SyncPoints(np.repeat(np.arange(count), size), rounds.ravel(), np.ones(rounds.size, bool))
+    return SyncPoints(np.repeat(np.arange(count), size), rounds.ravel(), *np.ones((2, rounds.size), bool))
 
 
-def _messages(run: AllComms, lateness: Lateness) -> SyncPoints:
-    waiter, source = run.messages()
+def _posted_collectives(run: AllComms, posts: Ints, waits: Ints, lateness: Lateness) -> SyncPoints:
+    """No rank's wait ends before all have posted."""
+    arrivals, lateness.size[waits] = _collectives(run, posts, lateness), posts.shape[1]
+    never = np.zeros(posts.size, bool)
+    return SyncPoints.join([replace(arrivals, held=never), replace(arrivals, comm=waits.ravel(), awaited=never)])
+
+
+def _last_posts(run: AllComms, posts: Ints, waits: Ints) -> tuple[Ints, Ints]:
+    last = posts[np.arange(len(posts)), run.comms.start[posts].argmax(axis=1)]
+    return waits.ravel(), np.repeat(last, posts.shape[1])
+
+
+def _partial_waits(run: AllComms, rounds: Ints) -> SyncPoints:
+    """A rank that left before the last had come is taken to have waited for the latest one before that."""
+    start, end = run.comms.start[rounds], run.comms.end[rounds]
+    order = np.argsort(np.c_[start, end], axis=1, kind="stable")
+    is_start, places = order < rounds.shape[1], np.arange(order.shape[1])
+    latest = np.take_along_axis(order, np.maximum.accumulate(places * is_start, axis=1), axis=1)
+    row, column = np.nonzero(~is_start)
+    waiter, source = rounds[row, order[row, column] - rounds.shape[1]], rounds[row, latest[row, column]]
+    left_early = (run.comms.end[waiter] < start.max(axis=1)[row]) & (waiter != source)
+    return _pairs(waiter[left_early], source[left_early])
+
+
+def _pairs(waiter: Ints, source: Ints) -> SyncPoints:
     waiters, point = np.unique(waiter, return_inverse=True)
+    held = np.arange(len(waiters) + len(source)) < len(waiters)
+    return SyncPoints(np.r_[np.arange(len(waiters)), point], np.r_[waiters, source], held, ~held)
+
+
+def _messages(run: AllComms, waiter: Ints, source: Ints, lateness: Lateness) -> SyncPoints:
     # A rank with no GPU that waits for one with a GPU has another role, and is no measure for it.
     has_gpu = np.array([survey.has_gpu for survey in run.surveys])[run.member]
     alike = has_gpu[waiter] == has_gpu[source]
     np.maximum.at(lateness.late, source[alike], (run.comms.start[source] - run.comms.start[waiter])[alike])
-    held = np.arange(len(waiters) + len(source)) < len(waiters)
-    return SyncPoints(np.r_[np.arange(len(waiters)), point], np.r_[waiters, source], held)
+    return _pairs(waiter, source)
+
+
+def _find_polling(run: AllComms, pairs: Sequence[tuple[Ints, Ints]]) -> Ints:
+    """nsys records only the test that succeeds. If a rank's mostly do so just as they can, it was testing in a loop."""
+    comms, possible = run.comms, np.full(len(run.comms), NEVER)
+    for waiter, source in pairs:
+        np.maximum.at(possible, waiter, comms.start[source])
+    before = comms.start - comms.free_since
+    could_not = (possible > comms.free_since) & (before > 0)
+    at_once = could_not & (comms.start - possible < np.minimum(before // 10, _TEST_PAUSE_NS) + run.tolerance)
+    loops = np.bincount(run.member, at_once) >= _MOST * np.bincount(run.member, could_not)
+    polled: Ints = before * (at_once & loops[run.member])
+    comms.start = comms.start - polled
+    return polled
 
 
 def _discount_inherited_lateness(run: AllComms, lateness: Lateness) -> None:
@@ -87,7 +141,8 @@ def _discount_inherited_lateness(run: AllComms, lateness: Lateness) -> None:
     waits = np.minimum(waits, np.percentile(waits[waits > 0], 90, method="lower"))
     totals = total_by(run.member, waits, len(run.surveys))
     own_fault = np.clip(1 - totals / max(np.median(np.sort(totals)[1:]), 1), 0, 1)
-    point_to_point = run.comms.kind >= CommKind.SEND
+    point_to_point = (run.comms.kind >= CommKind.SEND) & (lateness.size == 0)
+    point_to_point |= run.comms.kind == CommKind.EXCHANGE
     lateness.late[point_to_point] = (lateness.late * own_fault[run.member])[point_to_point]
 
 

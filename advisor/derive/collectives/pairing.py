@@ -1,6 +1,5 @@
-"""Finds which comms of different ranks are the same collective, or the two ends of a message."""
+"""Puts the comms of all ranks on one clock, and finds which are the same collective."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -10,7 +9,8 @@ from advisor.derive.collectives.comms import Comms, Survey
 from advisor.trace import CommKind
 
 SAME_HOST_TOLERANCE_NS, OTHER_HOST_TOLERANCE_NS = 5_000, 700_000
-_NO_PEER = -1
+_NEAREST_ENDS = 32
+PARTIAL = (CommKind.ROOTED, CommKind.NEIGHBOURS)  # collectives that a rank may leave before all have come
 
 
 class AllComms:
@@ -42,7 +42,8 @@ class AllComms:
 
     def _move(self, shift: Ints) -> None:
         self.shift += shift
-        self.comms.start, self.comms.end = self.comms.start + shift[self.member], self.comms.end + shift[self.member]
+        comms, own = self.comms, shift[self.member]
+        comms.start, comms.end, comms.free_since = comms.start + own, comms.end + own, comms.free_since + own
 
     def _series(self, *kinds: CommKind) -> Iterator[list[Ints]]:
         """For each communicator and operation, each participant's comms."""
@@ -77,14 +78,14 @@ class AllComms:
 
     def collectives(self) -> Iterator[Ints]:
         """Tables with a row of comm numbers for each collective."""
-        for members in self._series(CommKind.COLLECTIVE, CommKind.ROOTED, CommKind.EXCHANGE):
+        for members in self._series(CommKind.COLLECTIVE, CommKind.EXCHANGE, *PARTIAL):
             if self.comms.kind[members[0][0]] == CommKind.EXCHANGE and len(set(map(len, members))) > 1:
-                yield from self._by_time(np.concatenate(members), most=2)
+                yield self._ending_together(np.concatenate(members))
                 continue
             if len(set(map(len, members))) == 1:
                 rounds = np.array(members).T
                 together = self.comms.start[rounds].max(axis=1) <= self.comms.end[rounds].min(axis=1) + self.tolerance
-                if self.comms.kind[rounds[0, 0]] == CommKind.ROOTED:
+                if self.comms.kind[rounds[0, 0]] in PARTIAL:
                     yield rounds
                     continue
                 if together.mean() >= 0.9:
@@ -92,7 +93,7 @@ class AllComms:
                     continue
             yield from self._by_time(np.concatenate(members))
 
-    def _by_time(self, rows: Ints, most: int = 2**31) -> Iterator[Ints]:
+    def _by_time(self, rows: Ints) -> Iterator[Ints]:
         """For cut captures and unknown communicators: comms of different participants that are open at once."""
         rows = rows[np.argsort(self.comms.end[rows], kind="stable")]
         clusters: list[dict[int, int]] = []
@@ -104,66 +105,33 @@ class AllComms:
             ),
             strict=True,
         ):
-            if (
-                not clusters
-                or member in clusters[-1]
-                or len(clusters[-1]) >= most
-                or start > first_end + self.tolerance
-            ):
+            if not clusters or member in clusters[-1] or start > first_end + self.tolerance:
                 clusters.append({})
                 first_end = end
             clusters[-1][member] = row
         for size in sorted({len(cluster) for cluster in clusters} - {1}):
             yield np.array([[*cluster.values()] for cluster in clusters if len(cluster) == size])
 
-    def messages(self) -> tuple[Ints, Ints]:
-        """Pairs of a comm that cannot end before another, on another rank, has started."""
-        sends: dict[tuple[int, int, int], list[tuple[int, int]]] = defaultdict(list)
-        receives: dict[tuple[int, int, int], list[tuple[int, int]]] = defaultdict(list)
-        for member, survey in enumerate(self.surveys):
-            first = int(self.first[member])
-            for sending, communicator, own, peer, posted, done in _transfers(survey, member, len(self.surveys)):
-                key = (communicator, own, peer) if sending else (communicator, peer, own)
-                (sends if sending else receives)[key].append((first + posted, first + done))
-        pairs = [np.empty((0, 2), np.int64)]
-        for key in sorted(sends.keys() & receives.keys()):
-            sent, received = np.array(sends[key]), np.array(receives[key])
-            if len(sent) != len(received):
-                latest = np.searchsorted(self.comms.start[sent[:, 0]], self.comms.end[received[:, 1]]) - 1
-                sent, received = sent[latest[latest >= 0]], received[latest >= 0]
-            # A large send stalls until its receiver is ready.
-            stalled = self.comms.start[received[:, 0]] > self.comms.start[sent[:, 1]]
-            pairs += [np.c_[received[:, 1], sent[:, 0]], np.c_[sent[:, 1], received[:, 0]][stalled]]
-        waiter, source = np.unique(np.concatenate(pairs), axis=0).T
-        possible = (self.comms.start[source] <= self.comms.end[waiter]) & (self.member[source] != self.member[waiter])
-        return waiter[possible], source[possible]
-
-
-def _transfers(survey: Survey, member: int, ranks: int) -> Iterator[tuple[bool, int, int, int, int, int]]:
-    """Each send and receive: its communicator, its own and its peer's rank, and the comms that post and end it."""
-    messages, kinds = (
-        survey.messages.take(survey.comms.kind[survey.messages.call] >= CommKind.SEND),
-        survey.comms.kind.tolist(),
-    )
-    columns = [
-        column.tolist()
-        for column in (messages.call, messages.group, messages.local_rank, messages.peer, messages.request)
-    ]
-    rows_of_call = np.bincount(messages.call, minlength=len(kinds))
-    pending: dict[int, list[tuple[bool, int, int, int, int]]] = defaultdict(list)
-    previous = -1
-    for comm, communicator, own, peer, request in zip(*columns, strict=True):
-        kind, repeated, previous = kinds[comm], comm == previous, comm
-        if peer == _NO_PEER and ranks == 2:  # Old reports name no peers.
-            own, peer = member, 1 - member
-        if kind == CommKind.WAIT:
-            yield from ((*transfer, comm) for transfer in pending.pop(request, ()))
-        elif peer < 0:
-            continue
-        elif kind in (CommKind.POST_SEND, CommKind.POST_RECEIVE):
-            pending[request].append((kind == CommKind.POST_SEND, communicator, own, peer, comm))
-        elif kind in (CommKind.SEND, CommKind.RECEIVE):
-            yield kind == CommKind.SEND, communicator, own, peer, comm, comm
-        elif kind == CommKind.EXCHANGE:  # a row for the send and one for the receive, or one for both
-            for sending in (True, False) if rows_of_call[comm] == 1 else (not repeated,):
-                yield sending, communicator, own, peer, comm, comm
+    def _ending_together(self, rows: Ints) -> Ints:
+        """The two ends of a transfer end at once. Among several, one that waited goes with a neighbour that did not."""
+        rows = rows[np.argsort(self.comms.end[rows], kind="stable")]
+        start, end, who = (column[rows].tolist() for column in (self.comms.start, self.comms.end, self.participant))
+        free, pairs = [True] * len(rows), []
+        for one in range(len(rows)):
+            others = [
+                other
+                for other in range(one + 1, min(one + _NEAREST_ENDS, len(rows)))
+                if free[other] and who[other] != who[one] and start[other] <= end[one] + self.tolerance
+            ]
+            if free[one] and others:
+                other = min(
+                    others,
+                    key=lambda other: (
+                        (end[other] - end[one]) // self.tolerance,
+                        abs(who[other] - who[one]),
+                        -abs(start[other] - start[one]),
+                    ),
+                )
+                free[other] = False
+                pairs.append((one, other))
+        return rows[np.array(pairs, np.int64).reshape(-1, 2)]

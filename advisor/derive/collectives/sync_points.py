@@ -13,11 +13,12 @@ class SyncPoints(Columns):
 
     point: Ints
     comm: Ints  # numbered through all ranks
-    held: Mask  # whether it had to wait for all the others
+    held: Mask  # whether it had to wait for the point
+    awaited: Mask  # whether the point had to wait for it
 
     def among(self, comms: Ints) -> "SyncPoints":
         """The points whose participants are all among these comms."""
         return self.take((np.bincount(self.point, ~np.isin(self.comm, comms)) == 0)[self.point])
 
 
-NO_SYNC_POINTS = SyncPoints(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, bool))
+NO_SYNC_POINTS = SyncPoints(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, bool), np.empty(0, bool))

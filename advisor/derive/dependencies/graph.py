@@ -98,13 +98,14 @@ def joined(graphs: Sequence[Graph], first_comm: Sequence[int], shift: Sequence[i
     edges, row = TimedEdges.join([one.edges for one in moved]), find(present.comm, points.comm)
     whole = (np.bincount(points.point, row < 0) == 0)[points.point]
     point = np.unique(points.point[whole], return_inverse=True)[1]
-    own, held = present.take(row[whole]), points.held[whole]
-    last = own.arrival[largest_by(point, tasks.end[own.arrival], int(point.max(initial=-1)) + 1)]
+    own, held, awaited = present.take(row[whole]), points.held[whole], points.awaited[whole]
+    arrived = np.where(awaited, tasks.end[own.arrival], NEVER)
+    last = own.arrival[largest_by(point, arrived, int(point.max(initial=-1)) + 1)]
     waiting = np.isin(edges.target, own.transfer[held]) & (edges.kind == EdgeKind.COLLECTIVE)
     edges.lag[waiting] = edges.lag_if_observed_only[waiting] = 0
     # Clocks differ a little, so a rank may seem to leave before the last one has come.
     early = np.minimum(tasks.start[own.transfer] - tasks.end[last][point], 0)
-    arrivals = Edges.between(own.arrival, point + len(tasks), EdgeKind.COLLECTIVE)
+    arrivals = Edges.between(own.arrival[awaited], point[awaited] + len(tasks), EdgeKind.COLLECTIVE)
     releases = Edges.between(point[held] + len(tasks), own.transfer[held], EdgeKind.COLLECTIVE)
     return Graph(
         Tasks.join([tasks, Tasks.plain(tasks.event[last], tasks.end[last], tasks.end[last], leads=False)]),

@@ -7,6 +7,7 @@ import numpy as np
 from advisor.core.arrays import (
     NEVER,
     Ints,
+    Mask,
     group,
     is_sorted,
     largest_by,
@@ -17,6 +18,7 @@ from advisor.core.arrays import (
     running_argmax,
 )
 from advisor.derive.dependencies.edges import CLOCK_TOLERANCE_NS, NO_EDGES, EdgeKind, Edges
+from advisor.derive.paging import on_demand
 from advisor.trace import Ops, StreamKind, Trace
 
 _MOST_OVERTAKERS = 16
@@ -31,6 +33,10 @@ class StreamOrder:
     @cached_property
     def device(self) -> Ints:
         return self.trace.streams.device.astype(np.int16)[self.ops.stream]
+
+    @cached_property
+    def on_demand(self) -> Mask:
+        return on_demand(self.trace)
 
     @cached_property
     def by_stream(self) -> dict[int, Ints]:

@@ -11,6 +11,7 @@ from advisor.derive.dependencies.edges import GPU_REACTS_NS, NO_EDGES, Edges
 from advisor.derive.dependencies.hand_overs import find_hand_overs
 from advisor.trace import CallKind, Calls, Trace
 
+HOST_WORK = (CallKind.MPI, CallKind.OPENMP, CallKind.IO)
 _PART_OF_A_GAP = (CallKind.OTHER, CallKind.EVENT, CallKind.POLL)
 _SLOW_MINOR_CALL_NS = 100_000
 _POLLS_IN_A_WAIT, _SHORTEST_POLLED_WAIT_NS, _LONGEST_POLL_PAUSE_NS = 4, 100_000, 5_000_000
@@ -54,7 +55,7 @@ def kind_is(calls: Calls, *kinds: CallKind) -> Mask:
 def find_threads(trace: Trace) -> Threads:
     calls, ops = trace.calls, trace.ops
     _turn_polling_into_waits(trace)
-    communicates = kind_is(calls, CallKind.MPI, CallKind.OPENMP)
+    communicates = kind_is(calls, *HOST_WORK)
     works = communicates | kind_is(calls, CallKind.LAUNCH)
     works[ops.call[ops.call >= 0]] = True
     counts = works | ~kind_is(calls, *_PART_OF_A_GAP) | (calls.duration > _SLOW_MINOR_CALL_NS)

@@ -11,6 +11,7 @@ from advisor.core.errors import AdvisorError, did_you_mean
 from advisor.core.text import shorten
 from advisor.core.units import format_span, parse_as
 from advisor.derive.attribution.ranges import RangeIndex
+from advisor.derive.collectives.comms import last_comm_wait
 from advisor.derive.dependencies.threads import Threads
 from advisor.derive.steps.inference import step_times, suggested_cuts
 from advisor.derive.steps.levels import FEWEST_STEPS, choose_step, level_of
@@ -21,6 +22,7 @@ from advisor.report.model import Basis
 from advisor.trace import CallKind, Effect, Trace
 
 _STEPS_COVER, _MATERIAL, _MOST_WORK = 0.8, 0.05, 0.65
+_HANGS, _SECOND = 10, 10**9
 _SLOW_START, _NOTICEABLE, _MOST_WARM_UP_STEPS = 1.75, 1.1, 20
 
 
@@ -84,7 +86,13 @@ class WindowFinder:
             return told
         begun, stopped = self._of_interest(first, last)
         steps = self._steps(begun, stopped) or (self._steps(first, last) if (begun, stopped) != (first, last) else None)
-        if steps and not self._run_side_by_side(steps):
+        if serial := self._with_serial_ranges(steps):
+            return serial
+        if (
+            steps
+            and not self._run_side_by_side(steps)
+            and last_comm_wait(self.trace) < _HANGS * steps.usual_step + _SECOND
+        ):
             return self._without_warm_up(steps)
         begun = max(self._capture_start(first, last), self._set_up(first, last))
         issued = self.work.issued[self.work.issued >= begun]
@@ -92,6 +100,15 @@ class WindowFinder:
             return self._bare(first, last, "all")
         # Without a GPU, the code before the first call is work too.
         return self._bare(int(issued[0]) if len(self.trace.ops) else begun, int(self.work.end.max()), "activity")
+
+    def _with_serial_ranges(self, steps: Window | None) -> Window | None:
+        """In an OpenMP program a range before or after the regions is work too, and may be most of it."""
+        ranges = self.trace.ranges.take(self._working_ranges)
+        if len(self.trace.ops) or not len(self.trace.regions) or not len(ranges):
+            return None
+        start, end = min(ranges.start.min(), self.work.issued[0]), max(ranges.end.max(), self.work.end.max())
+        inside = steps.duration if steps else self.work.end.max() - self.work.issued[0]
+        return self._bare(int(start), int(end), "activity") if 2 * inside < end - start else None
 
     def _told_by_the_profiler(self) -> Window | None:
         """Its marks are steps however few they are. The last is a stub if the loop ended before the recording."""

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from advisor.core.arrays import Columns, Floats, Ints, Mask, gather, group, pick, places, rows_by
-from advisor.derive.dependencies.threads import Threads, kind_is
+from advisor.core.arrays import Columns, Floats, Ints, Mask, gather, group, median_by, pick, places, rows_by
+from advisor.derive.dependencies.threads import HOST_WORK, Threads, kind_is
 from advisor.trace import CallKind, Scope, Trace
 
-_LONG_REGION_NS = 1_000_000
+_LONG_REGION_NS, _SHORTEST_WORK_NS, _FAR_LONGER = 1_000_000, 100_000, 20
 _REGIONS_STUDIED, _CLEAR_CYCLE, _NEARLY_AS_CLEAR = 1 << 17, 0.4, 0.8
 
 
@@ -31,7 +31,7 @@ class WorkDone:
             self.issued, self.end = ops.issued, ops.end
             work = time if (time := ops.kernel_time).any() else ops.duration
         else:
-            paces = kind_is(calls, CallKind.MPI, CallKind.OPENMP, CallKind.LAUNCH)
+            paces = kind_is(calls, *HOST_WORK, CallKind.LAUNCH)
             self.issued, self.end = calls.start[paces], calls.end[paces]
             work = np.diff(
                 np.maximum.accumulate(self.end), prepend=self.issued[:1]
@@ -48,9 +48,7 @@ class WorkDone:
 def tokens_of(trace: Trace, threads: Threads) -> Tokens:
     """A call's token is the operation that it launched, or else its own name."""
     calls, ops = trace.calls, trace.ops
-    paces = kind_is(
-        calls, CallKind.LAUNCH, CallKind.COPY, CallKind.MEMSET, CallKind.SYNC, CallKind.MPI, CallKind.OPENMP
-    )
+    paces = kind_is(calls, CallKind.LAUNCH, CallKind.COPY, CallKind.MEMSET, CallKind.SYNC, *HOST_WORK)
     rows = np.flatnonzero((threads.team == 0) & paces).astype(np.int32)
     if 20 * np.count_nonzero(gather(calls.start, rows[1:]) < gather(calls.end, rows[:-1])) > len(rows):
         rows = rows[max(rows_by(calls.thread[rows]).values(), key=len)]  # Workers side by side mix by chance.
@@ -63,7 +61,18 @@ def tokens_of(trace: Trace, threads: Threads) -> Tokens:
     regions = trace.regions.call
     token[regions] = -1 - _region_names(calls.start[regions], calls.end[regions])
     waits = (gather(calls.scope, rows) != Scope.NONE) | (gather(calls.kind, rows) == CallKind.MPI)
-    return Tokens(gather(calls.start, rows), gather(calls.end, rows), group(gather(token, rows))[0], waits)
+    tokens = Tokens(gather(calls.start, rows), gather(calls.end, rows), group(gather(token, rows))[0], waits)
+    if not len(ops) and not len(regions):
+        tokens.token = group(tokens.token, _follows_work(tokens))[0]
+    return tokens
+
+
+def _follows_work(tokens: Tokens) -> Mask:
+    """Without kernels, only the code between them tells the first of a burst of equal calls from the rest."""
+    gap = tokens.start - np.r_[tokens.start[:1], tokens.end[:-1]]
+    usual = median_by(tokens.token, gap, int(tokens.token.max(initial=-1)) + 1)[tokens.token]
+    follows: Mask = gap > np.maximum(_FAR_LONGER * usual, _SHORTEST_WORK_NS)
+    return follows
 
 
 def _region_names(start: Ints, end: Ints) -> Ints:

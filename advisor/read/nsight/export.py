@@ -18,17 +18,20 @@ from advisor.read.nsight.nvtx import read_annotations
 from advisor.read.nsight.openmp import read_regions
 from advisor.read.nsight.rows import by_process, pid_of, stack, threads_of, timed
 from advisor.read.nsight.stacks import read_cpu_samples, read_python_stacks
+from advisor.read.nsight.unified_memory import migrations_of, read_page_faults
 from advisor.read.rows import RawRows, size, take
 from advisor.trace import (
     Calls,
     Names,
     Operands,
     Overheads,
+    PageFaults,
     RangeKind,
     Ranges,
     Regions,
     Samples,
     Trace,
+    Workers,
 )
 
 
@@ -62,7 +65,8 @@ class _Export:
         self.wait_targets = by_process(cuda.read_wait_targets(db))
         self.mpi = by_process(mpi.read_mpi(db, self.annotations, self.names))
         self.nccl_calls = by_process(read_nccl_calls(db, self.names))
-        self.regions = by_process(read_regions(db, self.names))
+        self.regions, self.workers = map(by_process, read_regions(db, self.names))
+        self.page_faults = by_process(read_page_faults(db, self.names))
         self.ranges = by_process(self.annotations.ranges)
         self.cpu_samples = by_process(read_cpu_samples(db, self.names))
         self.python_samples, self.python_sites = (
@@ -102,7 +106,7 @@ class _Export:
     def _trace(self, process: int, working: list[int]) -> Trace:
         mpi_calls, mpi_rows = mpi.as_calls(self.mpi[process], self.names)
         regions = self.regions[process]
-        work = [regions.pop(key) for key in ("threads", "longest_work", "mean_work")]
+        work = [regions.pop(key) for key in ("threads", "longest_work", "mean_work", "profiler", "profiler_before")]
         counts = np.cumsum([size(self.calls[process]), size(mpi_calls), size(regions)])
         calls, correlation, place = self._sorted_calls(stack([self.calls[process], mpi_calls, regions]), int(counts[0]))
         ordinals = np.flatnonzero(np.bincount(self.ops[process]["queue"] >> 32)).tolist()
@@ -125,6 +129,9 @@ class _Export:
             world_size=mpi.world_size(self.db) or self.metadata.world_size(),
         )  # fmt: skip
         self._add_host_activity(trace, process)
+        trace.migrations = migrations_of(self.db, process, ops)
+        faults = _by_start(self.page_faults[process])
+        trace.page_faults = PageFaults(*(faults[key] for key in PageFaults.__dataclass_fields__))
         trace.collectives = nccl_collectives(trace, self.nccl_calls[process])
         complete(self.knowledge, trace)
         warnings, trace.lost_gpu_events = self.metadata.diagnose(process, working)
@@ -162,6 +169,8 @@ class _Export:
         trace.os_calls = typed_os_calls(
             self.knowledge, self.names, os_calls["start"], os_calls["end"], threads_of(os_calls), os_calls["name"]
         )
+        workers = self.workers[process]
+        trace.workers = Workers(workers["start"], workers["end"], threads_of(workers))
         trace.overheads = Overheads(overheads["start"], overheads["end"], threads_of(overheads))
 
 

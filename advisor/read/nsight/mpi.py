@@ -21,10 +21,13 @@ _ARGUMENTS = {
 
 
 def read_mpi(db: Database, annotations: Annotations, names: Names) -> RawRows:
-    parts = []
+    parts, last = [], max((int(ns or 0) for (ns,) in db.rows("ANALYSIS_DETAILS", "duration")), default=0)
     for table in _TABLES:
         arguments = {name: (db.first_of(table, column, default=-1), np.int64) for name, column in _ARGUMENTS.items()}
-        rows = db.scan(table, {**timed(db, table), "name": (db.first_of(table, "textId"), np.int64), **arguments})
+        # A call that never returned lasts until the capture ends.
+        end = db.first_of(table, "end", default=f"max(start, {last})" if db.has(table, "end") else "start")
+        times = {**timed(db, table), "end": (end, np.int64)}
+        rows = db.scan(table, {**times, "name": (db.first_of(table, "textId"), np.int64), **arguments})
         parts.append({**rows, "name": db.names(rows["name"], names)})
     old = annotations.mpi_calls
     parts.append({

@@ -31,8 +31,7 @@ _REMEDIES = {
         " together."
     ),
     "openmp": (
-        "No OpenMP regions were recorded. If the program has any, build it with clang or nvc and record with"
-        " --trace=openmp."
+        "No OpenMP regions were recorded. If the program has any, record with `advisor record --preset openmp`."
     ),
     "samples": "No CPU samples were recorded. Record with --sample=process-tree, or --python-sampling=true.",
     "computing": (

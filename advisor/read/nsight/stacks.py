@@ -16,10 +16,13 @@ from advisor.trace import Names
 
 _DEPTH = 40
 _SYSTEM_MODULE = re.compile(
-    r"(^|[/\\])(lib(c|m|dl|rt|pthread|stdc\+\+|gcc_s|cuda|cudart|cupti|ToolsInjection\w*|python[\d.]*)[.-]|ld-|"
+    r"(^|[/\\])(lib(c|m|dl|rt|pthread|stdc\+\+|gcc_s|cuda|cudart|cupti|ToolsInjection\w*|python[\d.]*|"
+    r"(g|i|nv)?omp5?|mpi\w*|open-pal)[.-]|ld-|"
     r"python[\d.]*$|ntdll|KernelBase|nvcuda)|^\["
 )
-_UNHELPFUL_SYMBOL = re.compile(r"^(0x|\[|cu(da)?[A-Z]|libcudart_static|__cudart|c10::cuda::|at::cuda::)")
+_UNHELPFUL_SYMBOL = re.compile(
+    r"^(0x|\[|\.omp_outlined|__kmp|GOMP_|gomp_|cu(da)?[A-Z]|libcudart_static|__cudart|c10::cuda::|at::cuda::)"
+)
 # The payload of a Python sample: a header, the thread's state, the frame count; then function, file and line of each.
 _FRAME_COUNT_AT, _FRAME = 44, struct.Struct("<QQi4x")
 

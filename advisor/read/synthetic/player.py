@@ -24,7 +24,6 @@ from advisor.trace import (
     OsCalls,
     RangeKind,
     Ranges,
-    Regions,
     Samples,
     Scope,
     Trace,
@@ -125,11 +124,18 @@ class _Rank:
             yield from self._call(action, thread, action.name, awaited, action.call)
         elif action.mpi is not None:
             yield from self._communicate(action, thread, action.mpi)
+        elif action.migrate is not None:
+            yield from self._migrate(action, action.migrate)
         elif work := action.parallel:
-            self.recorder.rows[Regions].append([len(self.recorder.calls), len(work), max(work), sum(work) // len(work)])
+            self.recorder.add_region(self.world.time, thread, work, action.function)
             yield from self._call(action, thread, "omp parallel", (), action.cost + max(work))
         else:
             yield from self._launch(action, thread)
+
+    def _migrate(self, action: Action, time: int) -> Playing:
+        """The host faults, and waits for the pages."""
+        self.recorder.add_migration(action, self.world.time, time, Direction.DOWNLOAD)
+        yield self.world.timeout(time)
 
     def _work(self, action: Action, thread: int, time: int) -> Playing:
         now, names, rows = self.world.time, self.recorder.names, self.recorder.rows
@@ -235,7 +241,9 @@ class _Rank:
         if arrivals:
             arrivals[0].succeed()
             yield from _after(arrivals[1])
-        yield self.world.timeout(duration)
+        if action.faults:
+            self.recorder.add_migration(action, self.world.time, action.faults, Direction.UPLOAD)
+        yield self.world.timeout(duration + action.faults)
         row[1] = self.world.time
         if turn:
             turn.resource.release(turn)

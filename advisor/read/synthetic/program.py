@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from advisor.core.fields import Count, Share, Size, Strict, Time
 
 GPU_WORK = ("kernel", "graph", "upload", "download", "memset", "nccl")
-_ACTIONS = ("do", "host", *GPU_WORK, "sync", "record", "wait", "join", "call", "mpi", "parallel")
+_ACTIONS = ("do", "host", *GPU_WORK, "sync", "record", "wait", "join", "call", "mpi", "parallel", "migrate")
 MAX_ACTIONS = 200_000
 
 
@@ -35,6 +35,7 @@ class Action(Strict):
     parallel: list[Time] | None = Field(
         default=None, min_length=1, description="An OpenMP region, with the work of each thread."
     )
+    migrate: Time | None = Field(default=None, description="Host code that waits for pages of unified memory.")
 
     repeat: Count = Field(default=1, description="Do it this many times.")
     range: str | None = Field(default=None, description="Put each repeat in an NVTX range of this name.")
@@ -63,6 +64,9 @@ class Action(Strict):
     )
     group: Count = Field(default=0, description="An `nccl` is among this many ranks. Default: all.")
     stride: Count = Field(default=1, ge=1, description="The ranks of a `group` lie this far apart.")
+    faults: Time = Field(default=0, description="The kernel also waits this long for pages of unified memory.")
+    page: Count = Field(default=0, description="Which pages those are. Default: others each time.")
+    evicts: bool = Field(default=False, description="As many others have to make room for them.")
     blocks: Count = Field(default=1056, description="The kernel's grid.")
     threads: Count = Field(default=256, description="Its threads per block.")
     registers: Count = Field(default=32, description="Its registers per thread.")

@@ -13,11 +13,14 @@ from advisor.trace import (
     METRICS,
     CallKind,
     Capture,
+    Cause,
     Collectives,
     CommKind,
     Configs,
+    Direction,
     Gpu,
     Messages,
+    Migrations,
     Names,
     OpKind,
     Ops,
@@ -29,10 +32,13 @@ from advisor.trace import (
     StreamKind,
     Streams,
     Trace,
+    Workers,
 )  # fmt: skip
 
 _H100 = Gpu(0, "", "NVIDIA H100 80GB HBM3", "", 132, 64, 32, 65536, 233472, 3, 9.0)
 _METRIC_PERIOD_NS, _MOST_METRIC_SAMPLES = 100_000, 100_000
+_WORKERS, _MIGRATION_STREAM, _MIGRATED_PER_NS = 100, 999, 5
+_STREAM_KINDS = {0: StreamKind.LEGACY, _MIGRATION_STREAM: StreamKind.NON_BLOCKING}
 Stream = tuple[int, int]  # the GPU, and the number on it
 
 
@@ -51,6 +57,20 @@ class Recorder:
     def config_row(self, action: Action, name: int, full_name: str) -> int:
         shape = (action.gpu, action.blocks, action.threads, action.registers, action.shared)
         return self._configs.setdefault((name, self.names.code(full_name), 0, *shape), len(self._configs))
+
+    def add_region(self, start: int, thread: int, work: list[int], function: str | None) -> None:
+        self.rows[Regions].append([len(self.calls), len(work), max(work), sum(work) // len(work), 0, 0])
+        self.rows[Workers] += [[start, start + time, thread + number * _WORKERS] for number, time in enumerate(work)]
+        if function:
+            self.rows[Samples].append([start + work[0] // 2, thread, *self.names.codes([function] * 2).tolist()])
+
+    def add_migration(self, action: Action, start: int, time: int, direction: Direction) -> None:
+        size, stream = action.bytes or time * _MIGRATED_PER_NS, self.stream_row((action.gpu, _MIGRATION_STREAM))
+        address = (action.page or len(self.rows[Ops]) + 2**20) << 32
+        for way, cause in [(direction, Cause.FAULT), *[(Direction.DOWNLOAD, Cause.EVICTION)] * action.evicts]:
+            self.rows[Migrations].append([len(self.rows[Ops]), way, cause, address])
+            copy = [OpKind.COPY, self.names.code("page migration"), stream, -1, size, Direction.MIGRATION, 0, False]
+            self.rows[Ops].append([start, start + time, -1, start, *copy])
 
     def _sampled(self, gpu: int, last: int) -> dict[str, Series]:
         time = np.arange(0, last + 1, max(_METRIC_PERIOD_NS, last // _MOST_METRIC_SAMPLES))
@@ -76,7 +96,7 @@ class Recorder:
             Messages.of(self.rows[Messages]),
         )
         # The program says what communicates, whatever it calls it.
-        calls.kind[messages.call] = CallKind.MPI
+        calls.kind[messages.call[calls.kind[messages.call] != CallKind.IO]] = CallKind.MPI
         unknown = np.setdiff1d(ops.config[ops.kind == OpKind.COLLECTIVE], np.flatnonzero(types.comm))
         types.comm[unknown], types.comm_library[unknown] = CommKind.COLLECTIVE, self.names.code("NCCL")
         trace = Trace(
@@ -86,14 +106,14 @@ class Recorder:
             ops,
             configs,
             types,
-            Streams.of(
-                (gpu, number, StreamKind.BLOCKING if number else StreamKind.LEGACY) for gpu, number in self._streams
-            ),
+            Streams.of((gpu, number, _STREAM_KINDS.get(number, StreamKind.BLOCKING)) for gpu, number in self._streams),
             gpus=[self._gpu(knowledge, number, last) for number in range(self.program.gpus if self._streams else 0)],
             ranges=ranges.take(np.lexsort((-np.arange(len(ranges)), -ranges.end, ranges.start))),
             range_texts=list(self.names.texts),
             messages=messages,
             regions=Regions.of(self.rows[Regions]),
+            workers=Workers.of(self.rows[Workers]),
+            migrations=Migrations.of(self.rows[Migrations]),
             samples=Samples.of(sorted(self.rows[Samples])),
             os_calls=typed_os_calls(knowledge, self.names, *np.array(self.rows[OsCalls], np.int64).reshape(-1, 4).T),
             collectives=Collectives.of(self.rows[Collectives]),

@@ -1,0 +1,99 @@
+import struct
+
+import pytest
+
+import advisor
+from tests.exports import Export, rules_of
+from tests.synthetic import analysed, explain, rows, traces_of
+from tests.traces import explained, unpacked
+
+
+def one_forward_one_backward(stages, batches, slow_stage=None):
+    """Sends do not hold up the stream, as each has one of its own."""
+    programs = []
+    for stage in range(stages):
+        warm = min(stages - stage - 1, batches)
+        order, work = "F" * warm + "FB" * (batches - warm) + "B" * warm, []
+        for place, which in enumerate(order):
+            source, target = (stage - 1, stage + 1) if which == "F" else (stage + 1, stage - 1)
+            name = f"ncclDevKernel_SendRecv({which})"
+            time = (8 if which == "F" else 16) * (1.5 if stage == slow_stage else 1)
+            work += [{"nccl": "200us", "peer": source, "name": name}] * (0 <= source < stages)
+            work += [{"kernel": f"{time}ms", "name": which}]
+            if 0 <= target < stages:
+                side = {"stream": 2 + (which == "B")}
+                work += [{"record": f"e{place}"}, {"wait": f"e{place}", **side}]
+                work += [{"nccl": "200us", "peer": target, "name": name, **side}]
+        programs.append({"rank": stage, "do": work})
+    return [{"repeat": 6, "range": "step", "do": [*programs, {"sync": "device"}]}]
+
+
+def test_the_idle_third_of_a_pipeline_is_its_bubble():
+    report = explain(one_forward_one_backward(4, 6), ranks=4, event_ids=True)
+    [finding] = report.findings
+    assert ("bubble" in finding.title, finding.subject.rank) == (True, None)
+    halved = explain(one_forward_one_backward(4, 12), ranks=4, event_ids=True).steps.mean_ns / 2
+    assert report.share(finding.saving.estimate_ns) == pytest.approx(1 - halved / report.steps.mean_ns, rel=0.15)
+
+
+def test_unequal_stages_name_the_slowest():
+    report = explain(one_forward_one_backward(4, 12, slow_stage=2), ranks=4, event_ids=True)
+    assert "rank 2 has the most work" in report.findings[0].title
+
+
+def test_a_straggler_among_64_ranks_against_its_twin():
+    def program(extra):
+        layers = {"repeat": 4, "do": [{"kernel": "5ms"}, {"nccl": "100us", "group": 8}]}
+        step = [*extra, layers, {"nccl": "2ms", "group": 8, "stride": 8}, {"sync": "device"}]
+        return [{"repeat": 5, "range": "step", "do": step}]
+
+    traces = traces_of(program([{"host": "10ms", "rank": 37, "range": "load"}]), ranks=64)
+    report, twin = analysed(traces), traces_of(program([]), ranks=64)
+    first = report.findings[0]
+    assert (first.subject.rank, first.subject.range) == (37, "load")
+    saved = 1 - twin[0].capture.last_ns / traces[0].capture.last_ns
+    assert report.share(first.saving.estimate_ns) == pytest.approx(saved, rel=0.05)
+
+
+def test_groups_are_told_apart():
+    step = "{repeat: 4, do: [{kernel: 5ms}, {nccl: 100us, group: 2}]}, {nccl: 2ms, group: 2, stride: 2, bytes: 100MB}"
+    traces = traces_of(f"[{{repeat: 4, range: step, do: [{step}, {{sync: device}}]}}]", ranks=4)
+    found = rows(traces, "SELECT DISTINCT parallelism, round(bus_rate) FROM comms ORDER BY 1", window="auto")
+    assert {row[-2:] for row in found} == {("data", 50), ("tensor", None)}
+
+
+def test_an_old_payload_starts_with_the_size_and_not_the_communicator(tmp_path):
+    ranks = [Export(tmp_path / f"{rank}.sqlite", pid=100 + rank).rank(rank) for rank in range(2)]
+    for rank, export in enumerate(ranks):
+        for start in range(0, 120, 12):
+            computed = start + (10 if rank else 2)
+            payload = struct.pack("<4Q2Q", 1, 2, 16, 32, 1000 * (rank + 1), 0)
+            name = {"textId": export.string("ncclAllReduce"), "binaryData": payload, "domainId": 1}
+            export.range("step", start, start + 12).kernel(start + 0.1, computed, launch=start + 0.05)
+            export.range(None, start + 0.15, start + 0.3, **name)
+            export.kernel(computed, start + 11, "ncclDevKernel_AllReduce", launch=start + 0.2)
+            export.call("cudaDeviceSynchronize_v3020", start + 0.4, start + 11.01)
+    first = ranks[0].explain(ranks[1]).findings[0]
+    assert (first.rule, first.subject.rank) == ("collective-straggler", 1)
+    sizes = advisor.explain([export.path for export in ranks]).query("SELECT DISTINCT bytes FROM comms")
+    assert sorted(sizes["bytes"]) == [1000, 2000]
+
+
+@pytest.mark.parametrize(
+    ("name", "title"),
+    [
+        ("ddp", "Reducing the gradients outlasts the backward pass"),
+        ("by_hand", "Gradients are reduced after the backward pass"),
+        ("fsdp", "The all-gather of each layer's parameters"),
+        ("offload", "parameters come from the CPU"),
+    ],
+)
+def test_recorded_kinds_of_parallelism(name, title):
+    assert any(title in finding.title for finding in explained(name).findings)
+    assert ("parameter-offload" in rules_of(explained(name))) == (name == "offload")
+
+
+def test_a_query_across_ranks():
+    sql = "SELECT count(DISTINCT rank) AS ranks, max(bytes) AS size, min(group_ranks) AS members FROM comms"
+    [row] = advisor.explain(unpacked("by_hand")).query(sql, across_ranks=True).itertuples(index=False)
+    assert tuple(row) == (2, 4 * 1024 * 1024, "0, 1")

@@ -1,0 +1,147 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import advisor
+from advisor.read.pytorch import stream
+from tests.exports import rules_of
+from tests.pytorch_traces import TorchTrace
+from tests.traces import explained, unpacked
+
+SECRET = "hf_NotForAnyOutput"
+
+
+@pytest.fixture
+def trace(tmp_path):
+    return TorchTrace(tmp_path / "trace.json").stalled_steps()
+
+
+def test_a_finding_names_the_operator_the_module_and_the_line(trace):
+    report = trace.explain()
+    subject = report.findings[0].subject
+    assert (report.steps.count, rules_of(report)) == (6, ["host-stall"])
+    assert (subject.operator, subject.module, subject.function) == (
+        "aten::nonzero",
+        "Encoder",
+        "tokenize (model.py:12)",
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("t.json.gz", "utf-8"), ("t.json", "utf-8-sig"), ("t.json", "utf-16"), ("t.txt", "utf-8")]
+)
+def test_however_it_was_saved(trace, name, encoding):
+    expected = trace.explain().findings
+    trace.path = trace.path.with_name(name)
+    assert advisor.explain(trace.write(encoding=encoding)).report.findings == expected
+
+
+@pytest.mark.parametrize("piece", [64, 1000])
+def test_pieces_may_end_anywhere(trace, monkeypatch, piece):
+    trace.operator('aten::odd"}, {"name', 1, 2)
+    expected = trace.explain()
+    monkeypatch.setattr(stream, "PIECE_BYTES", piece)
+    assert trace.explain() == expected
+
+
+def test_the_categories_of_2021(trace):
+    expected = trace.explain().findings[0].saving
+    old = {"cpu_op": "Operator", "user_annotation": "Operator", "cuda_runtime": "Runtime", "kernel": "Kernel"}
+    for event in trace.events:
+        event["cat"] = old.get(event["cat"], event["cat"])
+    assert trace.explain().findings[0].saving == expected
+
+
+def test_work_that_was_launched_before_the_recording(trace):
+    trace.event("kernel", "earlier", 0.1, 2, tid=7, pid=0, args={"device": 0, "stream": 7, "correlation": 0})
+    report = trace.explain()
+    assert (report.warnings, rules_of(report)) == ([], ["host-stall"])
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda text: text[: len(text) // 2], r"trace\.json:\d+:\d+: the file ends here"),
+        (lambda text: text.replace('"stream": 7', '"stream": N/A', 1), r":\d+:\d+: .*N/A where a number belongs"),
+        (lambda text: text.replace("model.py", "C:\\code\\model.py"), "backslashes of a Windows path"),
+        (lambda text: '{"model": "not a trace"}', "no list of traceEvents"),
+        (lambda text: '{"traceEvents": []}', "holds no operators"),
+    ],
+)
+def test_a_broken_file_gets_the_place_and_the_cause(trace, spoil, message):
+    with pytest.raises(advisor.AdvisorError, match=message):
+        advisor.explain(trace.write(spoil(trace.text)))
+
+
+def test_a_cut_gzip_file(trace):
+    trace.path = trace.path.with_suffix(".json.gz")
+    trace.path.write_bytes(trace.write().read_bytes()[:-200])
+    with pytest.raises(advisor.AdvisorError, match="cut short"):
+        advisor.explain(trace.path)
+
+
+def test_a_saved_report_is_told_from_a_trace(trace, run_advisor):
+    run_advisor("explain", trace.write(), "-o", "saved.json")
+    assert run_advisor("explain", "saved.json").stdout == run_advisor("explain", trace.path).stdout
+    assert "holds no events" in run_advisor("query", "saved.json", "SELECT 1").stderr
+
+
+@pytest.mark.parametrize("command", [["doctor"], *(["explain", "--format", f] for f in ("text", "json", "html"))])
+def test_no_key_of_the_header_reaches_an_output(trace, run_advisor, command):
+    trace.header |= {"metadata": {"HF_TOKEN": SECRET}, "traceName": SECRET, "host_name": SECRET}
+    result = run_advisor(*command, trace.write())
+    assert result.exit_code == 0
+    assert SECRET not in result.output
+    assert "nsys " not in result.output
+
+
+def test_an_amd_gpu_gets_its_own_words(tmp_path, run_advisor):
+    trace = TorchTrace(tmp_path / "trace.json", {"id": 0, "name": "AMD Instinct MI300X", "numSms": 304}, api="hip")
+    for step in range(4):
+        trace.event("user_annotation", f"ProfilerStep#{step}", 10 * step, 10 * step + 10)
+        for launch in range(200):
+            trace.kernel("add", 10 * step + 0.03 + launch / 20, 10 * step + 0.032 + launch / 20)
+    text = " ".join(run_advisor("explain", trace.write()).stdout.split())
+    assert "HIP graph" in text
+    assert not any(word in text for word in ("CUDA", "Nsight", "nsys"))
+
+
+@pytest.mark.parametrize(
+    ("waiver", "waived"),
+    [
+        ({"operator": "aten::nonzero"}, True),
+        ({"module": "Encoder"}, True),
+        ({"function": "tokenize*"}, True),
+        ({"operator": "aten::mm"}, False),
+        ({"module": "Encoder", "until": "2020-01-01"}, False),
+    ],
+)
+def test_waivers_name_code_and_expire(trace, tmp_path, waiver, waived):
+    config = tmp_path / "advisor.yaml"
+    config.write_text(json.dumps({"waivers": [{"rule": "host-stall", "reason": "known", **waiver}]}))
+    report = advisor.explain(trace.write(), config=config).report
+    assert ("host-stall" not in rules_of(report)) == waived
+    assert any("ended on 2020-01-01" in warning for warning in report.warnings) == ("until" in waiver)
+
+
+def test_a_backward_operator_has_the_module_of_its_forward_one():
+    frame = advisor.explain(unpacked("small_llama")).query(
+        "SELECT b.module, f.name, f.shapes FROM operators b JOIN operators f ON f.id = b.forward"
+        " WHERE b.name = 'MmBackward0'"
+    )
+    assert len(frame) > 10
+    assert set(frame["name"]) <= {"aten::linear", "aten::matmul", "aten::mm"}
+    assert frame["module"].str.endswith("Linear").all()
+    assert frame["shapes"].str.contains("1024").all()
+
+
+def test_the_profilers_cost_is_stated(run_advisor):
+    report = explained("small_llama")
+    assert 0.2 < report.share(report.profiler_ns) < 0.7
+    Path("saved.json").write_text(report.model_dump_json())
+    assert "Stacks cost most" in " ".join(run_advisor("explain", "saved.json").stdout.split())
+
+
+def test_a_folder_of_traces_is_one_job():
+    assert [rank.rank for rank in advisor.explain(unpacked("ddp")[0].parent).report.ranks] == [0, 1]
