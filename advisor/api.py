@@ -10,6 +10,7 @@ from advisor.core.errors import AdvisorError, did_you_mean
 from advisor.core.units import parse_percent
 from advisor.engine.analysis import analyse
 from advisor.engine.query import check_query, query_across_ranks, query_run
+from advisor.engine.what_if import check_speed, what_if
 from advisor.execute.run import open_run
 from advisor.knowledge.files import built_in_knowledge
 from advisor.knowledge.model import Knowledge
@@ -17,7 +18,10 @@ from advisor.ncu.profiles import read_profiles
 from advisor.read.formats import is_saved_report
 from advisor.read.reader import Progress, silent
 from advisor.report.model import Report
+from advisor.report.record import Record
 from advisor.report.store import read_report, to_json
+from advisor.report.summary import TABLES as SUMMARY_TABLES
+from advisor.report.summary import Cost, Holder, Product, Summary, Transfer, WhatIf
 from advisor.rules.config import Settings, load_settings
 from advisor.summarize.excerpt import with_excerpt
 from advisor.tables.catalog import TABLES
@@ -29,6 +33,7 @@ if TYPE_CHECKING:
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
+_ROW_TYPES: dict[str, type[Cost]] = {"transfers": Transfer, "products": Product}
 _FINDING_COLUMNS = [
     "rule",
     "title",
@@ -56,6 +61,18 @@ def analyse_files(
         return with_excerpt(run, report) if excerpt else report
 
 
+def what_if_in_files(
+    speeds: Mapping[str, float], paths: Sequence[Path], window: str, knowledge: Knowledge, nsys: Path | None,
+    scheduler: str | None = None, progress: Progress = silent,
+) -> WhatIf:  # fmt: skip
+    if not speeds:
+        raise AdvisorError('Give at least one speed, such as {"gpu": 2}.')
+    for what, factor in speeds.items():
+        check_speed(what, factor)
+    with open_run(paths, window, knowledge, nsys, scheduler, progress) as run:
+        return what_if(run, speeds)
+
+
 def saved_report(paths: Sequence[Path], reanalysed_by: Mapping[str, object]) -> Report | None:
     """The report, if `paths` is one that was saved as JSON. `reanalysed_by` are flags that need the recording."""
     if len(paths) != 1 or not is_saved_report(paths[0]):
@@ -68,6 +85,13 @@ def saved_report(paths: Sequence[Path], reanalysed_by: Mapping[str, object]) -> 
     return report
 
 
+def _frame(rows: Sequence[Record], kind: type[Record]) -> "pd.DataFrame":
+    import pandas as pd
+
+    columns = [name for name in (*kind.model_fields, *kind.model_computed_fields) if name != "example"]
+    return pd.DataFrame([row.model_dump() for row in rows], columns=columns)
+
+
 class Explanation:
     """What `explain` returns. `report` has the fields of the JSON report."""
 
@@ -75,7 +99,8 @@ class Explanation:
         self, report: Report, paths: Sequence[Path], window: str, nsys: Path | None, knowledge: Knowledge | None = None
     ) -> None:
         self.report, files = report, [path.absolute() for path in paths]
-        self._open_run = partial(open_run, files, window, knowledge or built_in_knowledge(), nsys)
+        self._recording = (files, window, knowledge or built_in_knowledge(), nsys)
+        self._open_run = partial(open_run, *self._recording)
 
     @cached_property
     def findings(self) -> "pd.DataFrame":
@@ -89,6 +114,17 @@ class Explanation:
         return pd.DataFrame(rows, columns=_FINDING_COLUMNS).astype(
             dict.fromkeys(("estimate_ns", "low_ns", "high_ns", "rank"), "Int64")
         )
+
+    @cached_property
+    def summary(self) -> "dict[str, pd.DataFrame]":
+        """The tables of `advisor summary`, by the names that they have in JSON."""
+        summary = self.report.summary or Summary()
+        tables = {name: _frame(getattr(summary, name), _ROW_TYPES.get(name, Cost)) for name in SUMMARY_TABLES}
+        return {**tables, "memory": _frame(summary.memory.holders if summary.memory else [], Holder)}
+
+    def what_if(self, speeds: Mapping[str, float]) -> WhatIf:
+        """The answer of `advisor what-if`, as in `what_if({"gpu": 2, "host": 0.5})`. It reads the reports again."""
+        return what_if_in_files(speeds, *self._recording)
 
     def table(self, name: str) -> "pd.DataFrame":
         """One of the tables that rules see, with the rows of all ranks."""

@@ -272,6 +272,16 @@ class Operands(Columns):
 
 
 @dataclass
+class Arithmetic(Columns):
+    """The operators whose work follows from their shapes, sorted by `range`."""
+
+    range: Ints
+    flops: Ints
+    bytes: Ints  # of its inputs and results, each moved once
+    precision: Ints  # of its first input
+
+
+@dataclass
 class Collectives(Columns):
     """What is known of the operations that communicate, sorted by `op`. Zero stands for unknown."""
 
@@ -471,6 +481,7 @@ class Trace:
     os_calls: OsCalls = field(default_factory=lambda: OsCalls.of([]))
     overheads: Overheads = field(default_factory=lambda: Overheads.of([]))
     operands: Operands = field(default_factory=lambda: Operands.of([]))
+    arithmetic: Arithmetic = field(default_factory=lambda: Arithmetic.of([]))
     frames: Ranges = field(default_factory=lambda: Ranges.of([]))  # `text` is a name's code, and `kind` a FrameKind
     collectives: Collectives = field(default_factory=lambda: Collectives.of([]))
     allocations: Allocations = field(default_factory=lambda: Allocations.of([]))

@@ -16,6 +16,8 @@ from advisor.cli.query import query
 from advisor.cli.record import record
 from advisor.cli.rules import rules
 from advisor.cli.shared import complain
+from advisor.cli.summary import summary
+from advisor.cli.what_if import what_if
 from advisor.core.allocator import tune_memory
 from advisor.core.errors import AdvisorError
 
@@ -52,6 +54,8 @@ def advisor() -> None:
 
 
 advisor.add_command(explain)
+advisor.add_command(summary)
+advisor.add_command(what_if)
 advisor.add_command(query)
 advisor.add_command(rules)
 advisor.add_command(completion)

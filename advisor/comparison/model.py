@@ -7,7 +7,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from advisor.report.model import SCHEMA, Finding, Record, Report, Saving
+from advisor.report.model import Finding, Report, Saving
+from advisor.report.record import Record, Versioned
 
 State = Literal["new", "grown", "shrunk", "gone", "unchanged", "not compared"]
 Outcome = Literal["slower", "faster", "unchanged", "unclear", "not comparable"]
@@ -62,8 +63,7 @@ class Pair(Record):
         return [change for change in self.findings if change.state in states]
 
 
-class ComparisonReport(Record):
-    schema_: int = Field(default=SCHEMA, alias="schema")
+class ComparisonReport(Versioned):
     status: int = 0  # the exit status
     gate: str = ""
     fail_above: float | None = None

@@ -39,6 +39,7 @@ class OpFacts(Columns):
     entry: Ints  # the task that its edges lead to: its own or, for a collective, its arrival
     queue: Ints  # its stream; background threads have streams of their own
     engine: Ints  # also where nothing shared that in the recording
+    kind: Ints
     repeats: Mask  # It is the same kernel, or kind of copy, as the one before.
 
 
@@ -122,7 +123,9 @@ class _Builder:
         return Stretch(
             Graph(tasks, TimedEdges.fitted(tasks, edges), participants.take(participants.comm >= 0)),
             NodeFacts(self.nodes.thread, _within(self.nodes.previous, self.node_rows), self.barrier),
-            OpFacts(self.launcher, self.entry.astype(np.int32), self.queue, engine, np.diff(what, prepend=-1) == 0),
+            OpFacts(
+                self.launcher, self.entry.astype(np.int32), self.queue, engine, ops.kind, np.diff(what, prepend=-1) == 0
+            ),
         )
 
     def _comms(self) -> tuple[Ints, Ints]:

@@ -15,6 +15,7 @@ from advisor.ncu.profiles import KernelProfile
 from advisor.report.model import TOTALS_KEPT, Report, Setup, Skipped, Total, Verdict
 from advisor.report.verdict import is_healthy, verdict_of
 from advisor.rules.config import Settings
+from advisor.summarize.summary import mean_summary
 
 _SEVERITIES = ("error", "warning", "info")
 
@@ -35,7 +36,7 @@ def analyse(run: Run, settings: Settings, profiles: Sequence[KernelProfile] = ()
         "profiler_removed": bool(ranks[0].capture.profiler.costs.launch),
         "to_see_the_waits": ranks[0].to_see_the_waits,
     }
-    replayer = Replayer(run, ranks, window_ns)
+    replayer = Replayer(run, [rank.model for rank in ranks], window_ns)
     writer, pricer = Writer(ranks, run_facts, config.waivers, window_ns), Pricer(replayer)
     report.profiler_ns = replayer.profiler_ns
     candidates = writer.candidates(rule_set.rules)
@@ -159,6 +160,7 @@ def _describe(run: Run, ranks: Sequence[RankResult], floor: float) -> Report:
         kernels=_on_mean_rank(kernels),
         ranges=_on_mean_rank([rank.ranges for rank in ranks]),
         ranks=[rank.working for rank in ranks],
+        summary=mean_summary([rank.summary for rank in ranks]),
     )
 
 

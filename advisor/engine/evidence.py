@@ -5,7 +5,7 @@ import numpy as np
 from advisor.core.arrays import Ints, is_sorted
 from advisor.core.text import plural, shorten
 from advisor.engine.selection import Selection
-from advisor.report.model import Evidence
+from advisor.report.record import Evidence
 from advisor.tables.schema import Source
 
 SPANS_KEPT = 10

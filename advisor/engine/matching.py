@@ -16,7 +16,7 @@ from advisor.engine.selection import Selection, read_rows
 from advisor.ncu.profiles import KernelProfile
 from advisor.replay.edits import Change
 from advisor.replay.model import Model
-from advisor.report.model import Evidence
+from advisor.report.record import Evidence
 from advisor.rules.config import Waiver
 from advisor.rules.loader import LoadedRule
 from advisor.rules.model import BOUNDS, Bound

@@ -19,6 +19,7 @@ from advisor.rules.model import Bound
 from advisor.summarize import totals
 from advisor.summarize.breakdown import breakdowns, phase_summaries
 from advisor.summarize.rank import RankSummary
+from advisor.summarize.summary import summary_of
 from advisor.tables.catalog import Catalog
 from advisor.tables.schema import Source
 
@@ -106,6 +107,7 @@ class RankTask:
             lost_gpu_events=lost,
             ended_early="computing" not in has,
             phases=phase_summaries(timeline),
+            summary=summary_of(source.events, list(model.units.values())),
             profiled={profile.name for profile in profiles.values()},
             not_checked=not_checked,
             inapplicable=inapplicable,

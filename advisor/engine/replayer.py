@@ -1,18 +1,16 @@
 """Replays the whole run, on its workers."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from advisor.engine.matching import GroupKey
-from advisor.engine.rank import RankResult
 from advisor.execute.run import Run
-from advisor.replay.model import JointUnit, Model
+from advisor.replay.model import KINDS_OF_WORK, JointUnit, Model
 from advisor.replay.sampling import total_gain
-from advisor.rules.model import Bound
 
-Plan = tuple[GroupKey, Bound]
+Plan = Hashable  # the key of some changes in the ranks' models
 Scenario = frozenset[Plan]
 
 
@@ -21,27 +19,43 @@ class _Party:
     """Ranks that are replayed together: all, if they wait for each other, or else one."""
 
     source: str
-    models: list[Model[Plan]]
+    models: list[Model[Any]]
     units: dict[int, JointUnit]
     slack: int  # how much sooner it is done than the slowest
 
 
 class Replayer:
-    def __init__(self, run: Run, ranks: Sequence[RankResult], window_ns: int) -> None:
+    def __init__(self, run: Run, ranks: Sequence[Model[Any]], window_ns: int) -> None:
         self._workers, self.window_ns = run.workers, window_ns
         self._saved: dict[tuple[Scenario, bool], int] = {}
         if run.ranks_meet:
             self._parties = [_party(run, ranks, list(range(len(ranks))), slack=0)]
         else:
-            longest = max(rank.model.length for rank in ranks)
-            self._parties = [_party(run, ranks, [row], longest - rank.model.length) for row, rank in enumerate(ranks)]
+            longest = max(rank.length for rank in ranks)
+            self._parties = [_party(run, ranks, [row], longest - rank.length) for row, rank in enumerate(ranks)]
         self.has_inferred_edges = any(
             unit.has_inferred_edges for party in self._parties for unit in party.units.values()
         )
         self.profiler_ns = min(min(_profiler_cost(party) + party.slack for party in self._parties), window_ns * 9 // 10)
 
     def replay(self, scenarios: Sequence[Scenario], *, observed_only: bool = False) -> list[int]:
-        """The saving of each. Each round trip to the workers takes all the scenarios that it can."""
+        """The saving of each fix."""
+        return [max(ns, 0) for ns in self.gains(scenarios, observed_only=observed_only)]
+
+    def bounds(self, scenario: Scenario) -> dict[str, float]:
+        """The shares of the critical path that each kind of work has with these changes."""
+        paths = []
+        for party in self._parties:
+            changes = [model.changes(list(scenario)) for model in party.models]
+            jobs = [(joint, changes) for joint in party.units.values()]
+            paths.append(sum(self._workers.map("Replaying", JointUnit.critical_path, jobs, [party.source] * len(jobs))))
+        longest = max(map(np.asarray, paths), key=np.sum)
+        return {
+            kind: round(float(ns / longest.sum()), 3) for kind, ns in zip(KINDS_OF_WORK, longest, strict=True) if ns
+        }
+
+    def gains(self, scenarios: Sequence[Scenario], *, observed_only: bool = False) -> list[int]:
+        """Negative for a loss. Each round trip to the workers takes all the scenarios that it can."""
         observed_only &= self.has_inferred_edges
         if new := [one for one in dict.fromkeys(scenarios) if (one, observed_only) not in self._saved]:
             saved = self._savings([sorted(scenario, key=repr) for scenario in new], observed_only)
@@ -75,7 +89,7 @@ class Replayer:
             for party, own, own_weights in zip(self._parties, gains, weights, strict=True)
         ]
         in_window = np.min(by_party, axis=0) * (self.window_ns / (self.window_ns - self.profiler_ns))
-        saved: list[int] = np.clip(in_window, 0, self.window_ns).astype(np.int64).tolist()
+        saved: list[int] = np.minimum(in_window, self.window_ns).astype(np.int64).tolist()
         return saved
 
 
@@ -88,8 +102,8 @@ def _profiler_cost(party: _Party) -> int:
     )
 
 
-def _party(run: Run, ranks: Sequence[RankResult], rows: list[int], slack: int) -> _Party:
-    models, first_comm = [ranks[row].model for row in rows], run.first_comm[rows]
+def _party(run: Run, ranks: Sequence[Model[Any]], rows: list[int], slack: int) -> _Party:
+    models, first_comm = [ranks[row] for row in rows], run.first_comm[rows]
     units = {}
     for unit in models[0].units:
         own = [model.units[unit] for model in models]
@@ -97,4 +111,4 @@ def _party(run: Run, ranks: Sequence[RankResult], rows: list[int], slack: int) -
             [one.stretch.graph.participants.comm + first for one, first in zip(own, first_comm, strict=True)]
         )
         units[unit] = JointUnit(own, first_comm.tolist(), run.shift[rows].tolist(), run.sync_points.among(comms))
-    return _Party(ranks[rows[0]].capture.source, models, units, slack)
+    return _Party(run.members[rows[0]].capture.source, models, units, slack)

@@ -110,6 +110,12 @@ class Vendor(Named):
     words: dict[str, str] = Field(default={}, description="What its users say in place of the built-in rules' words.")
 
 
+class Formula(Entry):
+    formula: Literal[
+        "product", "product_with_bias", "convolution", "convolution_backward", "attention", "attention_backward"
+    ] = Field(description="Its inputs are those of `aten::mm`, `addmm`, `convolution` or a fused attention.")
+
+
 class DataType(Named):
     bytes: Count = Field(ge=1, description="The size of one element.")
 
@@ -155,6 +161,7 @@ class Knowledge(Strict):
     library_domains: list[Entry] = Field(default=[], description="NVTX domains that are not the program's own.")
     installed_code: list[Entry] = Field(default=[], description="Python files that are not the program's own, by path.")
     operations: list[Operation] = Field(default=[], description="A collective's `operation`, by any name that it has.")
+    arithmetic: list[Formula] = Field(default=[], description="How an operator's FLOPs follow from its shapes.")
     types: list[DataType] = Field(default=[], description="The types of tensors' elements, as frameworks spell them.")
     vendors: list[Vendor] = Field(default=[], description="The GPUs' maker, by a call's, a kernel's or a GPU's name.")
     links: list[Link] = Field(default=[], description="Links between host and GPU.")

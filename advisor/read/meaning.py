@@ -9,6 +9,7 @@ import numpy as np
 from advisor.core.arrays import Ints, Mask, gather, pick, sparse_zeros
 from advisor.core.intervals import Spans
 from advisor.knowledge.model import Call, GpuModel, Knowledge, Named, Vendor, first_matches
+from advisor.read.arithmetic import count_arithmetic
 from advisor.read.collectives import describe_collectives
 from advisor.read.plausibility import drop_impossible_rows
 from advisor.trace import (
@@ -130,6 +131,7 @@ def complete(knowledge: Knowledge, trace: Trace, framework: str = "") -> Trace:
     _label_functions(knowledge, trace)
     _fold_test_loops(trace)
     describe_collectives(knowledge, trace)
+    count_arithmetic(knowledge, trace)
     _mark_blocking_copies(trace)
     _mark_graph_capture(trace.calls, ops.call)
     return trace

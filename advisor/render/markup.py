@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from advisor.core.text import plural, printable, shorten
 from advisor.core.units import format_share, format_time
 from advisor.render import phrases
+from advisor.render.summary_tables import top_lines
 
 MAX_CHARACTERS = 60_000  # GitHub takes 65,536, and `advisor comment` adds a marker.
 _SPECIAL = re.compile(r"[\\`*\[\]|~$]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])")
@@ -49,7 +50,7 @@ def environment() -> Environment:
         keep_trailing_newline=True,
     )
     markdown.filters.update(md=inline, code=code, fenced=fenced, time=format_time, percent=format_share, plural=plural)
-    markdown.globals["phrases"] = phrases
+    markdown.globals.update(phrases=phrases, top_lines=top_lines)
     return markdown
 
 

@@ -5,7 +5,8 @@ from pathlib import PureWindowsPath
 
 from advisor.core.text import plural, shorten
 from advisor.core.units import format_share, format_span, format_time, format_time_range
-from advisor.report.model import Breakdown, Evidence, Finding, Report, Saving
+from advisor.report.model import Breakdown, Finding, Report, Saving
+from advisor.report.record import Evidence
 from advisor.report.verdict import verdict_of
 
 _ROWS_SHOWN, _SPANS_SHOWN, _NOTICEABLE_COST = 8, 3, 0.03

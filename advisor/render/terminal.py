@@ -8,6 +8,7 @@ from rich.text import Text
 from advisor.core.text import plural
 from advisor.render import phrases
 from advisor.render.console import as_plain_text, command, paragraph, paragraphs, styled
+from advisor.render.summary_tables import top_lines
 from advisor.report.model import Breakdown, Finding, Report
 
 _COLUMN, _BAR = 13, 20
@@ -34,6 +35,7 @@ def show_report(console: Console, report: Report) -> None:
     paragraph(console, "Window", phrases.window_line(report), _COLUMN)
     _show_breakdown(console, report)
     paragraphs(console, "Phases", phrases.phase_lines(report), _COLUMN)
+    paragraphs(console, "GPU time", top_lines(report), _COLUMN)
     for place, finding in enumerate(report.findings, 1):
         console.print()
         _show_finding(console, report, place, finding)

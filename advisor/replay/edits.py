@@ -14,6 +14,7 @@ from advisor.derive.stretch import Stretch
 
 Action = Literal[
     "scale",
+    "multiply",  # Unlike those of fixes, such factors compound.
     "level",
     "start_sooner",
     "remove",
@@ -99,6 +100,8 @@ class _Editor:
                     np.minimum(self.kept[tasks], for_tasks),
                     np.maximum(self.slowed[tasks], for_tasks),
                 )
+            case "multiply":
+                self.slowed[tasks] *= for_tasks
             case "level":
                 self.cut[tasks] = np.maximum(self.cut[tasks], for_tasks)
             case "start_sooner":

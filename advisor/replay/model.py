@@ -6,18 +6,21 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from advisor.core.arrays import NEVER, Floats, Ints, Mask, group, is_sorted
+from advisor.core.arrays import NEVER, Floats, Ints, Mask, group, is_sorted, total_by
 from advisor.core.intervals import Spans
 from advisor.derive.collectives.sync_points import SyncPoints
-from advisor.derive.dependencies.graph import GAP, SUBMIT, TASKS_OF_A_NODE, Tasks, joined
+from advisor.derive.dependencies.graph import GAP, SUBMIT, TASKS_OF_A_NODE, Graph, Tasks, critical_times, joined
 from advisor.derive.events import EventIndex
 from advisor.derive.stretch import Stretch, stretch_of
 from advisor.derive.timeline import Timeline
 from advisor.replay.edits import CUTS, Change, edited
 from advisor.replay.longest_path import task_ends
 from advisor.replay.sampling import choose, own_sample
+from advisor.trace import OpKind
 
 Key = TypeVar("Key")
+KINDS_OF_WORK = ("host", "kernels", "copies", "communication")
+_WORK_OF_OPS = np.array([{OpKind.COPY: 2, OpKind.COLLECTIVE: 3}.get(kind, 1) for kind in OpKind])
 
 
 @dataclass
@@ -87,10 +90,27 @@ class JointUnit:
 
     def gains(self, scenarios: Sequence[Sequence[Sequence[Change]]], observed_only: bool) -> list[int]:
         """How much sooner it ends with each scenario's changes to each rank. What the run-up gains does not count."""
-        recorded, _ = self._lengths([[]] * len(self.units), observed_only)
+        recorded, recorded_work = self._lengths([[]] * len(self.units), observed_only)
         # A host that is ahead has that lead once, and not in each unit. So no unit gets shorter than the host's work.
         lengths = (self._lengths(changes, observed_only) for changes in scenarios)
-        return [recorded - max(length, min(host_work, recorded)) for length, host_work in lengths]
+        return [
+            recorded - max(length, min(host_work, recorded + max(host_work - recorded_work, 0)))
+            for length, host_work in lengths
+        ]
+
+    def critical_path(self, changes: Sequence[Sequence[Change]]) -> Ints:
+        """Its time in each of KINDS_OF_WORK."""
+        graphs, graph, run_up = self._edited(changes)
+        ends, kinds = task_ends(graph), []
+        for unit, own in zip(self.units, graphs, strict=True):
+            kind, ops = np.zeros(len(own.tasks), np.int64), unit.stretch.ops
+            kind[TASKS_OF_A_NODE * len(unit.stretch.nodes) :] = KINDS_OF_WORK.index("kernels")
+            kind[np.arange(len(ops)) + TASKS_OF_A_NODE * len(unit.stretch.nodes)] = _WORK_OF_OPS[ops.kind]
+            kind[own.participants.transfer] = KINDS_OF_WORK.index("communication")
+            kinds.append(kind)
+        begun = int(ends[run_up].max() if len(run_up) else graph.tasks.start[graph.tasks.event >= 0].min())
+        path, _, time = critical_times(graph, begun, -NEVER, ends)
+        return total_by(np.concatenate(kinds).take(path, mode="clip"), time, len(KINDS_OF_WORK))
 
     def profiler_cost(self) -> int:
         recorded = []
@@ -102,16 +122,17 @@ class JointUnit:
         with_it, _ = replace(self, units=recorded)._lengths(unchanged, observed_only=False)
         return with_it - min(max(self._lengths(unchanged, observed_only=False)), with_it)
 
-    def _lengths(self, changes: Sequence[Sequence[Change]], observed_only: bool) -> tuple[int, int]:
+    def _edited(self, changes: Sequence[Sequence[Change]]) -> tuple[list[Graph], Graph, Ints]:
+        """Each rank's graph, all as one, and the tasks of the run-up in that."""
         graphs = [edited(unit.stretch, own) for unit, own in zip(self.units, changes, strict=True)]
-        graph = (
-            graphs[0]
-            if len(graphs) == 1 and not len(self.points)
-            else joined(graphs, self.first_comm, self.shift, self.points)
-        )
-        ends = np.where(graph.tasks.leads, task_ends(graph, observed_only=observed_only), NEVER)
+        alone = len(graphs) == 1 and not len(self.points)
         firsts = np.cumsum([0, *(len(one.tasks) for one in graphs)])
         run_up = np.concatenate([unit.run_up + first for unit, first in zip(self.units, firsts, strict=False)])
+        return graphs, graphs[0] if alone else joined(graphs, self.first_comm, self.shift, self.points), run_up
+
+    def _lengths(self, changes: Sequence[Sequence[Change]], observed_only: bool) -> tuple[int, int]:
+        graphs, graph, run_up = self._edited(changes)
+        ends = np.where(graph.tasks.leads, task_ends(graph, observed_only=observed_only), NEVER)
         host_work = max(unit.host_work(one.tasks) for unit, one in zip(self.units, graphs, strict=True))
         return int(ends.max(initial=NEVER)) - int(ends[run_up].max(initial=NEVER)), host_work
 
@@ -155,7 +176,7 @@ class _IdsByUnit:
         weight = np.zeros(self._count)
         for change in changes:
             time = (change.amount if change.action in CUTS else self._events.duration(change.ids)) + 1.0
-            if change.action == "scale":
+            if change.action in ("scale", "multiply"):
                 time *= np.abs(1 - change.amount) + 1e-9
             places = self._places(change.ids)
             filled = np.flatnonzero(np.diff(places, append=len(time)))

@@ -5,22 +5,14 @@ Times are integer nanoseconds. In sentences, names stand between backticks.
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from advisor.report.excerpt import Excerpt
+from advisor.report.record import Evidence, Record, Span, Versioned
+from advisor.report.summary import Summary
 
-SCHEMA = 1
 TOTALS_KEPT = 40  # A report lists no more kernels or ranges than this.
 Basis = Literal["steps", "inferred steps", "activity", "range", "times", "all"]
-
-
-class Record(BaseModel):
-    model_config = ConfigDict(defer_build=True, serialize_by_alias=True, validate_by_name=True, allow_inf_nan=False)
-
-
-class Span(Record):
-    start_ns: int
-    end_ns: int
 
 
 class JudgedSpan(Span):
@@ -113,14 +105,6 @@ class Saving(Record):
         return self.low_ns if self.estimate_ns is None else self.estimate_ns
 
 
-class Evidence(Span):
-    label: str = ""
-    rank: int | None = None
-    device: int | None = None
-    stream: int | None = None
-    thread: int | None = None
-
-
 class Advice(Record):
     """One of Nsight Compute's findings about a kernel."""
 
@@ -195,8 +179,7 @@ class Setup(Record):
     profiler: str = "Nsight Systems"
 
 
-class Report(Record):
-    schema_: int = Field(default=SCHEMA, alias="schema")
+class Report(Versioned):
     sources: list[str] = []
     verdict: str = ""  # a sentence, unless there is a sure saving to lead with
     healthy: bool = False
@@ -228,6 +211,7 @@ class Report(Record):
     kernels: list[Total] = []
     ranges: list[Total] = []
     ranks: list[RankSteps] = []
+    summary: Summary | None = None
     excerpt: Excerpt | None = Field(default=None, exclude_if=lambda excerpt: excerpt is None)  # only for HTML
 
     @property

@@ -6,7 +6,8 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from advisor.core.errors import AdvisorError
-from advisor.report.model import SCHEMA, Record, Report
+from advisor.report.model import Report
+from advisor.report.record import SCHEMA, Record
 
 MAX_BYTES = 256 * 2**20
 

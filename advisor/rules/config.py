@@ -97,6 +97,9 @@ class Settings:
     rule_set: RuleSet
     off: list[str]
 
+    def without_rules(self) -> "Settings":
+        return replace(self, off=[*self.rule_set.rules, *(name for name, _ in self.rule_set.broken)])
+
     @property
     def active(self) -> RuleSet:
         rules = {name: rule for name, rule in self.rule_set.rules.items() if name not in self.off}
@@ -144,12 +147,10 @@ def load_settings(
     ]
     for place, name in named:
         if name not in known:
-            raise document.error(
-                place, f"no rule is named {name}. {did_you_mean(name, known)}", at_key=place[0] == "thresholds"
-            )
+            raise document.error(place, _no_rule(name, rule_set), at_key=place[0] == "thresholds")
     for name in ignore:
         if name not in known:
-            raise AdvisorError(f"--ignore {name}: no rule has that name. {did_you_mean(name, known)}")
+            raise AdvisorError(f"--ignore {name}: {_no_rule(name, rule_set)}")
     _override_thresholds(rule_set, config, document)
     off = [
         name
@@ -157,6 +158,12 @@ def load_settings(
         if name in (*config.ignore, *ignore) or (config.select and name not in config.select)
     ]
     return Settings(config.model_copy(update={"window": window or config.window}), rule_set, off)
+
+
+def _no_rule(name: str, rule_set: RuleSet) -> str:
+    for _, error in rule_set.broken:
+        return f"the rule {name} may be in a file that cannot be read: {error}"
+    return f"no rule is named {name}. {did_you_mean(name, rule_set.rules)}"
 
 
 def _override_thresholds(rule_set: RuleSet, config: Config, document: Document) -> None:

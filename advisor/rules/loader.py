@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -109,8 +110,16 @@ def _rule_documents(folders: Sequence[Path], loaded: RuleSet) -> list[Document]:
             else:
                 documents.append(document)
         except (AdvisorError, OSError) as error:
-            loaded.broken.append((path.stem, str(error)))
+            loaded.broken.append((_likely_id(path), str(error)))
     return documents
+
+
+def _likely_id(path: Path) -> str:
+    """Of a file that is no YAML, so that the configuration can still name its rule."""
+    with suppress(OSError), path.open(errors="replace") as file:
+        if found := re.search(r"""^\W?id: *["']?([\w-]+)""", file.read(2**16), re.MULTILINE):
+            return found[1]
+    return path.stem
 
 
 def _check_frameworks(loaded: LoadedRule, knowledge: Knowledge) -> None:

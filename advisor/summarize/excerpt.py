@@ -13,7 +13,8 @@ from advisor.core.text import shorten
 from advisor.derive.timeline import Timeline
 from advisor.execute.run import Run
 from advisor.report.excerpt import Category, Excerpt, Label, Lane, RankExcerpt
-from advisor.report.model import Evidence, Report
+from advisor.report.model import Report
+from advisor.report.record import Evidence
 from advisor.summarize.excerpt_lanes import CATEGORIES, WholeLane, chosen_lanes
 from advisor.summarize.totals import STEPS_KEPT
 

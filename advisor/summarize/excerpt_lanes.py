@@ -12,7 +12,7 @@ from advisor.core.units import format_size, format_time
 from advisor.derive.attribution.ranges import Nesting
 from advisor.derive.timeline import Timeline
 from advisor.report.excerpt import Category, Shows
-from advisor.report.model import Evidence
+from advisor.report.record import Evidence
 from advisor.trace import CallKind, Direction, Effect, Events, Memory, OpKind, RangeKind, Trace
 
 CATEGORIES: tuple[Category, ...] = get_args(Category)

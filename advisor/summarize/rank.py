@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from advisor.report.model import Breakdown, Device, JudgedSpan, Phase, RankSteps, Steps, Total
+from advisor.report.summary import Summary
 from advisor.summarize.totals import KernelUse
 from advisor.trace import Capture
 
@@ -28,3 +29,4 @@ class RankSummary:
     lost_gpu_events: bool
     ended_early: bool
     phases: list[Phase]
+    summary: Summary

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from advisor.core.arrays import Ints, pick, total_by
+from advisor.core.arrays import Ints, find, pick, total_by
 from advisor.tables.schema import (
     FUNCTION,
     MODULE,
@@ -17,6 +17,7 @@ from advisor.tables.schema import (
     choice,
     listed,
     optional,
+    positive,
 )
 from advisor.trace import FrameKind, Ranges
 
@@ -37,6 +38,11 @@ def _operators(source: Source) -> View:
 
 def _operand(name: str, about: str) -> Field[View]:
     return Field(name, "text", about, lambda v: v.t.code.operand(getattr(v.t.trace.operands, name), v.rows))
+
+
+def _counted(v: View, column: str) -> Nullable:
+    arithmetic = v.t.trace.arithmetic
+    return positive(pick(getattr(arithmetic, column), find(arithmetic.range, v.rows), 0))
 
 
 def _gpu_time(v: View) -> Ints:
@@ -66,6 +72,8 @@ OPERATORS = Table(
         _operand("shapes", "Of its inputs, as JSON: `[[8, 4], [4, 2]]`."),
         _operand("types", 'Of its inputs, as JSON: `["float", "float"]`.'),
         _operand("arguments", "The values of the inputs that are no tensors, as JSON."),
+        Field("flops", "integer", "Of a matrix product, convolution or attention.", lambda v: _counted(v, "flops")),
+        Field("moved_bytes", "bytes", "Of its inputs and results, if it is one.", lambda v: _counted(v, "bytes")),
         Field("gpu_ns", "ns", "The time of the operations that it launched itself.", _gpu_time),
         FUNCTION,
         MODULE,

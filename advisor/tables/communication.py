@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from advisor.core.arrays import Floats, Ints, find, pick
-from advisor.derive.collectives.comms import Parallelism
+from advisor.derive.collectives.comms import Parallelism, bus_bytes
 from advisor.tables.schema import (
     ANNOTATED,
     Field,
@@ -21,8 +21,6 @@ from advisor.tables.schema import (
 from advisor.tables.structure import culprit_fields
 from advisor.trace import CommKind
 
-_TO_ALL_OTHERS = ("all_gather", "reduce_scatter", "all_to_all")
-
 
 class _CommView(View):
     @cached_property
@@ -35,10 +33,9 @@ class _CommView(View):
 
     @property
     def bus_rate(self) -> Floats:
-        comms, ranks = self.t.all_comms.take(self.rows), np.maximum(self.group_size, 1)
-        passes = self.t.names.map(comms.operation, lambda name: 2 * (name == "all_reduce") + (name in _TO_ALL_OTHERS))
+        comms = self.t.all_comms.take(self.rows)
         transfer = np.maximum(comms.duration - np.maximum(self.of(self.t.lateness.wait), 0), 1)
-        rate: Floats = comms.bytes / transfer * np.where(passes > 0, passes * (ranks - 1) / ranks, 1)
+        rate: Floats = bus_bytes(comms, self.group_size, self.t.names) / transfer
         return rate
 
     @property

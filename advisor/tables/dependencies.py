@@ -6,7 +6,7 @@ import numpy as np
 
 from advisor.core.arrays import Ints, Mask, find, group, pick, total_by
 from advisor.derive.dependencies.edges import EdgeKind
-from advisor.derive.dependencies.graph import Graph, critical_edges, joined
+from advisor.derive.dependencies.graph import Graph, critical_edges, critical_times, joined
 from advisor.derive.stretch import stretch_of
 from advisor.tables.schema import ANNOTATED, RANK, Choice, Field, Source, Table, View, choice, listed, optional
 
@@ -44,9 +44,8 @@ class _EdgeView(View):
 class _PathView(View):
     def __init__(self, source: Source) -> None:
         graph, window = _graph(source), source.timeline.window
-        path, into = critical_edges(graph)
-        reached = np.clip(np.maximum.accumulate(graph.tasks.end[path]), window.start, window.end)
-        time, event = np.diff(reached, prepend=window.start), graph.tasks.event[path]
+        path, into, time = critical_times(graph, window.start, window.end)
+        event = graph.tasks.event[path]
         time, event, into = time[event >= 0], event[event >= 0], into[event >= 0]
         number, firsts = group(event)
         super().__init__(source, event[firsts])

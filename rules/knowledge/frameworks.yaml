@@ -21,9 +21,10 @@ labels:
   - {matches: '^(?P<name>\w+?)_(?P<line>\d+)_gpu(__red)?(\(|$)'}
   - {matches: '^L_+(?P<name>\w+?)_+(?P<line>\d+)__par_(loop|region)'}
   - {matches: '^(?P<name>[\w:]+).*(\$_omp_fn\$|\._omp_fn\.|\.omp_outlined)'}
+  - {matches: '^(void )?cutlass\w*::(Kernel2?|device_kernel)<(\w+::)*(?P<name>\w+)'}
   - {matches: 'Kokkos::Impl::Parallel\w+<(Kokkos::Impl::\w+<)*(void )?(?P<name>[\w:]+)'}
   - {matches: '^_parallel_(for|reduce)_cuda\w*\(((U?Int\d+|_|CuDeviceArray<[^>]*>|Tuple<[^>]*>), )*(?P<name>[a-z]\w+)'}
-  - {matches: '^(void )?at::native::.*?_kernel\w*<.*?::(?P<name>\w+)(<[^<>]*>)?\(at::TensorIterator'}
+  - {matches: '^(void )?at::native::.*?_kernel\w*<.*?::(?P<name>\w+)(<[\w, :]*>)?\(at::TensorIterator'}
   - {matches: '^(void )?at::native::\w*(elementwise|reduce|multi_tensor_apply)_kernel<.*(::|[ <])(?P<name>\w*Functor\w*|\w+Ops|\w+_functor)<'}
 
 # NVTX domains whose ranges are a library's, and not the program's own.
@@ -36,6 +37,15 @@ installed_code:
   - {matches: '(site|dist)-packages/|/lib/python|^<|torchinductor_|^\w+\.\w+\.\w+$'}
   - {matches: '^(torch\w*|triton|transformers|timm|diffusers|peft|accelerate|datasets|tokenizers|(pytorch_)?lightning\w*)/'}
   - {matches: '^(numpy|scipy|pandas|PIL|cv2|tqdm|einops|deepspeed|megatron|apex|vllm|sglang|flash_attn|xformers|ray|IPython|ipykernel)/'}
+
+# None of these calls another, so no work counts twice.
+arithmetic:
+  - {matches: '^aten::(mm|bmm|_scaled_mm|_int_mm)$', formula: product}
+  - {matches: '^aten::(addmm|baddbmm|_addmm_activation)$', formula: product_with_bias}
+  - {matches: '^aten::convolution$', formula: convolution}
+  - {matches: '^aten::convolution_backward$', formula: convolution_backward}
+  - {matches: '^aten::_scaled_dot_product_(flash|efficient|cudnn)_attention$', formula: attention}
+  - {matches: '^aten::_scaled_dot_product_(flash|efficient|cudnn)_attention_backward$', formula: attention_backward}
 
 types:
   - {name: bf16, bytes: 2, matches: '(?i)bfloat16'}

@@ -31,7 +31,7 @@ class CodeIndex:
         return self._frames(FrameKind.MODULE)
 
     @cached_property
-    def _own(self) -> Nesting:
+    def own_frames(self) -> Nesting:
         return self._frames(FrameKind.OWN)
 
     @cached_property
@@ -90,7 +90,7 @@ class CodeIndex:
     def function_at(self, thread: Ints, start: Ints, end: Ints) -> Ints:
         thread, start, end = self._as_written(thread, start, end)
         if len(self._trace.frames):
-            return pick(self._trace.frames.text, _covering(self._own, thread, start, end), 0)
+            return pick(self._trace.frames.text, _covering(self.own_frames, thread, start, end), 0)
         outermost = pick(self.operators.root, self.operator_at(thread, start, end), -1)
         return self.operand(self._trace.operands.site, outermost)
 

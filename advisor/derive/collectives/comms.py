@@ -9,9 +9,10 @@ from advisor.core.arrays import Columns, Floats, Ints, find, median_by, pick, to
 from advisor.derive.attribution.ranges import RangeIndex
 from advisor.derive.collectives.sync_points import NO_SYNC_POINTS, SyncPoints
 from advisor.derive.steps.window import Window
-from advisor.trace import CallKind, Calls, Effect, Events, Messages, OpKind, Trace
+from advisor.trace import CallKind, Calls, Effect, Events, Messages, Names, OpKind, Trace
 
 _NAMES_COMPARED, _A_MAIN_KERNEL = 64, 0.05
+_PASSES = {"all_reduce": 2, "all_gather": 1, "reduce_scatter": 1, "all_to_all": 1}
 
 
 @dataclass
@@ -107,7 +108,7 @@ class Survey:
     outline: Outline
     kernel_time: int  # in the window, on the mean GPU
     job: frozenset[str]  # the kernels that take most of that
-    progress: Floats  # for each comm, the share of its step's kernel time that was issued before it
+    progress: Floats  # for each comm, the share of its step's kernels that was issued before it
 
 
 @dataclass
@@ -156,6 +157,15 @@ def find_comms(trace: Trace) -> Comms:
 def _free_since(calls: Calls, rows: Ints) -> Ints:
     start = calls.start[rows]
     return np.where(calls.effect[rows] == Effect.POLLS, np.minimum(calls.end[np.maximum(rows - 1, 0)], start), start)
+
+
+def bus_bytes(comms: Comms, ranks: Ints, names: Names) -> Floats:
+    """What passes the busiest link, as nccl-tests counts it. For a group of unknown size, the message itself."""
+    passes = names.map(comms.operation, lambda name: _PASSES.get(name, 0))
+    passing: Floats = comms.bytes.astype(np.float64) * np.where(
+        (passes > 0) & (ranks > 1), passes * (1 - 1 / np.maximum(ranks, 1)), 1
+    )
+    return passing
 
 
 def last_comm_wait(trace: Trace) -> int:
@@ -217,10 +227,13 @@ def _progress(trace: Trace, comms: Comms, window: Window) -> Floats:
     if not (comms.op >= 0).any() or not len(window.step_starts):
         return np.ones(len(comms))
     ops = trace.ops
-    before = np.r_[0, np.cumsum(ops.kernel_time * (ops.kind != OpKind.COLLECTIVE))]
-    edges = before[np.searchsorted(ops.issued, np.r_[window.step_starts, window.host_end])]
+    computes, progress = ops.kernel_time * (ops.kind != OpKind.COLLECTIVE), np.zeros(len(comms))
     step = np.maximum(window.step_at(ops.issued[comms.op]), 0)
-    progress: Floats = (before[comms.op] - edges[step]) / np.maximum(np.diff(edges)[step], 1)
+    # By time alone one stalled kernel would mislead, and by count alone an optimizer that loops.
+    for weight in (computes, computes > 0):
+        before = np.r_[0, np.cumsum(weight)]
+        edges = before[np.searchsorted(ops.issued, np.r_[window.step_starts, window.host_end])]
+        progress = np.maximum(progress, (before[comms.op] - edges[step]) / np.maximum(np.diff(edges)[step], 1))
     return progress
 
 

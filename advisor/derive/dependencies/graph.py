@@ -130,10 +130,10 @@ def _moved(graph: Graph, first_task: int, first_engine: int, first_comm: int, sh
     )
 
 
-def critical_edges(graph: Graph) -> tuple[Ints, Ints]:
-    """The tasks on the recording's longest path, in order, and the edge into each; -1 for the first."""
-    tasks, edges = graph.tasks, graph.edges
-    slack = tasks.start[edges.target] - tasks.end[edges.source]
+def critical_edges(graph: Graph, ends: Ints | None = None) -> tuple[Ints, Ints]:
+    """The tasks on the longest path, in order, and the edge into each; -1 for the first. `ends` are a replay's."""
+    tasks, edges = graph.tasks if ends is None else replace(graph.tasks, end=ends), graph.edges
+    slack = tasks.start[edges.target] - tasks.end[edges.source] if ends is None else -ends[edges.source] - edges.lag
     binding = np.flatnonzero(slack == least_slack(edges, slack, len(tasks))[edges.target])
     into = np.full(len(tasks), -1)
     into[edges.target[binding]] = (
@@ -149,3 +149,10 @@ def critical_edges(graph: Graph) -> tuple[Ints, Ints]:
         task = int(source[run_start[task]])
     path = np.concatenate(runs[::-1])
     return path, into[path]
+
+
+def critical_times(graph: Graph, start: int, end: int, ends: Ints | None = None) -> tuple[Ints, Ints, Ints]:
+    """The same, with each task's part of the time between `start` and `end`. That holds the lag before it."""
+    path, into = critical_edges(graph, ends)
+    reached = np.clip(np.maximum.accumulate((graph.tasks.end if ends is None else ends)[path]), start, end)
+    return path, into, np.diff(reached, prepend=start)

@@ -6,7 +6,8 @@ const LANE_NAMES = {
   operators: "Operators",
   "library ranges": "Library ranges",
   calls: "Calls",
-  "OpenMP work": "OpenMP work", "OS calls": "OS calls",
+  "OpenMP work": "OpenMP work",
+  "OS calls": "OS calls",
 };
 
 /** `reach` is the latest end so far, which makes the first event in view a binary search. */

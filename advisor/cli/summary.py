@@ -1,0 +1,52 @@
+"""`advisor summary`."""
+
+from pathlib import Path
+
+import click
+
+from advisor.cli import shared
+from advisor.core.errors import AdvisorError
+
+
+@click.command()
+@click.argument("reports", nargs=-1, required=True, type=shared.PATH, metavar="REPORT...")
+@shared.format_option("text", "markdown", "json")
+@shared.output_option
+@click.option("--rows", type=click.IntRange(1), default=6, show_default=True, help="Of each table; JSON has all.")
+@shared.window_option
+@shared.rules_option
+@shared.config_option
+@shared.nsys_option
+@shared.scheduler_option
+def summary(
+    reports: tuple[Path, ...], output_format: str, output: Path | None, rows: int, window: str | None,
+    rule_folders: tuple[Path, ...], config: Path | None, nsys: Path | None, scheduler: str | None,
+) -> None:  # fmt: skip
+    """Show where a step's time goes: kernels, operators, modules, copies, collectives and host code.
+
+    REPORT is whatever `advisor explain` takes.
+
+    \b
+    Examples:
+      advisor summary report.nsys-rep
+      advisor summary trace.json.gz --rows 20
+      advisor summary ranks/ --format markdown -o summary.md
+    """
+    from advisor.api import analyse_files, saved_report
+    from advisor.render.summary_text import show_summary, summary_markdown
+    from advisor.report.store import to_json
+    from advisor.rules.config import load_settings
+
+    shared.check_output(output, reports)
+    settings = load_settings(config, rule_folders, (), window)
+    with shared.progress_line() as progress:
+        saved = saved_report(reports, {"--window": window, "--rules": rule_folders})
+        report = saved or analyse_files(reports, settings.without_rules(), nsys, scheduler, progress=progress)
+    if not (found := report.summary):
+        raise AdvisorError(f"{reports[0]}: it was saved without a summary. Pass the recording that it was made from.")
+    if output_format == "json":
+        shared.emit(to_json(found), output)
+    elif output_format == "markdown":
+        shared.emit(summary_markdown(report, found, rows), output)
+    else:
+        shared.show_text(lambda console: show_summary(console, report, found, rows), output)

@@ -1,0 +1,162 @@
+"""Replays a question: what if a part of the machine, or of the program, ran at another speed?"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import ValidationError
+
+from advisor.core.arrays import Floats, Ints, Mask, pick
+from advisor.core.errors import AdvisorError, did_you_mean
+from advisor.core.text import shorten
+from advisor.derive.events import EventIndex
+from advisor.derive.timeline import Timeline
+from advisor.engine.needs import launches_without_work
+from advisor.engine.replayer import Replayer
+from advisor.execute.run import Run
+from advisor.knowledge.model import Entry, first_matches
+from advisor.replay.edits import Change
+from advisor.replay.model import Model
+from advisor.report.summary import Speed, WhatIf
+from advisor.trace import CallKind, Direction, OpKind
+
+_PARTS, _NAMED = ("gpu", "host", "link", "network"), ("kernel", "range")
+_MOST_FACTOR = 1e6
+_LATENCY_NS = 2_000  # of any operation or message, however fast the hardware
+_ERROR = 0.03  # of the change; replay's own, against the twins
+_WHOLE, _BUT_FIXED_PARTS = "whole", "but fixed parts"
+
+
+def check_speed(what: str, factor: float) -> None:
+    kind, _, name = what.partition(":")
+    if what not in _PARTS and not (kind in _NAMED and name):
+        forms = [*_PARTS, "kernel:REGEX", "range:NAME"]
+        raise AdvisorError(f"No speed can be given for {shorten(what)}. {did_you_mean(what, forms)}")
+    if not (math.isfinite(factor) and 1 / _MOST_FACTOR <= factor <= _MOST_FACTOR):
+        raise AdvisorError(f"{shorten(what)}={factor:g}: give a factor such as 2, twice as fast, or 0.5, half as fast.")
+    try:
+        Entry(matches=name if kind == "kernel" else "")
+    except ValidationError as error:
+        raise AdvisorError(f"{shorten(what)}: {error.errors()[0]['msg'].removeprefix('Value error, ')}.") from error
+
+
+def _selected(events: EventIndex, what: str) -> Ints:
+    t, (kind, _, name) = events.timeline, what.partition(":")
+    on_host: Ints = np.r_[np.flatnonzero(~np.isin(t.calls.kind, (CallKind.MPI, CallKind.IO))), t.ids.gap : t.ids.step]
+    on_link = np.isin(t.ops.direction, (Direction.UPLOAD, Direction.DOWNLOAD, Direction.MIGRATION))
+    on_network = (t.ops.kind == OpKind.COLLECTIVE) | (t.ops.direction == Direction.PEER)
+    ops: Mask
+    if kind == "host":
+        return on_host
+    if kind == "range":
+        return _within(events, name)
+    if kind == "kernel":
+        configs, pattern = t.trace.configs, [Entry(matches=name)]
+        hits = [
+            first_matches(pattern, [t.names[code] for code in codes]) == 0
+            for codes in (configs.full_name, t.trace.kernel_types.label, configs.name)
+        ]
+        ops = pick(np.logical_or.reduce(hits), t.ops.config, False)
+    else:
+        ops = {"link": on_link, "network": on_network, "gpu": ~on_link & ~on_network}[kind]
+    messages = np.flatnonzero((t.calls.kind == CallKind.MPI) & (kind == "network"))
+    # A copy from pageable memory is staged within its call, at the link's pace.
+    staging = t.call_of_op[ops & on_link & (t.call_of_op >= 0) & (t.ops.duration > 10 * _LATENCY_NS)]
+    staging = staging[pick(t.blocks, t.node_of_call[staging], False)]
+    return np.unique(np.r_[messages, staging, np.flatnonzero(ops) + t.ids.op])
+
+
+def _within(events: EventIndex, name: str) -> Ints:
+    """What runs in, or is launched from, the ranges, operators or modules of this name."""
+    t, ids = events.timeline, np.arange(events.timeline.ids.step, dtype=np.int32)
+    wanted = np.array([text == name for text in t.trace.range_texts], bool)[t.trace.ranges.text]
+    wanted |= t.names.map(t.ranges.label, lambda label: name in (label, label.removesuffix("N").rstrip(" _-#:=")), bool)
+    inside = pick(t.ranges.user.nearest(wanted), events.range_row(ids), -1) >= 0
+    inside |= pick(t.code.operators.nearest(wanted), events.operator_row(ids), -1) >= 0
+    inside |= t.names.map(events.module(ids), lambda path: f"/{name}/" in f"/{path}/", bool)
+    return ids[inside]
+
+
+def _fixed_share(events: EventIndex, ids: Ints, what: str) -> Floats:
+    """What may not follow the speed: an operation's latency, and a gap's time in the operating system."""
+    t = events.timeline
+    blocked = pick(t.gap_activity.os_time, np.maximum(ids - t.ids.gap, -1), 0)
+    fixed = np.where(ids >= t.ids.gap, blocked, _LATENCY_NS * ((ids >= t.ids.op) | (what == "network")))
+    share: Floats = np.minimum(fixed / np.maximum(events.own_time(ids), 1), 1)
+    return share
+
+
+@dataclass
+class _Rank:
+    model: Model[str]
+    window_ns: int
+    steps: int
+    matched_ns: list[int]
+    names: set[str]
+    is_incomplete: bool
+    has_graphs: bool
+
+
+@dataclass(frozen=True)
+class _Task:
+    speeds: Mapping[str, float]
+
+    def __call__(self, timelines: list[Timeline]) -> list[_Rank]:
+        return [self._rank(timeline) for timeline in timelines]
+
+    def _rank(self, t: Timeline) -> _Rank:
+        events, matched = EventIndex(t), []
+        plans: dict[str, list[Change]] = {_WHOLE: [], _BUT_FIXED_PARTS: []}
+        for what, factor in self.speeds.items():
+            ids = _selected(events, what).astype(np.int32)
+            matched.append(int(events.own_time(ids).sum()) + len(ids))
+            for key, fixed in ((_WHOLE, np.zeros(len(ids))), (_BUT_FIXED_PARTS, _fixed_share(events, ids, what))):
+                plans[key] += [Change("multiply", ids, fixed + (1 - fixed) / factor, ids[:0])] * bool(len(ids))
+        known = np.r_[t.ranges.label, t.trace.kernel_types.label]
+        return _Rank(
+            Model(t, events, plans),
+            t.window.duration,
+            len(t.window.step_starts),
+            matched,
+            {t.names[code] for code in t.names.used(known)[:1000]},
+            bool(launches_without_work(t)) or t.trace.lost_gpu_events,
+            OpKind.GRAPH in t.ops.kind,
+        )
+
+
+def what_if(run: Run, speeds: Mapping[str, float]) -> WhatIf:
+    ranks = run.map("Analysing", _Task(speeds))
+    longest = max(ranks, key=lambda rank: rank.window_ns)
+    steps, matched = max(longest.steps, 1), np.sum([rank.matched_ns for rank in ranks], axis=0)
+    for what in (what for what, ns in zip(speeds, matched, strict=True) if not ns and what not in _PARTS):
+        known = did_you_mean(what.partition(":")[2], {shorten(name) for rank in ranks for name in rank.names})
+        raise AdvisorError(f"{shorten(what)} names nothing in the window. {known} `advisor summary` lists the names.")
+    replayer = Replayer(run, [rank.model for rank in ranks], longest.window_ns)
+    scenarios = [frozenset({_WHOLE}), frozenset({_BUT_FIXED_PARTS})]
+    changes = [
+        -ns / longest.window_ns for only in (False, True) for ns in replayer.gains(scenarios, observed_only=only)
+    ]
+    change, before = changes[0], (longest.window_ns - replayer.profiler_ns) / steps
+    warnings = {
+        "GPU events are missing from the capture, so this is unsure.": any(rank.is_incomplete for rank in ranks),
+        "Ranks are missing, so this holds only if the others keep up.": not run.complete,
+        "Kernels inside CUDA graphs have no names here, and stay as they are.": any(rank.has_graphs for rank in ranks)
+        and any(what.startswith("kernel:") for what in speeds),
+        "The profiler's own cost is taken out of both steps.": replayer.profiler_ns > _ERROR * longest.window_ns,
+    }
+    return WhatIf(
+        speeds=[
+            Speed(what=what, factor=factor, matched_ns=int(ns) // len(ranks) // steps)
+            for (what, factor), ns in zip(speeds.items(), matched, strict=True)
+        ],
+        unit="step" if longest.steps else "window",
+        before_ns=round(before),
+        after_ns=round(before * (1 + change)),
+        change=round(change, 4) + 0,
+        low=round(max(min(*changes, change - _ERROR * abs(change)), (change - 1) / 2), 4) + 0,
+        high=round(max(*changes, change + _ERROR * abs(change)), 4) + 0,
+        bound_before=replayer.bounds(frozenset()),
+        bound_after=replayer.bounds(scenarios[0]),
+        warnings=[text for text, holds in warnings.items() if holds],
+    )

@@ -1,0 +1,96 @@
+"""The FLOPs and bytes of matrix products, convolutions and attention, counted as PyTorch's flop counter does."""
+
+import json
+from collections.abc import Callable
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from advisor.core.arrays import group
+from advisor.knowledge.model import Knowledge, first_matches
+from advisor.trace import Arithmetic, Trace
+
+Shapes = list[list[int]]
+Work = tuple[int, int]  # FLOPs, and elements read or written
+_MOST = 2**62
+
+
+def _product(shapes: Shapes, _: list[Any]) -> Work:
+    left, right = shapes[:2]
+    result = prod(left[:-1]) * right[-1]
+    return 2 * result * left[-1], prod(left) + prod(right) + result
+
+
+def _convolution(shapes: Shapes, arguments: list[Any]) -> Work:
+    data, weight = shapes[:2]
+    stride, padding, dilation, transposed = arguments[3:7]
+    places = [
+        size
+        if transposed
+        else (size + 2 * padding[axis % len(padding)] - dilation[axis % len(dilation)] * (reach - 1) - 1)
+        // stride[axis % len(stride)]
+        + 1
+        for axis, (size, reach) in enumerate(zip(data[2:], weight[2:], strict=True))
+    ]
+    result = weight[1] * prod(stride) if transposed else weight[0]
+    return 2 * data[0] * prod(places) * prod(weight), prod(data) + prod(weight) + data[0] * prod(places) * result
+
+
+def _convolution_backward(shapes: Shapes, arguments: list[Any]) -> Work:
+    gradient, data, weight = shapes[:3]
+    transposed, wanted = arguments[7], sum(arguments[10][:2])
+    flops = 2 * data[0] * prod((data if transposed else gradient)[2:]) * prod(weight)
+    return wanted * flops, wanted * (prod(gradient) + prod(data) + prod(weight))
+
+
+def _attention(shapes: Shapes, _: list[Any]) -> Work:
+    query, key, value = shapes[:3]
+    return 2 * prod(query[:-1]) * key[-2] * (query[-1] + value[-1]), 2 * prod(query) + prod(key) + prod(value)
+
+
+def _attention_backward(shapes: Shapes, _: list[Any]) -> Work:
+    """It works the scores out again, and then the gradients of them and of all three inputs."""
+    query, key, value = shapes[1:4]
+    flops = 2 * prod(query[:-1]) * key[-2] * (3 * query[-1] + 2 * value[-1])
+    return flops, 4 * prod(query) + 2 * (prod(key) + prod(value))
+
+
+_FORMULAS: dict[str, Callable[[Shapes, list[Any]], Work]] = {
+    "product": _product,
+    "product_with_bias": lambda shapes, arguments: _product(shapes[1:], arguments),
+    "convolution": _convolution,
+    "convolution_backward": _convolution_backward,
+    "attention": _attention,
+    "attention_backward": _attention_backward,
+}
+
+
+def _counted(formula: str, shapes: str, arguments: str) -> Work:
+    """Nothing, if the trace lacks what the formula needs."""
+    try:
+        values = [json.loads(text.lower() or "null") for text in json.loads(arguments)] if "conv" in formula else []
+        numbers = [[int(size) for size in shape] for shape in json.loads(shapes)[:4]]
+        flops, elements = _FORMULAS[formula](numbers, values)
+        return (int(flops), int(elements)) if 0 < flops < _MOST and 0 < elements < _MOST // 16 else (0, 0)
+    except (ValueError, TypeError, LookupError, ArithmeticError, AttributeError):
+        return 0, 0
+
+
+def count_arithmetic(knowledge: Knowledge, trace: Trace) -> None:
+    names, operands = trace.names, trace.operands.take(trace.operands.shapes > 0)
+    if not len(operands):
+        return
+    entry = first_matches(knowledge.arithmetic, trace.range_texts)[trace.ranges.text[operands.range]]
+    operands, entry = operands.take(entry < len(knowledge.arithmetic)), entry[entry < len(knowledge.arithmetic)]
+    which, firsts = group(entry, operands.shapes, operands.types, operands.arguments)
+    types = {
+        code: knowledge.type_named(names[code].partition(",")[0].strip('[]"')) for code in set(operands.types.tolist())
+    }
+    counted = []
+    for row in firsts:
+        formula, known = knowledge.arithmetic[entry[row]].formula, types[operands.types[row]]
+        flops, elements = _counted(formula, names[operands.shapes[row]], names[operands.arguments[row]])
+        counted.append((flops, elements * known.bytes, names.code(known.name)) if known else (flops, 0, 0))
+    arithmetic = Arithmetic(operands.range, *np.array(counted, np.int64).reshape(-1, 3)[which].T)
+    trace.arithmetic = arithmetic.take(arithmetic.flops > 0)

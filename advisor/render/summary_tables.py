@@ -1,0 +1,192 @@
+"""A summary as titled tables, which the terminal, markdown and the page all show."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from advisor.core.text import shorten
+from advisor.core.units import format_share, format_size, format_time
+from advisor.report.model import Report
+from advisor.report.record import Evidence
+from advisor.report.summary import OTHERS, Cost, Product, Summary, Transfer
+
+_KERNELS_FILL_THE_STEP, _TOP, _WORTH_A_LINE = 0.6, 3, 0.01
+_POORLY_USED, _WORTH_A_MARK = 0.25, 0.02
+
+
+class Cell(NamedTuple):
+    text: str
+    value: float  # to sort by
+
+
+class Row(NamedTuple):
+    name: str
+    detail: str
+    cells: list[Cell]
+    depth: int = 0
+    example: Evidence | None = None
+    share: float = 1  # of the step
+
+
+@dataclass
+class Table:
+    title: str
+    columns: list[str]
+    rows: list[Row]
+    notes: list[str] = field(default_factory=list)
+    is_tree: bool = False
+
+
+def _time(ns: float) -> Cell:
+    return Cell(format_time(ns), ns)
+
+
+def _number(value: float) -> Cell:
+    return Cell("" if not value else f"{value:,.0f}" if value >= 99.5 else f"{value:.3g}", value)
+
+
+def _share(part: float, whole: float) -> Cell:
+    return Cell(format_share(part / max(whole, 1)), part / max(whole, 1))
+
+
+def _of_peak(at_peak_ns: float, ns: float) -> Cell:
+    return _share(at_peak_ns, ns) if at_peak_ns else Cell("", 0)
+
+
+def _row(summary: Summary, cost: Cost, *cells: Cell) -> Row:
+    return Row(cost.name, cost.detail, list(cells), len(cost.within), cost.example, cost.ns / max(summary.step_ns, 1))
+
+
+def _costs(summary: Summary, title: str, costs: Sequence[Cost]) -> Table:
+    rows = [
+        _row(summary, one, _time(one.ns), _share(one.ns, summary.step_ns), _time(one.critical_ns), _number(one.count))
+        for one in costs
+    ]
+    return Table(title, ["Time", "Share", "Critical", "Count"], rows)
+
+
+def _tree(summary: Summary) -> Table:
+    """A level with only one thing in it is joined to that."""
+    table = _costs(summary, "GPU time by place", summary.tree)
+    paths: dict[tuple[str, ...], int] = {}
+    rows: list[Row] = []
+    for place, (cost, row) in enumerate(zip(summary.tree, table.rows, strict=True)):
+        above = summary.tree[place - 1]
+        is_only = place and cost.within == [*above.within, above.name] and cost.ns > 0.999 * above.ns
+        depth = paths[(*cost.within, cost.name)] = paths.get(tuple(cost.within), -1) + (not is_only)
+        joined = f"{rows.pop().name} / {row.name}" if is_only else row.name
+        rows.append(row._replace(name=" / ".join(joined.split(" / ")[:1] + joined.split(" / ")[1:][-2:]), depth=depth))
+    return Table(table.title, table.columns, rows, is_tree=True)
+
+
+def _transfers(summary: Summary, title: str, transfers: Sequence[Transfer]) -> Table:
+    waits = any(one.communicates for one in transfers) and not summary.ranks_lacking
+    rows = [
+        _row(
+            summary,
+            one,
+            _time(one.ns),
+            *[_share(one.waiting_ns, one.ns)] * waits,
+            _share(one.overlapped_ns, one.ns),
+            _time(one.critical_ns),
+            _number(one.count),
+            Cell(format_size(one.bytes / one.count) if one.bytes and one.count else "", one.bytes / (one.count or 1)),
+            _number(one.rate),
+        )
+        for one in transfers
+    ]
+    return Table(title, ["Time", *["Waiting"] * waits, "Overlap", "Critical", "Count", "Size", "GB/s"], rows)
+
+
+def _is_poorly_used(summary: Summary, product: Product) -> bool:
+    best = max(product.arithmetic_at_peak_ns, product.memory_at_peak_ns)
+    return (
+        0 < best < _POORLY_USED * product.ns and product.ns > _WORTH_A_MARK * summary.step_ns and product.name != OTHERS
+    )
+
+
+def _products(summary: Summary) -> Table:
+    rows = [
+        _row(
+            summary,
+            one,
+            _time(one.ns),
+            _number(one.count),
+            _number(one.tflops),
+            _of_peak(one.arithmetic_at_peak_ns, one.ns),
+            _number(one.rate),
+            _of_peak(one.memory_at_peak_ns, one.ns),
+        )._replace(name=one.name + " (!)" * _is_poorly_used(summary, one))
+        for one in summary.products
+    ]
+    peak = f", {format_share(summary.share_of_peak)} of this GPU's peak" * bool(summary.share_of_peak)
+    notes = [f"The {summary.unit} does {summary.flops / 1e12:.3g} TFLOP{peak}."]
+    notes += ["(!) reaches under a quarter of both peaks."] * any(
+        _is_poorly_used(summary, one) for one in summary.products
+    )
+    return Table("Arithmetic", ["Time", "Count", "TFLOP/s", "Peak", "GB/s", "Peak"], rows, notes)
+
+
+def tables_of(summary: Summary) -> list[Table]:
+    comms = _transfers(summary, "Communication", [one for one in summary.transfers if one.communicates])
+    comms.notes = [communication_line(summary)]
+    tables = [
+        _costs(summary, "GPU time by operator", summary.operators),
+        comms,
+        _costs(summary, "GPU time by family", summary.families),
+        _costs(summary, "GPU time by kernel", summary.kernels),
+        _tree(summary),
+        _products(summary),
+        _transfers(summary, "Copies", [one for one in summary.transfers if not one.communicates]),
+        _costs(summary, "Host time by range", summary.host_ranges),
+        _costs(summary, "Host time by function", summary.host_functions),
+    ]
+    if peak := summary.memory:
+        rows = [
+            Row(one.name, "", [Cell(format_size(one.bytes), one.bytes), _share(one.bytes, peak.bytes)])
+            for one in peak.holders
+        ]
+        tables.append(Table(f"Peak memory: {format_size(peak.bytes)}", ["Held", "Share"], rows))
+    return [table for table in tables if table.rows]
+
+
+def communication_line(summary: Summary) -> str:
+    comms = [one for one in summary.transfers if one.communicates]
+    if not (total := sum(one.ns for one in comms)):
+        return ""
+    overlapped, waiting = (sum(getattr(one, key) for one in comms) for key in ("overlapped_ns", "waiting_ns"))
+    waits = (
+        "The other ranks' reports would tell waiting from transfer."
+        if summary.ranks_lacking
+        else f"{format_share(waiting / total)} is waiting for other ranks."
+    )
+    return (
+        f"Communication takes {format_time(total)} of a {summary.unit}. {format_share(overlapped / total)} of it"
+        f" overlaps kernels, so {format_time(total - overlapped)} is exposed. {waits}"
+    )
+
+
+def top_lines(report: Report) -> list[str]:
+    """For `explain`: where kernels fill the step, they are the next thing to ask about."""
+    summary, rows = report.summary, [row for row in report.breakdown if row.device is not None]
+    working = sum(part.ns for row in rows for part in row.parts if part.kind in ("kernels", "communication"))
+    if not summary or not rows or working < _KERNELS_FILL_THE_STEP * sum(row.total_ns for row in rows):
+        return []
+
+    def listed(costs: Sequence[Cost], mark: str) -> str:
+        top = [one for one in costs if one.name != OTHERS and one.ns >= _WORTH_A_LINE * summary.step_ns][:_TOP]
+        return ", ".join(f"{mark}{shorten(one.name, 40)}{mark} {format_share(one.ns / summary.step_ns)}" for one in top)
+
+    named = listed(summary.operators or summary.kernels, "`")
+    families = listed(summary.families, "") if len(summary.families) > 1 else ""
+    peak = f"; {format_share(summary.share_of_peak)} of peak FLOP/s" * bool(summary.share_of_peak)
+    first = f"{named}{f' (by family: {families})' * bool(families)}{peak}. `advisor summary` has all." * bool(named)
+    return [line for line in (first, communication_line(summary)) if line]
+
+
+def shown_rows(table: Table, most: int) -> tuple[list[Row], int]:
+    """The costliest, in the table's order, and how many are left out."""
+    most *= 3 if table.is_tree else 1
+    by_cost = sorted(range(len(table.rows)), key=lambda row: (table.rows[row].name == OTHERS, -table.rows[row].share))
+    kept = [table.rows[row] for row in sorted(by_cost[:most])]
+    return kept, len(table.rows) - len(kept)

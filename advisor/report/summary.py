@@ -1,0 +1,116 @@
+"""Where the time goes. Figures are for the mean step of the mean rank or, without steps, for the window."""
+
+from typing import Literal
+
+from pydantic import computed_field
+
+from advisor.report.record import Evidence, Record, Versioned
+
+OTHERS = "(others)"
+
+
+class Cost(Record):
+    name: str
+    within: list[str] = []  # in the tree, the names of the rows above it
+    detail: str = ""  # what else sets it apart, such as shapes or a size
+    count: float = 0
+    ns: float = 0  # Durations are added, so work side by side counts twice.
+    critical_ns: float = 0  # the part on the critical path
+    example: Evidence | None = None
+
+
+class Transfer(Cost):
+    """Copies in one direction, or a group's collectives of about one size."""
+
+    communicates: bool = False
+    bytes: float = 0
+    bus_bytes: float = 0  # as nccl-tests counts them
+    waiting_ns: float = 0  # for other ranks
+    overlapped_ns: float = 0  # beside kernels
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def rate(self) -> float:
+        """GB/s without the waiting; for a collective, the bus bandwidth."""
+        return round(self.bus_bytes / max(self.ns - self.waiting_ns, 1), 3)
+
+
+class Product(Cost):
+    """An operator with one set of shapes. `at_peak` times are 0 for a GPU whose peaks are unknown."""
+
+    flops: float = 0
+    bytes: float = 0
+    arithmetic_at_peak_ns: float = 0
+    memory_at_peak_ns: float = 0
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def tflops(self) -> float:
+        return round(self.flops / max(self.ns, 1) / 1e3, 3)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def rate(self) -> float:
+        return round(self.bytes / max(self.ns, 1), 3)
+
+
+class Holder(Record):
+    name: str
+    bytes: int
+
+
+class PeakMemory(Record):
+    """Of the framework's tensors, on the rank that has most."""
+
+    bytes: int
+    rank: int | None = None
+    holders: list[Holder] = []
+
+
+class Summary(Versioned):
+    unit: Literal["step", "window"] = "step"
+    step_ns: float = 0
+    families: list[Cost] = []
+    kernels: list[Cost] = []
+    operators: list[Cost] = []  # the innermost ones around the launches
+    tree: list[Cost] = []  # each row followed by those within it
+    transfers: list[Transfer] = []
+    products: list[Product] = []
+    host_ranges: list[Cost] = []
+    host_functions: list[Cost] = []
+    memory: PeakMemory | None = None
+    ranks_lacking: bool = False  # Without them, waiting cannot be told from transfer.
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def flops(self) -> float:
+        return sum(product.flops for product in self.products)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def share_of_peak(self) -> float:
+        return round(sum(product.arithmetic_at_peak_ns for product in self.products) / max(self.step_ns, 1), 4)
+
+
+TABLES = ("families", "kernels", "operators", "tree", "transfers", "products", "host_ranges", "host_functions")
+
+
+class Speed(Record):
+    what: str
+    factor: float
+    matched_ns: int  # the recorded time of what it names
+
+
+class WhatIf(Versioned):
+    """Changes are fractions: -0.25 is 25% less time."""
+
+    speeds: list[Speed]
+    unit: Literal["step", "window"]
+    before_ns: int
+    after_ns: int
+    change: float
+    low: float
+    high: float
+    bound_before: dict[str, float]  # the shares of the critical path
+    bound_after: dict[str, float]
+    warnings: list[str] = []

@@ -1,0 +1,94 @@
+"""The host's time by range and by function, and what held the most memory."""
+
+from collections import Counter
+
+import numpy as np
+
+from advisor.core.arrays import Ints, group, pick, total_by
+from advisor.core.text import shorten
+from advisor.derive.attribution.code import PASSES
+from advisor.derive.timeline import Timeline
+from advisor.report.summary import OTHERS, Cost, Holder, PeakMemory
+from advisor.summarize.ledger import ROWS_KEPT, Ledger
+
+_HOLDERS_KEPT = 12
+
+
+def _critical_on_host(ledger: Ledger) -> tuple[Ints, Ints]:
+    """The calls and gaps on the critical path, and their time for a step."""
+    t = ledger.timeline
+    own = ((ledger.sampled < t.ids.op) | (ledger.sampled >= t.ids.gap)) & (ledger.critical > 0)
+    return ledger.sampled[own], (ledger.critical[own] / ledger.sampled_share / ledger.steps).astype(np.int64)
+
+
+def ranges(ledger: Ledger) -> list[Cost]:
+    """Each holds the ranges within it."""
+    t = ledger.timeline
+    rows, start = t.ranges.user.rows, t.trace.ranges.start
+    rows = rows[(start[rows] >= t.window.host_start) & (start[rows] < t.window.host_end)]
+    label, (ids, time) = t.ranges.label[rows], _critical_on_host(ledger)
+    by_path, critical = (
+        total_by(pick(t.ranges.path, ledger.events.range_row(ids), 0), time, len(t.names)),
+        Counter[str](),
+    )
+    found = ledger.rows(Cost, rows + t.ids.range, [label], lambda row: {"name": t.names[label[row]]})
+    for path in np.flatnonzero(by_path):
+        critical.update({row.name: int(by_path[path]) for row in found if f"/{row.name}/" in f"/{t.names[path]}/"})
+    return [
+        row.model_copy(update={"name": shorten(row.name, 120), "critical_ns": min(row.ns, float(critical[row.name]))})
+        for row in found
+        if row.name != OTHERS
+    ]
+
+
+def functions(ledger: Ledger) -> list[Cost]:
+    """The program's own, each less those of its own that it calls."""
+    t, frames, samples = ledger.timeline, ledger.timeline.trace.frames, ledger.timeline.trace.samples
+    start, end = t.window.host_start, t.window.host_end
+    if len(frames):
+        nesting = t.code.own_frames
+        rows = nesting.rows
+        inside = np.maximum(np.minimum(frames.end[rows], end) - np.maximum(frames.start[rows], start), 0)
+        time = total_by(frames.text[rows], inside, len(t.names))
+        time -= total_by(pick(frames.text, nesting.parent[rows], 0), inside, len(t.names))
+    else:
+        samples = samples.take(
+            (samples.time >= start) & (samples.time < end) & np.isin(samples.thread, t.threads.main_threads)
+        )
+        period = (
+            int(np.median(np.diff(samples.time[samples.thread == samples.thread[0]], append=end)))
+            if len(samples)
+            else 0
+        )
+        time = np.bincount(samples.function, minlength=len(t.names)) * period
+    time[0] = 0
+    if not time.any():
+        return []
+    ids, on_path = _critical_on_host(ledger)
+    critical = total_by(ledger.events.function(ids), on_path, len(t.names))
+    return [
+        Cost(name=ledger.name(code), ns=(ns := round(time[code] / ledger.steps)), critical_ns=min(ns, critical[code]))
+        for code in np.argsort(-time, kind="stable")[:ROWS_KEPT]
+        if time[code] > 0
+    ]
+
+
+def peak_memory(t: Timeline) -> PeakMemory | None:
+    made = t.trace.allocations
+    inside = np.flatnonzero((made.start >= t.window.host_start) & (made.start < t.window.host_end))
+    if not len(inside):
+        return None
+    peak = int(inside[np.argmax(made.total[inside])])
+    earlier = made.take(np.flatnonzero(made.device[: peak + 1] == made.device[peak])[::-1])
+    live = earlier.take(group(earlier.address)[1])
+    live = live.take(live.bytes > 0)
+    operator = t.code.operator_at(live.thread, live.start, live.start)
+    passes = t.code.pass_at(operator, t.ranges.user.at(live.thread, live.start))
+    modules, held = t.code.module_at(live.thread, live.start, live.start), Counter[str]()
+    for size, which, module, name in zip(live.bytes.tolist(), passes, modules, t.code.outermost(operator), strict=True):
+        place = "/".join(t.names[module].split("/")[-2:])
+        made_by = t.names[name].removeprefix("autograd::engine::evaluate_function: ")
+        held[shorten(", ".join(filter(None, [PASSES[which], place, made_by])) or "no operator", 120)] += size
+    held["allocated before the recording, such as weights"] = int(made.total[peak]) - held.total()
+    holders = [Holder(name=name, bytes=size) for name, size in held.most_common(_HOLDERS_KEPT) if size > 0]
+    return PeakMemory(bytes=int(made.total[peak]), rank=t.peers.rank, holders=holders)

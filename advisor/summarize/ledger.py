@@ -1,0 +1,108 @@
+"""Adds events up into the rows of a summary."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from advisor.core.arrays import NEVER, Column, Floats, Ints, find, group, largest_by, pick
+from advisor.core.text import shorten
+from advisor.derive.dependencies.graph import critical_times, joined
+from advisor.derive.events import EventIndex
+from advisor.replay.model import Unit
+from advisor.report.record import Evidence
+from advisor.report.summary import OTHERS, Cost
+
+Row = TypeVar("Row", bound=Cost)
+ROWS_KEPT, NAME_LENGTH = 60, 120
+
+
+class Ledger:
+    """The critical path is that of the steps which are replayed, so its cost does not grow with the trace."""
+
+    def __init__(self, events: EventIndex, units: Sequence[Unit]) -> None:
+        t = self.timeline = events.timeline
+        self.events, self.steps = events, max(len(t.window.step_starts), 1)
+        seen, on_path, times = [], [], []
+        for unit in units:
+            graph = joined([unit.stretch.graph], [0], [0], t.peers.sync_points)
+            begun = max(t.window.start, int(graph.tasks.end[unit.run_up].max(initial=NEVER)))
+            path, _, time = critical_times(graph, begun, max(begun, t.window.end))
+            seen.append(np.delete(graph.tasks.event, unit.run_up))
+            on_path.append(graph.tasks.event[path])
+            times.append(time)
+        self.sampled = np.unique(np.concatenate(seen))
+        critical = np.bincount(
+            np.searchsorted(self.sampled, np.concatenate(on_path)), np.concatenate(times), len(self.sampled)
+        )
+        self.sampled, self.critical = self.sampled[self.sampled >= 0], critical[: len(self.sampled)][self.sampled >= 0]
+        self.sampled_share = max(float(critical.sum()), 1) / t.window.duration
+        middle = (len(t.window.step_bounds) - 1) // 2  # The page has every event of this step.
+        self._shown = t.window.step_bounds[max(middle, 0) : middle + 2]
+
+    def rows(
+        self, kind: type[Row], ids: Ints, keys: Sequence[Column], describe: Callable[[int], Mapping[str, object]],
+        sums: Mapping[str, Column] | None = None, most: int = ROWS_KEPT,
+    ) -> list[Row]:  # fmt: skip
+        """A row for each of the `most` costliest keys, and one for the rest. `describe` gets a place in `ids`."""
+        if not len(ids):
+            return []
+        number, firsts = group(*keys)
+        duration = self.events.duration(ids)
+        order = np.argsort(-np.bincount(number, duration), kind="stable")
+        number = np.minimum(np.argsort(order), most).astype(np.int32)[number]
+        columns = {"count": None, "ns": duration, **(sums or {})}
+        totals = {name: np.bincount(number, values) / self.steps for name, values in columns.items()}
+        totals["critical_ns"] = totals["ns"] * self._critical_share(ids, number, duration)
+        examples = self._examples(ids, number, duration)
+        return [
+            kind.model_validate(
+                {
+                    **{name: round(float(values[place]), 3) for name, values in totals.items()},
+                    **(
+                        {**describe(int(firsts[key])), "example": examples[place]} if place < most else {"name": OTHERS}
+                    ),
+                }
+            )
+            for place, key in enumerate(order[: most + 1])
+        ]
+
+    def name(self, code: int) -> str:
+        return shorten(self.timeline.names[code], NAME_LENGTH)
+
+    def _critical_share(self, ids: Ints, number: Ints, duration: Ints) -> Floats:
+        rows, size = find(ids, self.sampled), int(number.max()) + 1
+        critical, rows = self.critical[rows >= 0], rows[rows >= 0]
+        on_path = np.bincount(number[rows], np.minimum(critical, duration[rows]), size)
+        share: Floats = on_path / np.maximum(np.bincount(number[rows], duration[rows], size), 1)
+        return share
+
+    def _examples(self, ids: Ints, number: Ints, duration: Ints) -> list[Evidence | None]:
+        """The longest in the middle step, or else the first."""
+        start, size = self.events.start(ids), int(number.max()) + 1
+        shown = (
+            np.flatnonzero((start >= self._shown[0]) & (start < self._shown[-1]))
+            if len(self._shown)
+            else np.arange(len(ids))
+        )
+        rows = pick(shown, largest_by(number[shown], duration[shown], size), -1)
+        chosen = ids[np.where(rows >= 0, rows, find(number, np.arange(size)))]
+        getters = (self.events.start, self.events.end, self.events.device, self.events.stream, self.events.thread)
+        return [
+            Evidence(
+                start_ns=begun,
+                end_ns=max(end, begun + 1),
+                rank=self.timeline.peers.rank,
+                **{key: value for key, value in zip(("device", "stream", "thread"), place, strict=True) if value >= 0},
+            )
+            for begun, end, *place in zip(*(get(chosen).tolist() for get in getters), strict=True)
+        ]
+
+
+def added(rows: Sequence[Row], divisor: int = 1) -> Row:
+    """The costliest of these rows, with the figures of all."""
+    first = max(rows, key=lambda row: row.ns)
+    figures = [name for name, field in type(first).model_fields.items() if field.annotation is float]
+    return first.model_copy(
+        update={name: round(sum(getattr(row, name) for row in rows) / divisor, 3) for name in figures}
+    )
