@@ -4,7 +4,7 @@ import sqlite3
 from collections import defaultdict
 from contextlib import closing
 
-from advisor.api import analyse_files
+from advisor.api.explaining import analyse_files
 from advisor.rules.config import Config, Settings
 from tests.traces import default_settings, read
 

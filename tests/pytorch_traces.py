@@ -3,7 +3,7 @@
 import gzip
 import json
 
-from advisor.api import analyse_files
+from advisor.api.explaining import analyse_files
 from tests.traces import default_settings
 
 H100 = {"id": 0, "name": "NVIDIA H100 80GB HBM3", "computeMajor": 9, "computeMinor": 0, "numSms": 132}

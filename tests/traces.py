@@ -7,7 +7,7 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-from advisor.api import analyse_files
+from advisor.api.explaining import analyse_files
 from advisor.knowledge.files import built_in_knowledge
 from advisor.read.nsight.export import read_export
 from advisor.rules.config import Config, Settings

@@ -27,9 +27,13 @@ class Destination:
             return stem
         return f"{stem}.rank%q{{{rank_variable}}}" if rank_variable else f"{stem}.process-%h-%p"
 
+    def repeated(self, times: int) -> list["Destination"]:
+        names = [f"{self.stem.name}.run{number + 1}" for number in range(times)]
+        return [Destination(self.stem.with_name(name)) for name in names] if times > 1 else [self]
+
     def files(self) -> list[Path]:
         # A bare number is what nsys adds for each of several capture ranges.
-        own = re.compile(re.escape(self.stem.name) + r"(\.rank\d+|\.process-.+)?(\.\d+)?")
+        own = re.compile(re.escape(self.stem.name) + r"(\.run\d+)?(\.rank\d+|\.process-.+)?(\.\d+)?")
         inside = self.stem.parent.iterdir() if self.stem.parent.is_dir() else ()
         return sorted(file for file in inside if file.suffix in _SUFFIXES and own.fullmatch(file.stem))
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from advisor.capture.destination import Destination, choose_destination
+from advisor.capture.destination import Destination
 from advisor.capture.flags import as_words, fit_to_machine, fit_to_version, read_flags
 from advisor.capture.launcher_options import MARK
 from advisor.capture.launchers import OPEN_MPI_RANK, Launch, kind_of, place_nsys
@@ -39,9 +39,9 @@ class Plan:
 
 
 def plan_recording(
-    command: Sequence[str], preset: str | None, name: Path | None, nsys_words: Sequence[str], chosen: Path | None
+    command: Sequence[str], preset: str | None, destination: Destination, nsys_words: Sequence[str], chosen: Path | None
 ) -> Plan:
-    nsys, launch, destination = _profiler(chosen), place_nsys(command), choose_destination(name)
+    nsys, launch = _profiler(chosen), place_nsys(command)
     # The shell of an interactive job has these variables too.
     is_rank = not os.isatty(0) and any(os.environ.get(variable, "") not in ("", "1") for variable in _TASK_COUNTS)
     if is_rank and not launch.per_rank:

@@ -18,6 +18,7 @@ class Outcome:
     reports: list[Path]
     failed: bool
     ending: str  # empty if the program simply ended
+    interrupted: bool = False
 
 
 def run_recording(plan: Plan, tell: Callable[[str], None]) -> Outcome:
@@ -30,7 +31,7 @@ def run_recording(plan: Plan, tell: Callable[[str], None]) -> Outcome:
     if not reports:
         raise AdvisorError(f"nsys wrote no report. {_why_no_report(plan, status, interrupted, seconds)}")
     if interrupted:
-        return Outcome(reports, False, "The recording was interrupted; it holds the run up to then.")
+        return Outcome(reports, False, "The recording was interrupted; it holds the run up to then.", True)
     return Outcome(reports, *judge_ending(plan, status, seconds))
 
 

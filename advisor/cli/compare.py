@@ -8,13 +8,30 @@ import click
 from advisor.cli import shared
 
 
+def _sides(runs: tuple[Path, ...], before: tuple[Path, ...], after: tuple[Path, ...]) -> list[list[list[Path]]]:
+    from advisor.read.recordings import by_name
+
+    if before and after and not runs:
+        return [by_name(before), by_name(after)]
+    if before or after or len(runs) < 2:
+        raise click.UsageError("Give two or more runs, or else both --before and --after.")
+    # A shell's pattern gives all the ranks of each run. Ranks of a single run are compared with each other.
+    grouped = by_name(runs) if len(set(runs)) == len(runs) else []
+    return [[files] for files in (grouped if len(grouped) > 1 else [[path] for path in runs])]
+
+
 @click.command()
-@click.argument("before", type=shared.PATH)
-@click.argument("later", nargs=-1, required=True, type=shared.PATH, metavar="AFTER [MORE]...")
+@click.argument("runs", nargs=-1, type=shared.PATH, metavar="[BEFORE AFTER [MORE]...]")
+@click.option(
+    "--before", type=shared.PATH, metavar="RUN", multiple=True, help="A recording of the old code. Repeat it."
+)
+@click.option("--after", type=shared.PATH, metavar="RUN", multiple=True, help="A recording of the new code. Repeat it.")
 @shared.format_option("text", "markdown", "json")
 @shared.output_option
 @click.option(
-    "--fail-above", type=shared.PERCENT, help="Exit with 1 if the step is slower by more than this, beyond noise."
+    "--fail-above",
+    type=shared.PERCENT,
+    help="Exit with 1 if the code makes the step slower by more than this, beyond noise.",
 )
 @shared.window_option
 @shared.rules_option
@@ -24,8 +41,9 @@ from advisor.cli import shared
 @shared.nsys_option
 @shared.scheduler_option
 def compare(
-    before: Path,
-    later: tuple[Path, ...],
+    runs: tuple[Path, ...],
+    before: tuple[Path, ...],
+    after: tuple[Path, ...],
     output_format: str,
     output: Path | None,
     fail_above: float | None,
@@ -39,29 +57,31 @@ def compare(
 ) -> None:
     """Say whether the step got slower, why, and what to do.
 
-    Each run is a report, a folder of ranks, or a report saved with `advisor explain --format json`. More than two runs
-    give one table, each against the first.
+    Each run is a report, a folder, a name that was given to `advisor record -o`, or a report saved as JSON. More
+    than two runs give one table, each against the first. With several recordings of each side, the noise is
+    measured between them.
 
     \b
     Examples:
       advisor compare before.nsys-rep after.nsys-rep
+      advisor compare --before a1.json --before a2.json --after b1.nsys-rep --after b2.nsys-rep
       advisor compare main.json ranks/ --format markdown -o comment.md --fail-above 5
       advisor compare batch32.nsys-rep batch64.nsys-rep batch128.nsys-rep
 
     Exit status: 0 done, 1 the gate failed, 2 bad input, 3 the gate could not tell.
     """
-    from advisor.api import compare_files
+    from advisor.api.comparing import Comparer
     from advisor.render.comparison_markdown import render_comparison
     from advisor.render.comparison_terminal import show_comparison
     from advisor.report.store import to_json
     from advisor.rules.config import load_settings
 
-    shared.check_output(output, [before, *later])
+    sides = _sides(runs, before, after)
+    shared.check_output(output, [*runs, *before, *after])
     settings = load_settings(config, rule_folders, ignore, window)
     flags = {"--window": window, "--rules": rule_folders, "--ignore": ignore}
     with shared.progress_line() as progress:
-        runs = [[path] for path in (before, *later)]
-        comparison = compare_files(runs, settings, flags, fail_above, nsys, scheduler, progress)
+        comparison = Comparer(settings, flags, nsys, scheduler, progress).compare(sides, fail_above)
     if output_format == "json":
         shared.emit(to_json(comparison), output)
     elif output_format == "markdown":

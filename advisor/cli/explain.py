@@ -63,7 +63,7 @@ def explain(
       advisor explain report.nsys-rep --window 1.5s:2s --ignore small-launches
       advisor explain report.nsys-rep --ncu-report kernel.ncu-rep
     """
-    from advisor.api import analyse_files, saved_report
+    from advisor.api.explaining import analyse_files, saved_report
     from advisor.report.gate import judge
     from advisor.rules.config import load_settings
 

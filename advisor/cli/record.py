@@ -38,12 +38,19 @@ class _RecordCommand(click.Command):
 )
 @click.option("--delay", metavar="SECONDS", help="Skip this much start-up and warm-up.")
 @click.option("--duration", metavar="SECONDS", help="Record this long, then stop the program.")
+@click.option(
+    "--repeat",
+    type=click.IntRange(1, 100),
+    default=1,
+    metavar="N",
+    help="Record N times, as NAME.run1 and so on, for a gate.",
+)
 @click.option("--dry-run", is_flag=True, help="Print the command and do not run it.")
 @shared.nsys_option
 @click.pass_context
 def record(
-    ctx: click.Context, preset: str | None, name: Path | None, delay: str | None, duration: str | None, dry_run: bool,
-    nsys: Path | None,
+    ctx: click.Context, preset: str | None, name: Path | None, delay: str | None, duration: str | None, repeat: int,
+    dry_run: bool, nsys: Path | None,
 ) -> None:  # fmt: skip
     """Record a program with nsys, then explain the report.
 
@@ -56,23 +63,33 @@ def record(
       advisor record -- python train.py
       advisor record --delay 60 --duration 10 -- torchrun --nproc-per-node 8 train.py
       advisor record --preset kernels --capture-range=cudaProfilerApi -o after -- ./solver
+      advisor record --repeat 3 -o after -- python train.py
       advisor record --dry-run -- mpirun -n 4 ./solver
     """
+    from advisor.capture.destination import choose_destination
     from advisor.capture.plan import plan_recording
     from advisor.capture.recording import run_recording
 
     if not ctx.meta[_PROGRAM]:
         raise AdvisorError("No program was given. Put it after --, as in `advisor record -- python train.py`.")
     times = [f"--{flag}={value}" for flag, value in (("delay", delay), ("duration", duration)) if value is not None]
-    plan = plan_recording(ctx.meta[_PROGRAM], preset, name, [*times, *ctx.args], nsys)
-    for note in plan.notes:
-        shared.complain(note)
-    click.echo(str(plan), err=not dry_run)
+    destination = choose_destination(name)
+    for number, own in enumerate(destination.repeated(repeat)):
+        plan = plan_recording(ctx.meta[_PROGRAM], preset, own, [*times, *ctx.args], nsys)
+        for note in plan.notes if not number else ():
+            shared.complain(note)
+        click.echo(str(plan), err=not dry_run)
+        if dry_run:
+            continue
+        outcome = run_recording(plan, shared.complain)
+        if outcome.ending and not outcome.failed:
+            shared.complain(outcome.ending)
+        if outcome.failed or outcome.interrupted:
+            break
     if dry_run:
         return
-    outcome = run_recording(plan, shared.complain)
-    if outcome.ending and not outcome.failed:
-        shared.complain(outcome.ending)
+    if repeat > 1 or len(outcome.reports) > 1:
+        shared.complain(f"`advisor compare` takes all of this by its name, {destination.stem}.")
     try:
         _explain(outcome.reports, nsys)
     except AdvisorError as error:
@@ -90,7 +107,7 @@ def _explain(reports: list[Path], nsys: Path | None) -> None:
     shared.complain(f"Saved {reports[0]}{more}.")
     check_streams(reports, nsys)
 
-    from advisor.api import analyse_files
+    from advisor.api.explaining import analyse_files
     from advisor.cli.explain import show
     from advisor.rules.config import load_settings
 

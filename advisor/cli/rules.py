@@ -152,7 +152,7 @@ def why(
     Examples:
       advisor rules why small-launches report.nsys-rep
     """
-    from advisor.api import analyse_files
+    from advisor.api.explaining import analyse_files
     from advisor.rules.config import load_settings
 
     settings = load_settings(config, rule_folders, window=window)

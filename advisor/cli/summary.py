@@ -32,7 +32,7 @@ def summary(
       advisor summary trace.json.gz --rows 20
       advisor summary ranks/ --format markdown -o summary.md
     """
-    from advisor.api import analyse_files, saved_report
+    from advisor.api.explaining import analyse_files, saved_report
     from advisor.render.summary_text import show_summary, summary_markdown
     from advisor.report.store import to_json
     from advisor.rules.config import load_settings

@@ -53,7 +53,7 @@ def what_if(
       advisor what-if trace.json.gz --speed 'kernel:flash|fmha=2' --speed host=1.3
       advisor what-if ranks/ --speed network=0.5 --format json
     """
-    from advisor.api import what_if_in_files
+    from advisor.api.explaining import what_if_in_files
     from advisor.render.summary_text import show_what_if
     from advisor.report.store import to_json
     from advisor.rules.config import load_settings

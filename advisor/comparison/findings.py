@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import get_args
 
 from advisor.comparison.model import FindingChange, State
-from advisor.comparison.totals import activity_ns, is_collective
+from advisor.comparison.totals import activity_ns, function_of, is_collective
 from advisor.report.model import Finding, Report, Saving
 
 # A change counts from the least share of a step, if it is a good part of the finding, and always from the sure share.
@@ -43,7 +43,7 @@ def finding_changes(before: Side, after: Side) -> list[FindingChange]:
     pairs = list(_matched(before, after))
     # What comes or goes with the finding that it stands under is the same cost, and no second one.
     unmatched = [old or new for old, new in pairs if not (old and new)]
-    follows = [other for finding in unmatched if finding for other in finding.alternatives]
+    follows = [other for finding in unmatched if finding for other in finding.alternatives if other.severity != "error"]
     changes = [_change(before, after, old, new) for old, new in pairs if (old and new) or (old or new) not in follows]
     return sorted(
         changes,
@@ -63,7 +63,8 @@ def _matched(before: Side, after: Side) -> list[tuple[Finding | None, Finding | 
         """A kernel's template changed, or only one run has the NVTX ranges or stacks that name a place."""
         kernel = before.short_name(old.subject.kernel)
         unnamed = not (old.key and new.key) or bool(before.report.ranges) != bool(after.report.ranges)
-        return kernel == after.short_name(new.subject.kernel) and (unnamed or kernel is not None)
+        moved = kernel and new.subject.kernel and function_of(kernel) == function_of(new.subject.kernel) != ""
+        return bool(moved) or (kernel == after.short_name(new.subject.kernel) and (unnamed or kernel is not None))
 
     olds, news = before.report.all_findings, after.report.all_findings
     pairs: list[tuple[Finding | None, Finding | None]] = []

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from advisor.comparison.model import Pair, Timing
+from advisor.comparison.model import Pair, PartChange, Timing
 from advisor.comparison.timing import LEAST_NOISE
+from advisor.core.text import shorten
 from advisor.report.gate import Gate, Status, judge
 from advisor.report.model import Report
 
@@ -11,8 +12,10 @@ _SLACK = 0.05  # How far past the limit measured noise may reach in a run that p
 _WORST_FIRST = (Status.FAILED, Status.BAD_INPUT, Status.CANNOT_TELL, Status.DONE)
 
 
-def judge_runs(before: Report, pairs: Sequence[Pair], fail_above: float | None) -> Gate:
-    gates = [_judge_pair(before, pair, fail_above) for pair in pairs]
+def judge_runs(
+    before: Sequence[Report], pairs: Sequence[tuple[Pair, Sequence[Report]]], fail_above: float | None
+) -> Gate:
+    gates = [_judge_pair([*before, *after], pair, fail_above) for pair, after in pairs]
     worst = min(gates, key=lambda gate: _WORST_FIRST.index(gate.status))
     if len(pairs) == 1 or worst.status == Status.DONE:
         return worst
@@ -21,28 +24,48 @@ def judge_runs(before: Report, pairs: Sequence[Pair], fail_above: float | None) 
     )
 
 
-def _judge_pair(before: Report, pair: Pair, fail_above: float | None) -> Gate:
-    rules = judge(pair.report, None)
-    if fail_above is None or rules.status == Status.FAILED:
+def _judge_pair(recordings: Sequence[Report], pair: Pair, fail_above: float | None) -> Gate:
+    rules, parts = judge(pair.report, None), [part for part in pair.parts if part.fail_above is not None]
+    if rules.status == Status.FAILED or (fail_above is None and not parts):
         return rules
-    if before.damaged or pair.report.damaged:
+    if any(report.damaged for report in recordings):
         return _cannot_tell("a capture lacks events or ranks")
-    timed = _judge_timing(pair.timing, fail_above) if pair.timing else _cannot_tell("the runs cannot be compared")
+    if not pair.code:
+        return _cannot_tell("the runs cannot be compared")
+    gates = [_judge_timing(pair, "", pair.code, fail_above)] if fail_above is not None else []
+    gates += [_judge_timing(pair, part_name(part) + " is ", part.code, part.fail_above or 0) for part in parts]
+    timed = min(gates, key=lambda gate: _WORST_FIRST.index(gate.status))
     if timed.status != Status.DONE:
         return timed
-    if broken := sorted({entry.rule for report in (before, pair.report) for entry in report.broken}):
+    if broken := sorted({entry.rule for report in recordings for entry in report.broken}):
         return _cannot_tell(f"broken rules did not run: {', '.join(broken)}")
     return rules if rules.status else timed
 
 
-def _judge_timing(timing: Timing, fail_above: float) -> Gate:
+def part_name(part: PartChange) -> str:
+    return (
+        f"percentile {part.name} of the step"
+        if part.kind == "percentile"
+        else f"the {part.kind} `{shorten(part.name)}`"
+    )
+
+
+def _judge_timing(pair: Pair, subject: str, timing: Timing | None, fail_above: float) -> Gate:
     limit = fail_above / 100
+    if timing is None:
+        return _cannot_tell(f"{subject}not in both runs. Check the limit's name with `advisor summary`")
     if timing.low > limit:
-        return Gate(Status.FAILED, f"Gate failed: more than {fail_above:g}% slower, beyond noise.")
+        return Gate(Status.FAILED, f"Gate failed: {subject}more than {fail_above:g}% slower, beyond noise.")
     if timing.change <= max(limit, LEAST_NOISE) and timing.high <= limit + _SLACK * timing.noise_measured:
-        return Gate(Status.DONE, f"Gate passed: not more than {fail_above:g}% slower.")
-    advice = "Record more steps" if timing.noise_measured else "Record several steps, each in an NVTX range"
-    return _cannot_tell(f"the noise reaches to both sides of the limit of {fail_above:g}%. {advice}")
+        return Gate(Status.DONE, f"Gate passed: {subject}not more than {fail_above:g}% slower.")
+    more = "Record each side more often" if pair.recordings != (1, 1) else "Record each side several times"
+    advice = (
+        f"{more}, with `advisor record --repeat`, or record more steps"
+        if timing.noise_measured
+        else f"Record several steps, each in an NVTX range. Or {more.lower()}, with `advisor record --repeat`"
+    )
+    where = f" for {subject.removesuffix(' is ')}" * bool(subject)
+    return _cannot_tell(f"the noise reaches to both sides of the limit of {fail_above:g}%{where}. {advice}")
 
 
 def _cannot_tell(why: str) -> Gate:

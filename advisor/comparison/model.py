@@ -38,7 +38,7 @@ class FindingChange(Record):
 class Mover(Record):
     """Time and count are None in a run that lacks it."""
 
-    kind: Literal["activity", "kernel", "range"]
+    kind: Literal["activity", "kernel", "range", "family", "operator", "place", "transfer", "function"]
     name: str
     before_ns: int | None
     after_ns: int | None
@@ -47,13 +47,27 @@ class Mover(Record):
     after_count: float | None = None
 
 
+class PartChange(Record):
+    """A phase, a range or a percentile of the step, against itself. Without `timing` a run lacks it."""
+
+    kind: Literal["phase", "range", "percentile"]
+    name: str
+    timing: Timing | None = None
+    code: Timing | None = None
+    fail_above: float | None = None
+
+
 class Pair(Record):
     """One later run against the first."""
 
     sources: list[str]
     verdict: Outcome
     basis: str  # what makes the work the same, or why nothing does
-    timing: Timing | None = None
+    timing: Timing | None = None  # as measured
+    code: Timing | None = None  # with both runs on the first one's host; the gate goes by this
+    host_change: float | None = None  # how much longer the same calls took; None if nothing measures that
+    recordings: tuple[int, int] = (1, 1)  # before and after
+    parts: list[PartChange] = []
     warnings: list[str] = []
     findings: list[FindingChange] = []
     movers: list[Mover] = []

@@ -1,20 +1,35 @@
 """The activities, kernels and ranges whose time per step moved most."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Literal
 
 from advisor.comparison.findings import Side
 from advisor.comparison.model import Mover
 from advisor.comparison.totals import activity_ns, twins, unlisted_kernel_ns
+from advisor.comparison.work import step_count
 from advisor.report.model import TOTALS_KEPT, Report, Total
+from advisor.report.summary import OTHERS
 
 _LEAST_SHARE, _MOST_OF_A_KIND = 0.01, 4
+_SUMMARY_TABLES: dict[Literal["family", "operator", "place", "transfer", "function"], str] = {
+    "family": "families",
+    "operator": "operators",
+    "place": "tree",
+    "transfer": "transfers",
+    "function": "host_functions",
+}
 _ACTIVITIES = {"kernels": "all kernels", "copies": "copies", "communication": "communication", "idle": "GPU idle"}
 
 
 def movers_of(before: Side, after: Side) -> list[Mover]:
     least_ns = _LEAST_SHARE * max(before.step_ns, after.step_ns)
-    kinds = (_activities(before, after), _named("kernel", before, after), _named("range", before, after))
+    kinds = (
+        _activities(before, after),
+        _named("kernel", before, after),
+        _named("range", before, after),
+        *_in_summaries(before, after),
+    )
     return [
         mover
         for movers in kinds
@@ -51,6 +66,34 @@ def _named(kind: Literal["kernel", "range"], before: Side, after: Side) -> Itera
             before_count=round(old.count / before.steps, 2) if old else None,
             after_count=round(new.count / after.steps, 2) if new else None,
         )
+
+
+def _in_summaries(before: Side, after: Side) -> Iterator[list[Mover]]:
+    if not (before.report.summary and after.report.summary) or before.report.damaged or after.report.damaged:
+        return
+    for kind, table in _SUMMARY_TABLES.items():
+        old, new = (_per_step(side, table) for side in (before, after))
+        # A table of one row says what the activities do.
+        if old and new and len(old | new) > 1:
+            yield [
+                Mover(
+                    kind=kind,
+                    name=name,
+                    before_ns=old.get(name),
+                    after_ns=new.get(name),
+                    change_ns=new.get(name, 0) - old.get(name, 0),
+                )
+                for name in old | new
+                if name != OTHERS
+            ]
+
+
+def _per_step(side: Side, table: str) -> Counter[str]:
+    times: Counter[str] = Counter()
+    for row in getattr(side.report.summary, table):
+        if not row.within:
+            times[row.name] += round(row.ns * step_count(side.report) / side.steps)
+    return times
 
 
 def _totals(kind: str, report: Report) -> list[Total]:

@@ -1,63 +1,135 @@
 """From reports to their comparison."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import PureWindowsPath
+from statistics import fmean, geometric_mean
 
 from advisor.comparison.findings import Side, finding_changes
 from advisor.comparison.gate import judge_runs
-from advisor.comparison.model import ComparisonReport, FindingChange, Pair
+from advisor.comparison.host import Hosts, at_one_speed
+from advisor.comparison.model import ComparisonReport, FindingChange, Pair, PartChange, Timing
 from advisor.comparison.movers import movers_of
-from advisor.comparison.timing import outcome_of, time_change
-from advisor.comparison.work import NotComparable, same_work
+from advisor.comparison.parts import Parts, at_the_same_mix, mix_warning
+from advisor.comparison.repeats import across
+from advisor.comparison.timing import outcome_of, step_change, whole_change
+from advisor.comparison.work import NotComparable, by_phases, same_work, step_count
 from advisor.core.text import shorten
 from advisor.report.model import Report
+from advisor.rules.config import Limit
 
 _CHOSEN_WINDOWS = {"all": "all", "times": "FROM:TO", "range": "one NVTX range"}
+Recordings = Sequence[Report]  # of one run
 
 
 def compare_reports(before: Report, later: Sequence[Report], fail_above: float | None = None) -> ComparisonReport:
-    pairs = [_pair(before, after) for after in later]
-    gate = judge_runs(before, pairs, fail_above)
+    return compare_runs([before], [[after] for after in later], fail_above)
+
+
+def compare_runs(
+    before: Recordings, later: Sequence[Recordings], fail_above: float | None, limits: Sequence[Limit] = ()
+) -> ComparisonReport:
+    baseline = _typical(before)
+    pairs = [_Pairing(baseline, fail_above, limits).of_runs(before, after) for after in later]
+    gate = judge_runs(before, list(zip(pairs, later, strict=True)), fail_above)
     return ComparisonReport(
         status=int(gate.status),
         gate=gate.why,
         fail_above=fail_above,
-        sources=before.sources,
-        unit="step" if before.steps else "run",
+        sources=[source for report in before for source in report.sources],
+        unit="step" if baseline.steps else "run",
         runs=pairs,
-        baseline=before,
+        baseline=baseline,
     )
 
 
-def _pair(before: Report, after: Report) -> Pair:
-    warnings = [*_setup_differences(before, after), *_own_warnings(before, after)]
-    try:
-        work = same_work(before, after)
-    except NotComparable as reason:
-        errors = [
-            FindingChange(state="not compared", why="the runs cannot be compared", finding=finding)
-            for finding in after.all_findings
-            if finding.severity == "error"
-        ]
+def _typical(recordings: Recordings) -> Report:
+    """The one whose findings are shown: one with an error, or else the one with the median step."""
+    by_step = sorted(recordings, key=lambda one: one.steps.mean_ns if one.steps else one.window.duration_ns)
+    with_errors = (one for one in by_step if any(finding.severity == "error" for finding in one.all_findings))
+    return next(with_errors, by_step[(len(by_step) - 1) // 2])
+
+
+@dataclass(frozen=True)
+class _Pairing:
+    before: Report
+    fail_above: float | None
+    limits: Sequence[Limit]
+
+    def of_runs(self, before: Recordings, after: Recordings) -> Pair:
+        if len(before) == len(after) == 1:
+            return self._pair(after[0])
+        typical, sides = _typical(after), [[self._pair(one) for one in side] for side in (before, after)]
+        pair = next(one for one in sides[1] if one.report is typical)
+        about = {"sources": [name for one in after for name in one.sources], "recordings": (len(before), len(after))}
+        if odd := next((one for side in sides for one in side if not one.timing), None):
+            why = f"`{shorten(PureWindowsPath(''.join(odd.sources[:1])).name)}`: {odd.basis}"
+            return pair.model_copy(update={**about, "verdict": odd.verdict, "basis": why, "timing": None, "code": None})
+        old, new = ([Hosts.of(self.before, one.report) for one in side] for side in sides)
+        between = Hosts(
+            geometric_mean(one.ratio or 1 for one in new) / geometric_mean(one.ratio or 1 for one in old),
+            fmean(one.effect for one in new) - fmean(one.effect for one in old),
+        )
+
+        def joined(get: Callable[[Pair], Pair | PartChange | None]) -> dict[str, Timing]:
+            found = [[*map(get, side)] for side in sides]
+            return {
+                key: across(timings[0], timings[1], doubt)
+                for key, doubt in (("timing", 0), ("code", between.doubt_of_the_correction))
+                if all(timings := [[getattr(one, key) for one in side if one and one.timing] for side in found])
+            }
+
+        whole = joined(lambda one: one)
+        parts = [part.model_copy(update=joined(partial(_same_part, part))) for part in pair.parts]
+        host_change = round((between.ratio or 1) - 1, 4) if pair.host_change is not None else None
+        update = {"verdict": outcome_of(whole["code"]), "parts": parts, "host_change": host_change}
+        return pair.model_copy(update={**about, **whole, **update})
+
+    def _pair(self, after: Report) -> Pair:
+        before, mix = self.before, mix_warning(self.before, after)
+        warnings = [*_setup_differences(before, after), *_own_warnings(before, after)]
+        try:
+            work = by_phases(before, after) if mix else same_work(before, after)
+        except NotComparable as reason:
+            errors = [
+                FindingChange(state="not compared", why="the runs cannot be compared", finding=finding)
+                for finding in after.all_findings
+                if finding.severity == "error"
+            ]
+            unknown = Pair(sources=after.sources, verdict="not comparable", basis=str(reason), report=after)
+            return unknown.model_copy(update={"warnings": warnings, "findings": errors})
+        hosts, scale = Hosts.of(before, after), step_count(after) / work.after
+        measured, evened = (
+            None if work.as_a_whole else step_change(*steps, scale)
+            for steps in ((before.steps, after.steps), (at_one_speed(before), at_one_speed(after)))
+        )
+        timing, notes = measured or (whole_change(before, after, work), [])
+        steady = evened[0] if evened and hosts.ratio else timing
+        if mix:
+            timing, notes = at_the_same_mix(before, after, work.before), [mix]
+            steady = timing
+        code, sides = (
+            hosts.on_the_first(steady),
+            (Side("before", before, work.before), Side("after", after, work.after)),
+        )
         return Pair(
             sources=after.sources,
-            verdict="not comparable",
-            basis=str(reason),
-            warnings=warnings,
-            findings=errors,
+            verdict=outcome_of(code),
+            basis=work.basis,
+            timing=timing,
+            code=code,
+            host_change=hosts.ratio and round(hosts.ratio - 1, 4),
+            parts=list(Parts(before, after, work, hosts, steady, self.fail_above).changes(self.limits)),
+            warnings=[*warnings, *filter(None, [work.doubt]), *notes],
+            findings=finding_changes(*sides),
+            movers=movers_of(*sides),
             report=after,
         )
-    timing, notes = time_change(before, after, work)
-    sides = Side("before", before, work.before), Side("after", after, work.after)
-    return Pair(
-        sources=after.sources,
-        verdict=outcome_of(timing),
-        basis=work.basis,
-        timing=timing,
-        warnings=[*warnings, *filter(None, [work.doubt]), *notes],
-        findings=finding_changes(*sides),
-        movers=movers_of(*sides),
-        report=after,
-    )
+
+
+def _same_part(part: PartChange, pair: Pair) -> PartChange | None:
+    return next((one for one in pair.parts if (one.kind, one.name) == (part.kind, part.name)), None)
 
 
 def _setup(report: Report) -> dict[str, str]:

@@ -4,9 +4,9 @@ import math
 
 from advisor.comparison.model import Outcome, Timing
 from advisor.comparison.noise import Mean, Pace, margin, pace_of
-from advisor.comparison.work import Work, step_count
+from advisor.comparison.work import Work
 from advisor.core.text import plural
-from advisor.report.model import Report
+from advisor.report.model import Report, Steps
 
 LEAST_NOISE = 0.01  # Two recordings differ by about this, however even their steps are.
 ASSUMED_NOISE = 0.1
@@ -14,18 +14,21 @@ _STILL_UNCHANGED = 0.1
 _WIDEST = 10.0  # as a logarithm; keeps the ends finite
 
 
-def time_change(before: Report, after: Report, work: Work) -> tuple[Timing, list[str]]:
-    """With notes on the steps that were left out."""
-    first, second = pace_of(before.steps), pace_of(after.steps)
-    if first is None or second is None or work.as_a_whole:
-        times = (max(before.window.duration_ns, 1) / work.before, max(after.window.duration_ns, 1) / work.after)
-        same = before.window == after.window
-        return _timing(*times, 0 if same else math.log1p(ASSUMED_NOISE), measured=same), []
-    scale = step_count(after) / work.after
+def whole_change(before: Report, after: Report, work: Work) -> Timing:
+    times = (max(before.window.duration_ns, 1) / work.before, max(after.window.duration_ns, 1) / work.after)
+    same = before.window == after.window
+    return timing_of(*times, 0 if same else math.log1p(ASSUMED_NOISE), measured=same)
+
+
+def step_change(before: Steps | None, after: Steps | None, scale: float = 1) -> tuple[Timing, list[str]] | None:
+    """With notes on the steps that were left out; None if there are too few to show noise."""
+    first, second = pace_of(before), pace_of(after)
+    if first is None or second is None:
+        return None
 
     def between(old: Mean, new: Mean) -> Timing:
         noise = margin([(mean.variance / mean.ns**2, mean.freedom) for mean in (old, new)])
-        return _timing(old.ns, new.ns * scale, 0 if before.steps == after.steps else max(noise, LEAST_NOISE))
+        return timing_of(old.ns, new.ns * scale, 0 if before == after else max(noise, LEAST_NOISE))
 
     overall = between(first.overall, second.overall)
     if not (first.strays or second.strays) or _strays_differ(first, second, scale):
@@ -53,9 +56,13 @@ def _strays_differ(first: Pace, second: Pace, scale: float) -> bool:
     return abs(new * scale - old) > noise
 
 
-def _timing(before_ns: float, after_ns: float, noise: float, measured: bool = True) -> Timing:
-    ratio, spread = after_ns / before_ns, math.exp(min(noise, _WIDEST))
-    change, low, high = (round(value - 1, 5) for value in (ratio, ratio / spread, ratio * spread))
+def timing_of(
+    before_ns: float, after_ns: float, noise: float, above: float | None = None, *, measured: bool = True
+) -> Timing:
+    """The noise is a logarithm, to both sides unless `above` is given."""
+    ratio = after_ns / max(before_ns, 1)
+    down, up = (math.exp(min(side, _WIDEST)) for side in (noise, noise if above is None else above))
+    change, low, high = (round(value - 1, 5) for value in (ratio, ratio / down, ratio * up))
     return Timing(
         before_ns=round(before_ns), after_ns=round(after_ns), change=change, low=low, high=high, noise_measured=measured
     )

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
 
+from advisor.knowledge.files import built_in_knowledge
 from advisor.report.model import Report, Total
 
 Twins = tuple[Total | None, Total | None]
@@ -11,6 +12,7 @@ Twins = tuple[Total | None, Total | None]
 
 def twins(before: Sequence[Total], after: Sequence[Total]) -> list[Twins]:
     """By full name or, where one kernel on each side is left with a short name, by that: a template may change."""
+    before, after = _without_lines(before), _without_lines(after)
     common = {total.name for total in before} & {total.name for total in after}
     sides: list[dict[tuple[bool, str], Total]] = []
     for totals in (before, after):
@@ -20,6 +22,23 @@ def twins(before: Sequence[Total], after: Sequence[Total]) -> list[Twins]:
             {(True, one.short_name) if one.name in by_short_name else (False, one.name): one for one in totals}
         )
     return [(sides[0].get(key), sides[1].get(key)) for key in sides[0] | sides[1]]
+
+
+def _without_lines(totals: Sequence[Total]) -> list[Total]:
+    """A compiler names an offloaded loop by its line, which any edit above moves. Its place in its function stays."""
+    places, renamed = built_in_knowledge().places_of([total.name for total in totals]), list(totals)
+    seen: Counter[str] = Counter()
+    for (function, line), row in sorted(zip(places, range(len(totals)), strict=True)):
+        if line:
+            seen[function] += 1
+            renamed[row] = totals[row].model_copy(update={"name": f"{function} loop {seen[function]}"})
+    return renamed
+
+
+def function_of(kernel: str) -> str:
+    """Of a kernel that is named by its line."""
+    [(function, line)] = built_in_knowledge().places_of([kernel])
+    return function * bool(line)
 
 
 def is_collective(short_name: str) -> bool:

@@ -2,14 +2,17 @@
 
 import math
 from dataclasses import dataclass
+from statistics import median
 
 from advisor.comparison.totals import activity_ns, is_collective, twins, unlisted_kernel_ns
-from advisor.core.text import shorten
+from advisor.core.text import plural, shorten
 from advisor.report.model import Report, Total
 
 _SAME, _NEARLY, _ROUGHLY = 0.02, 0.1, 0.25
 _RELATED_SHARE, _ANCHOR_SHARE, _MAJORITY = 0.05, 0.2, 0.6
 _MANY_KERNELS, _MUCH_FINER = 3, 4
+_MANY_GRIDS, _SOME_GRIDS = 8, 0.25
+_HALF_MORE, _TWICE = math.log(1.5), math.log(2)
 _OTHER_KERNELS = "The steps launch other kernels, or another number. Check that a step still does the same work."
 _ADVICE = "Put each step of both runs in an NVTX range of one name, or all the work in one and pass --window NAME."
 
@@ -23,6 +26,9 @@ class Work:
     basis: str
     doubt: str = ""
     as_a_whole: bool = False  # The steps of the two runs are not alike.
+
+    def step_for_step(self, after: Report) -> bool:
+        return not self.as_a_whole and _apart(self.after, step_count(after)) < _SAME
 
 
 class NotComparable(Exception):
@@ -60,6 +66,7 @@ def same_work(before: Report, after: Report) -> Work:
         return (
             _in_other_chunks(before, after, shared)
             or _by_marks(before, after, shared)
+            or _by_rounds(before, after, shared)
             or _by_graph_time(before, after)
             or _by_kernels(before, after, shared)
         )
@@ -67,7 +74,58 @@ def same_work(before: Report, after: Report) -> Work:
         if before.window.basis == after.window.basis == "range":
             doubt = "Only --window says that the two ranges hold the same work."
             return Work(step_count(before), step_count(before), "The chosen NVTX range, as a whole.", doubt)
+        if _are_one_program(before, after) and (work := _after_a_real_fix(before, after, shared)):
+            return work
         raise
+
+
+def by_phases(before: Report, after: Report) -> Work:
+    return Work(step_count(before), step_count(after), "Phase with phase.")
+
+
+def _are_one_program(before: Report, after: Report) -> bool:
+    """Many kernels with the same grids mean the same model and the same shapes, whatever else changed."""
+    common = len({*before.fingerprint} & {*after.fingerprint})
+    return common >= max(_MANY_GRIDS, _SOME_GRIDS * min(len(before.fingerprint), len(after.fingerprint)))
+
+
+def _work_of_a_step(before: Report, after: Report, shared: list[_Shared]) -> float:
+    """How many times as much work a later step holds, by the blocks of the middle kernel, or else by kernel time."""
+    steps = step_count(before) / step_count(after)
+    ratios = [one.after.blocks / one.before.blocks for one in shared if one.before.blocks and one.after.blocks]
+    if len(ratios) >= _MANY_KERNELS and not (_mostly_graphs(before) or _mostly_graphs(after)):
+        return median(ratios) * steps
+    return activity_ns(after, "kernels") / max(activity_ns(before, "kernels"), 1) * steps
+
+
+def _by_rounds(before: Report, after: Report, shared: list[_Shared]) -> Work | None:
+    """Micro-batches became one batch, or a loop one graph. The program's own step is then a round of the small ones."""
+    if not (before.steps and after.steps) or before.steps.in_a_round == after.steps.in_a_round:
+        return None
+    rounds, work = before.steps.in_a_round / after.steps.in_a_round, _work_of_a_step(before, after, shared)
+    if _apart(work, rounds) > min(_apart(work, 1), _TWICE):
+        return None
+    sizes = (plural(report.in_a_round, "step") for report in (before.steps, after.steps))
+    basis = "The program's round of {} before, and of {} after, which hold about as much work.".format(*sizes)
+    return Work(step_count(before), step_count(after) * rounds, basis)
+
+
+def _after_a_real_fix(before: Report, after: Report, shared: list[_Shared]) -> Work | None:
+    """The main kernels were replaced, or hidden in a graph. The small ones that stayed tell if the steps are alike."""
+    steps = step_count(after) / step_count(before)
+    if before.steps and after.steps:
+        stayed = sum(_apart(kernel.ratio, steps) < _NEARLY for kernel in shared)
+        if stayed >= max(_MANY_KERNELS, len(shared) / 2):
+            return _step_for_step(before, after, f"with as many launches of {stayed} of their kernels in each")
+        if (_mostly_graphs(before) or _mostly_graphs(after)) and _apart(
+            _work_of_a_step(before, after, []), 1
+        ) < _HALF_MORE:
+            return _step_for_step(before, after, "with about as much kernel time in each")
+    if min(shares := [report.window.work_share for report in (before, after)]) < _MAJORITY:
+        return None
+    basis = "All the work: the steps cannot be matched, but most kernels and their grids show one program."
+    doubt = "That holds only if both recordings cover the same run, from its start to its end."
+    return Work(step_count(before), step_count(before) * shares[1] / shares[0], basis, doubt, as_a_whole=True)
 
 
 def _apart(first: float, second: float) -> float:
@@ -78,7 +136,7 @@ def _shared_kernels(before: Report, after: Report) -> list[_Shared]:
     # Unrelated programs share NCCL's kernels, whose time is mostly waiting.
     own = [
         [kernel for kernel in report.kernels if kernel.count > 0 and not is_collective(kernel.short_name)]
-        or [kernel for kernel in report.kernels if kernel.count > 0]
+        or [kernel for kernel in report.kernels or report.calls if kernel.count > 0]
         for report in (before, after)
     ]
     first, second = (max(1, sum(kernel.total_ns for kernel in kernels)) for kernels in own)

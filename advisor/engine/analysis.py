@@ -6,7 +6,7 @@ from statistics import mode
 from advisor.core.errors import AdvisorError
 from advisor.core.text import plural, shorten
 from advisor.engine.findings import Writer
-from advisor.engine.rank import RankResult, RankTask
+from advisor.engine.rank import OTHER_HOSTS, RankResult, RankTask
 from advisor.engine.replayer import Replayer
 from advisor.engine.savings import Candidate, Pricer, by_saving
 from advisor.engine.verdicts import verdict_on
@@ -39,6 +39,9 @@ def analyse(run: Run, settings: Settings, profiles: Sequence[KernelProfile] = ()
     replayer = Replayer(run, [rank.model for rank in ranks], window_ns)
     writer, pricer = Writer(ranks, run_facts, config.waivers, window_ns), Pricer(replayer)
     report.profiler_ns = replayer.profiler_ns
+    if report.host:
+        gains = replayer.gains([frozenset({key}) for key in OTHER_HOSTS])
+        report.host.slower, report.host.faster = (round(1 - gain / window_ns, 4) for gain in gains)
     candidates = writer.candidates(rule_set.rules)
     edits = [one for one in candidates if one.loaded.rule.what_if and one.match.shown.count]
     with_fix = [one for one in edits if one.loaded.rule.remainder_above is None]
@@ -64,8 +67,9 @@ def analyse(run: Run, settings: Settings, profiles: Sequence[KernelProfile] = ()
     ]
     by_size = sorted([*ranked, *(one for one in unexplained if one.key.waiver < 0)], key=by_saving)
     standing = [one for one in policies if one.key.waiver < 0]
-    in_order = (
-        [one for one in standing if _severity(one) == 0] + by_size + [one for one in standing if _severity(one) > 0]
+    # What fails a gate comes first.
+    in_order = sorted(
+        [*by_size, *standing], key=lambda one: (_severity(one) > 0, _severity(one) == 0 and one in by_size)
     )
     report.findings = [writer.finding(one) for one in in_order]
     report.together = pricer.together(ranked)
@@ -160,6 +164,9 @@ def _describe(run: Run, ranks: Sequence[RankResult], floor: float) -> Report:
         kernels=_on_mean_rank(kernels),
         ranges=_on_mean_rank([rank.ranges for rank in ranks]),
         ranks=[rank.working for rank in ranks],
+        calls=_on_mean_rank([rank.calls for rank in ranks]),
+        host=longest.host,
+        fingerprint=longest.fingerprint,
         summary=mean_summary([rank.summary for rank in ranks]),
     )
 

@@ -11,17 +11,24 @@ from advisor.engine.conditions import traits_of, why_not_applicable
 from advisor.engine.matching import GroupKey, Match, Matcher
 from advisor.engine.needs import available, launches_without_work, needs_of, why_not_checked
 from advisor.ncu.profiles import KernelProfile, profiles_by_kernel
+from advisor.replay.edits import on_another_host
 from advisor.replay.model import Model
-from advisor.report.model import Device, JudgedSpan, RankSteps
+from advisor.report.model import HOST_FACTOR, Device, JudgedSpan, RankSteps
 from advisor.rules.config import Waiver
 from advisor.rules.loader import LoadedRule
 from advisor.rules.model import Bound
-from advisor.summarize import totals
+from advisor.summarize import totals, yardsticks
 from advisor.summarize.breakdown import breakdowns, phase_summaries
 from advisor.summarize.rank import RankSummary
 from advisor.summarize.summary import summary_of
 from advisor.tables.catalog import Catalog
 from advisor.tables.schema import Source
+
+OTHER_HOSTS: dict[tuple[GroupKey, Bound], float] = {
+    (GroupKey("", (), -1), "high"): HOST_FACTOR,
+    (GroupKey("", (), -1), "low"): 1 / HOST_FACTOR,
+}
+"""Plans that belong to no rule."""
 
 
 @dataclass
@@ -76,6 +83,7 @@ class RankTask:
         matcher.run([loaded for loaded in checked if loaded.rule.remainder_above is None])
         model = Model(timeline, source.events, matcher.plans)
         matcher.run_on_sample([loaded for loaded in checked if loaded.rule.remainder_above is not None], model)
+        model.add_within_spans({key: [on_another_host(factor)] for key, factor in OTHER_HOSTS.items()})
         return RankResult(
             capture=trace.capture,
             window=JudgedSpan(
@@ -89,7 +97,7 @@ class RankTask:
                 busy_after_ns=timeline.busy.within(window.end, max(window.end, trace.capture.last_ns)),
                 startup_calls=totals.startup_calls(timeline),
             ),
-            steps=totals.steps_of(timeline),
+            steps=totals.steps_of(timeline, yardsticks.steps_in_a_round(timeline)),
             working=RankSteps(
                 rank=timeline.peers.rank, source=trace.capture.source, working_ns=totals.working_time(timeline)
             ),
@@ -108,6 +116,9 @@ class RankTask:
             ended_early="computing" not in has,
             phases=phase_summaries(timeline),
             summary=summary_of(source.events, list(model.units.values())),
+            calls=yardsticks.host_calls(timeline),
+            host=yardsticks.host_speed(timeline),
+            fingerprint=yardsticks.fingerprint(timeline),
             profiled={profile.name for profile in profiles.values()},
             not_checked=not_checked,
             inapplicable=inapplicable,

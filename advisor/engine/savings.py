@@ -91,9 +91,9 @@ class Pricer:
         return [one for one, own in zip(candidates, alone, strict=True) if one.saving.high_ns > _FAIR_PART * own]
 
     def rank(self, candidates: Sequence[Candidate]) -> list[Candidate]:
-        """In order of expected saving. One that adds little to another is filed under it."""
+        """In order of expected saving. One that adds little to another is filed under it, unless it is an error."""
         ranked = sorted(candidates, key=by_saving)
-        compared = ranked[:_MOST_COMPARED]
+        compared = [one for one in ranked if one.loaded.rule.severity != "error"][:_MOST_COMPARED]
         alone = dict(zip(compared, self.replay([candidate.best_guess for candidate in compared]), strict=True))
         pairs = list(combinations(compared, 2))
         joint = dict(

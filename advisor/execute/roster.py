@@ -10,6 +10,10 @@ _CLOCK_DRIFT_NS = 60 * 10**9  # between hosts
 _NOT_ONE_RUN = "Several reports are read as the ranks of one run; to set two runs side by side, use `advisor compare`."
 
 
+class NotOneRun(AdvisorError):
+    pass
+
+
 @dataclass(frozen=True)
 class Member:
     capture: Capture
@@ -36,7 +40,7 @@ def number_ranks(members: Sequence[Member]) -> list[int | None]:
         )
         if (other := seen.setdefault(key, member)) is not member and other.capture is not member.capture:
             what = "the same process" if member.rank is None else f"rank {member.rank}"
-            raise AdvisorError(
+            raise NotOneRun(
                 f"{other.capture.source} and {member.capture.source} both hold {what}. Pass each rank once."
                 f" {_NOT_ONE_RUN}"
             )
@@ -53,7 +57,7 @@ def number_ranks(members: Sequence[Member]) -> list[int | None]:
 def _check_one_run(members: Sequence[Member]) -> None:
     sizes = {member.world_size: member.capture.source for member in members if member.world_size}
     if len(sizes) > 1:
-        raise AdvisorError(
+        raise NotOneRun(
             f"{' and '.join(list(sizes.values())[:2])} come from runs with different numbers of ranks. {_NOT_ONE_RUN}"
         )
     dated = [member.capture for member in members if member.capture.epoch_ns]
@@ -64,7 +68,7 @@ def _check_one_run(members: Sequence[Member]) -> None:
         )
         apart = last.epoch_ns + last.first_ns - first.epoch_ns - first.last_ns
         if apart > (0 if first.host == last.host else _CLOCK_DRIFT_NS):
-            raise AdvisorError(
+            raise NotOneRun(
                 f"{first.source} and {last.source} come from different runs: the first ended {apart / 1e9:,.1f} s"
                 f" before the second began. {_NOT_ONE_RUN}"
             )

@@ -126,19 +126,35 @@ def _traces_among(files: Sequence[Path]) -> list[Path]:
     ]
 
 
+def _recordings_among(files: Sequence[Path]) -> list[Path]:
+    """Of files that differ only in suffix, the report itself is taken."""
+    files = sorted(file for file in files if not file.name.startswith("."))
+    best = {file.stem: file for suffix in reversed(_SUFFIXES) for file in files if file.suffix.lower() == suffix}
+    return sorted(best.values()) or _traces_among(files)
+
+
+def has_recordings(folder: Path) -> bool:
+    return bool(_recordings_among(list(folder.iterdir())))
+
+
+def _recorded_as(name: Path) -> list[Path]:
+    """What `advisor record -o NAME` wrote."""
+    own = re.compile(re.escape(name.name) + r"(\.run\d+)?(\.rank\d+|\.process-.+)?")
+    beside = name.parent.iterdir() if name.parent.is_dir() else ()
+    return _recordings_among([file for file in beside if file.suffix in _SUFFIXES and own.fullmatch(file.stem)])
+
+
 def report_files(paths: Sequence[Path]) -> list[Path]:
-    """The files meant by `paths`. Of a folder's files that differ only in suffix, the report itself is taken."""
+    """The files meant by `paths`."""
     files: list[Path] = []
     for path in paths:
         if not path.is_dir():
-            files.append(path)
-            continue
-        inside = [file for file in sorted(path.iterdir()) if not file.name.startswith(".")]
-        best = {file.stem: file for suffix in reversed(_SUFFIXES) for file in inside if file.suffix.lower() == suffix}
-        if not (found := sorted(best.values()) or _traces_among(inside)):
+            files += [path] if path.exists() else _recorded_as(path) or [path]
+        elif found := _recordings_among(list(path.iterdir())):
+            files += found
+        else:
             suffixes = ", ".join((*_SUFFIXES, *_TRACE_SUFFIXES))
             raise AdvisorError(f"{path}: the folder holds no {suffixes} recording. Pass the reports themselves.")
-        files += found
     if not files:
         raise AdvisorError("No report was given. Pass a .nsys-rep file, or a folder of them.")
     if len(files) > MAX_REPORTS:

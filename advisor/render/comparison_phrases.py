@@ -1,6 +1,7 @@
 """The wording of a comparison that all formats share. Names stand between backticks."""
 
-from advisor.comparison.model import ComparisonReport, FindingChange, Mover, Pair, State, Timing
+from advisor.comparison.gate import part_name
+from advisor.comparison.model import ComparisonReport, FindingChange, Mover, Pair, PartChange, State, Timing
 from advisor.core.text import plural, shorten
 from advisor.core.units import format_share, format_time, format_time_range
 from advisor.report.model import Report, Saving
@@ -24,6 +25,13 @@ def headline(comparison: ComparisonReport) -> str:
     if not (timing := pair.timing):
         return "the runs cannot be compared"
     times = f"{format_time(timing.before_ns)} → {format_time(timing.after_ns)}"
+    if pair.code and host_matters(pair):
+        by_code = {
+            "slower": f"is {percent(pair.code.change)} slower",
+            "faster": f"takes {percent(pair.code.change)} less time",
+        }
+        said = by_code.get(pair.verdict, "shows no change beyond noise")
+        return f"the code {said}; on unequal hosts the {comparison.unit} went {times}"
     return {
         "slower": f"the {comparison.unit} takes {percent(timing.change)} longer, {times}",
         "faster": f"the {comparison.unit} takes {percent(timing.change)} less time, {times}",
@@ -36,9 +44,39 @@ def interval(timing: Timing) -> str:
     return f"{signed(timing.low)} to {signed(timing.high)}"
 
 
-def noise_line(timing: Timing) -> str:
-    how = "by the spread of the steps" if timing.noise_measured else "by assumption: a run has no steps to show noise"
-    return f"{signed(timing.change)}; noise allows {interval(timing)}, {how}."
+def host_matters(pair: Pair) -> bool:
+    return bool(pair.timing and pair.code and abs((1 + pair.timing.change) / (1 + pair.code.change + 1e-9) - 1) > 0.02)
+
+
+def change_lines(pair: Pair) -> list[tuple[str, str]]:
+    if not (pair.timing and pair.code):
+        return []
+    how = (
+        f"by the spread of {pair.recordings[0]} and {pair.recordings[1]} recordings"
+        if pair.recordings != (1, 1)
+        else "by the spread of the steps"
+        if pair.timing.noise_measured
+        else "by assumption: a run has no steps to show noise"
+    )
+    lines = [("Change", f"{signed(pair.timing.change)}; noise allows {interval(pair.timing)}, {how}.")]
+    if pair.host_change is not None and (pair.code.low, pair.code.high) != (pair.timing.low, pair.timing.high):
+        lines = [
+            (
+                "Measured",
+                f"{signed(pair.timing.change)}, while the same launch calls changed by {signed(pair.host_change)}.",
+            ),
+            ("The code", f"{signed(pair.code.change)} on equal hosts; noise allows {interval(pair.code)}, {how}."),
+        ]
+    return lines + [("Part", _part_line(part)) for part in pair.parts]
+
+
+def _part_line(part: PartChange) -> str:
+    name, limit = part_name(part), "" if part.fail_above is None else f" The limit is {part.fail_above:g}%."
+    name = name[0].upper() + name[1:]
+    if not (part.timing and part.code):
+        return f"{name} is not in both runs."
+    times = f"{format_time(part.timing.before_ns)} → {format_time(part.timing.after_ns)}"
+    return f"{name}: {times}; the code explains {signed(part.code.change)} ({interval(part.code)}).{limit}"
 
 
 def saving_text(saving: Saving | None) -> str:
@@ -116,8 +154,8 @@ def side_by_side(comparison: ComparisonReport) -> list[tuple[Report, list[str]]]
     rows = [(first, [format_time(before_ns), "", ""])]
     for pair in comparison.runs:
         cells = [NOTHING, pair.verdict, ""]
-        if timing := pair.timing:
-            cells = [format_time(timing.after_ns), f"{signed(timing.change)} ({pair.verdict})", interval(timing)]
+        if pair.timing and (code := pair.code):
+            cells = [format_time(pair.timing.after_ns), f"{signed(code.change)} ({pair.verdict})", interval(code)]
         rows.append((pair.report, cells))
     return [
         (report, [*cells, _busy(report), report.findings[0].rule if report.findings else NOTHING])

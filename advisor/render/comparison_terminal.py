@@ -45,8 +45,8 @@ def _path(report: Report) -> str:
 
 
 def _show_pair(console: Console, comparison: ComparisonReport, pair: Pair) -> None:
-    if pair.timing:
-        paragraph(console, "Change", words.noise_line(pair.timing), _COLUMN)
+    for label, line in words.change_lines(pair):
+        paragraph(console, label, line, _COLUMN)
     paragraph(console, "Same work" if pair.timing else "Why", pair.basis, _COLUMN)
     for label, report in (("Before", comparison.baseline), ("After", pair.report)):
         paragraph(console, label, " · ".join([_path(report), *phrases.overview(report)]), _COLUMN)

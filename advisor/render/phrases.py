@@ -184,7 +184,11 @@ def evidence_text(report: Report, finding: Finding) -> str:
 
 def alternatives(finding: Finding) -> list[Finding]:
     """Those that win enough of the same time to be another way."""
-    return [other for other in finding.alternatives if 4 * other.saving.high_ns >= finding.saving.expected_ns]
+    return [
+        other
+        for other in finding.alternatives
+        if 4 * other.saving.high_ns >= finding.saving.expected_ns or other.severity == "error"
+    ]
 
 
 def alternative_text(report: Report, other: Finding) -> str:

@@ -15,6 +15,7 @@ from advisor.derive.stretch import Stretch
 Action = Literal[
     "scale",
     "multiply",  # Unlike those of fixes, such factors compound.
+    "multiply_host",  # all calls and gaps, whatever its ids
     "level",
     "start_sooner",
     "remove",
@@ -42,6 +43,10 @@ class Change:
 
     def only(self, rows: Mask | Ints) -> "Change":
         return replace(self, ids=self.ids[rows], amount=self.amount[rows])
+
+
+def on_another_host(factor: float) -> Change:
+    return Change("multiply_host", np.zeros(1, np.int32), np.array([factor]), np.empty(0, np.int32))
 
 
 def edited(stretch: Stretch, changes: Sequence[Change]) -> Graph:
@@ -102,6 +107,9 @@ class _Editor:
                 )
             case "multiply":
                 self.slowed[tasks] *= for_tasks
+            case "multiply_host":
+                on_host = np.setdiff1d(np.r_[self.gap, self.submit, self.resume], self.recorded.participants.transfer)
+                self.slowed[on_host] *= change.amount[0]
             case "level":
                 self.cut[tasks] = np.maximum(self.cut[tasks], for_tasks)
             case "start_sooner":

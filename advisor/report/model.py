@@ -11,6 +11,7 @@ from advisor.report.excerpt import Excerpt
 from advisor.report.record import Evidence, Record, Span, Versioned
 from advisor.report.summary import Summary
 
+HOST_FACTOR = 1.2
 TOTALS_KEPT = 40  # A report lists no more kernels or ranges than this.
 Basis = Literal["steps", "inferred steps", "activity", "range", "times", "all"]
 
@@ -39,6 +40,8 @@ class Steps(Record):
     median_ns: int
     stdev_ns: int
     durations_ns: list[int] = []  # of the steps or, if they are many, the mean of each equal run of them
+    percentiles_ns: list[int] = []  # from the 0th to the 100th
+    in_a_round: int = 1  # Some kernels come only every so many steps, as an optimizer does among micro-batches.
 
 
 class Phase(Record):
@@ -51,6 +54,7 @@ class Phase(Record):
     total_ns: int
     kernels_ns: int
     idle_ns: int
+    durations_ns: list[int] = []  # as in `Steps`
 
 
 class Device(Record):
@@ -164,6 +168,16 @@ class Total(Record):
     blocks: int = 0  # of all of a kernel's launches
 
 
+class HostSpeed(Record):
+    """How fast this machine's host was, and how much that matters."""
+
+    launches: list[Total] = []  # the calls that did not wait, by what they launched
+    by_step: list[float] = []  # how long they took against their mean, for each of `Steps.durations_ns`
+    # The length of a step, as a ratio, on a host that takes HOST_FACTOR times as long, and as many times less.
+    slower: float = 1
+    faster: float = 1
+
+
 class RankSteps(Record):
     rank: int | None = None
     source: str
@@ -212,6 +226,9 @@ class Report(Versioned):
     ranges: list[Total] = []
     ranks: list[RankSteps] = []
     summary: Summary | None = None
+    calls: list[Total] = []  # of MPI and OpenMP, in a run without kernels
+    host: HostSpeed | None = None
+    fingerprint: list[int] = []  # digests of the commonest kernels and their grids, in all of the capture
     excerpt: Excerpt | None = Field(default=None, exclude_if=lambda excerpt: excerpt is None)  # only for HTML
 
     @property

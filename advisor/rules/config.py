@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from datetime import date
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, StringConstraints, WithJsonSchema
+from pydantic import BeforeValidator, Field, StringConstraints, WithJsonSchema, model_validator
 
 from advisor.core.document import Document, Place, read_document
 from advisor.core.errors import AdvisorError, did_you_mean
@@ -68,6 +68,21 @@ def _matches(name: str, pattern: str | None) -> bool:
     return pattern is not None and fnmatchcase(name, pattern.replace("[", "[[]").replace("?", "[?]"))
 
 
+class Limit(Strict):
+    """One of `range`, `phase` and `percentile`."""
+
+    range: str | None = Field(default=None, description="A range, as `advisor summary` names it.")
+    phase: str | None = Field(default=None, description="A phase, as `advisor explain` names it.")
+    percentile: float | None = Field(default=None, gt=0, lt=100, description="A percentile of the step, such as 99.")
+    fail_above: Percent = Field(description="`compare` fails when it is this much slower.")
+
+    @model_validator(mode="after")
+    def _names_one_thing(self) -> Self:
+        if sum(map(bool, (self.range, self.phase, self.percentile))) != 1:
+            raise ValueError("a limit is for one of range, phase and percentile")
+        return self
+
+
 class Config(Strict):
     rules: Names = Field(default=[], description="Folders of team rules, relative to this file.")
     ignore: Names = Field(default=[], description="Rules to turn off.")
@@ -83,6 +98,7 @@ class Config(Strict):
     compare_fail_above: Percent | None = Field(
         default=None, description="`compare` fails when the step is this much slower."
     )
+    compare_limits: list[Limit] = Field(default=[], description="Limits for parts of the step.")
     waivers: list[Waiver] = Field(default=[], description="Findings that are known and accepted.")
     format: Annotated[Literal["1"], WithJsonSchema({"const": 1})] = Field(
         default="1", description="The version of this file format."

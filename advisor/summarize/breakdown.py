@@ -8,6 +8,7 @@ from advisor.core.arrays import Ints, pick, total_by
 from advisor.core.intervals import Spans
 from advisor.derive.timeline import Timeline
 from advisor.report.model import Breakdown, Part, Phase
+from advisor.summarize.totals import thinned
 from advisor.trace import CallKind, OpKind
 
 _TRANSFER, _RANKS, _PROFILER, _OTHER = "communication", "waiting for other ranks", "profiler", "other host time"
@@ -133,6 +134,7 @@ def phase_summaries(timeline: Timeline) -> list[Phase]:
                 total_ns=int((end - start).sum()),
                 kernels_ns=computing,
                 idle_ns=int((end - start).sum()) - busy,
+                durations_ns=thinned(end - start),
             )
         )
     return summaries

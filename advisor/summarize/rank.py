@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from advisor.report.model import Breakdown, Device, JudgedSpan, Phase, RankSteps, Steps, Total
+from advisor.report.model import Breakdown, Device, HostSpeed, JudgedSpan, Phase, RankSteps, Steps, Total
 from advisor.report.summary import Summary
 from advisor.summarize.totals import KernelUse
 from advisor.trace import Capture
@@ -30,3 +30,6 @@ class RankSummary:
     ended_early: bool
     phases: list[Phase]
     summary: Summary
+    calls: list[Total]
+    host: HostSpeed | None
+    fingerprint: list[int]

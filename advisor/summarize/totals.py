@@ -36,7 +36,7 @@ def thinned(values: Ints) -> list[int]:
     return [int(part.mean()) for part in np.array_split(values, min(len(values), STEPS_KEPT))] if len(values) else []
 
 
-def steps_of(timeline: Timeline) -> Steps | None:
+def steps_of(timeline: Timeline, in_a_round: int) -> Steps | None:
     window, durations = timeline.window, timeline.window.step_durations
     if not len(durations):
         return None
@@ -48,6 +48,8 @@ def steps_of(timeline: Timeline) -> Steps | None:
         median_ns=window.usual_step,
         stdev_ns=int(durations.std(ddof=1)) if len(durations) > 1 else 0,
         durations_ns=thinned(durations),
+        percentiles_ns=np.percentile(durations, np.arange(101)).astype(np.int64).tolist(),
+        in_a_round=in_a_round,
     )
 
 

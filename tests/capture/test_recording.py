@@ -2,6 +2,7 @@
 
 import pytest
 
+from advisor.capture.destination import choose_destination
 from advisor.capture.plan import plan_recording
 from advisor.capture.recording import judge_ending
 from tests.capture.stand_ins import run
@@ -23,7 +24,7 @@ from tests.capture.stand_ins import run
     ],
 )
 def test_a_program_that_nsys_stops_has_not_failed(bench, flags, status, seconds, failed, said):
-    plan = plan_recording(["app"], None, None, flags.split(), bench.nsys())
+    plan = plan_recording(["app"], None, choose_destination(None), flags.split(), bench.nsys())
     verdict, ending = judge_ending(plan, status, seconds)
     assert verdict == failed
     assert said in ending

@@ -7,7 +7,7 @@ from contextlib import closing
 from functools import cache
 from pathlib import Path
 
-from advisor.api import analyse_files
+from advisor.api.explaining import analyse_files
 from advisor.comparison.runs import compare_reports
 from tests.synthetic import explain
 from tests.traces import default_settings, unpacked

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from advisor.api import analyse_files
+from advisor.api.explaining import analyse_files
 from advisor.core.errors import AdvisorError
 from advisor.execute.run import open_run
 from advisor.knowledge.files import built_in_knowledge

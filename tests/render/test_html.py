@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from playwright.sync_api import expect, sync_playwright
 
 import advisor
-from advisor.api import analyse_files
+from advisor.api.explaining import analyse_files
 from advisor.cli.explain import explain
 from advisor.core.units import parse_as
 from advisor.render.html import render_html

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from advisor.api import analyse_files
+from advisor.api.explaining import analyse_files
 from advisor.execute import run as run_module
 from advisor.report.store import to_json
 from benchmarks.tile import tile

@@ -1,4 +1,4 @@
-"""The Python interface."""
+"""`explain`, and the analysis of files that it and the commands share."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from advisor.core.errors import AdvisorError, did_you_mean
-from advisor.core.units import parse_percent
 from advisor.engine.analysis import analyse
 from advisor.engine.query import check_query, query_across_ranks, query_run
 from advisor.engine.what_if import check_speed, what_if
@@ -28,8 +27,6 @@ from advisor.tables.catalog import TABLES
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from advisor.comparison.model import ComparisonReport
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
@@ -163,7 +160,7 @@ class Explanation:
         return plain_text(self.report)
 
 
-def _as_paths(paths: Paths) -> list[Path]:
+def as_paths(paths: Paths) -> list[Path]:
     return [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
 
 
@@ -184,86 +181,15 @@ def explain(
     """
     settings = load_settings(
         Path(config) if config else None,
-        _as_paths(rules),
+        as_paths(rules),
         [ignore] if isinstance(ignore, str) else list(ignore),
         window,
     )
-    files, program = _as_paths(paths), Path(nsys) if nsys else None
+    files, program = as_paths(paths), Path(nsys) if nsys else None
     return Explanation(
-        analyse_files(files, settings, program, scheduler, _as_paths(ncu_report)),
+        analyse_files(files, settings, program, scheduler, as_paths(ncu_report)),
         files,
         settings.config.window,
         program,
         settings.rule_set.knowledge,
     )
-
-
-def compare_files(
-    runs: Sequence[Sequence[Path]],
-    settings: Settings,
-    reanalysed_by: Mapping[str, object],
-    fail_above: float | None,
-    nsys: Path | None = None,
-    scheduler: str | None = None,
-    progress: Progress = silent,
-) -> "ComparisonReport":
-    """The flags in `reanalysed_by` apply to the recordings among `runs`, and are refused if there is none."""
-    from advisor.comparison.runs import compare_reports
-
-    all_saved = all(len(paths) == 1 and is_saved_report(paths[0]) for paths in runs)
-    saved = [saved_report(paths, reanalysed_by if all_saved else {}) for paths in runs]
-    before, *later = (
-        report or analyse_files(paths, settings, nsys, scheduler, progress=progress)
-        for paths, report in zip(runs, saved, strict=True)
-    )
-    return compare_reports(before, later, settings.config.compare_fail_above if fail_above is None else fail_above)
-
-
-class Comparison:
-    """What `compare` returns. `report` has the fields of `advisor compare --format json`."""
-
-    def __init__(self, report: "ComparisonReport") -> None:
-        self.report = report
-
-    def to_json(self) -> str:
-        return to_json(self.report)
-
-    def to_markdown(self) -> str:
-        from advisor.render.comparison_markdown import render_comparison
-
-        return render_comparison(self.report)
-
-    def _repr_markdown_(self) -> str:
-        return self.to_markdown()
-
-    def __str__(self) -> str:
-        from advisor.render.comparison_terminal import show_comparison
-        from advisor.render.console import as_plain_text
-
-        return as_plain_text(lambda console: show_comparison(console, self.report))
-
-
-def compare(
-    before: Paths,
-    after: Paths,
-    *more: Paths,
-    fail_above: float | None = None,
-    window: str | None = None,
-    rules: Paths = (),
-    ignore: str | Iterable[str] = (),
-    config: PathLike | None = None,
-    nsys: PathLike | None = None,
-    scheduler: str | None = None,
-) -> Comparison:
-    """Compare runs with the first. Each is a report, its ranks, or a saved JSON report.
-
-    The keywords are the flags of `advisor compare`. Raises AdvisorError for bad input; a failed gate does not raise.
-    """
-    try:
-        limit = None if fail_above is None else parse_percent(fail_above)
-    except ValueError as error:
-        raise AdvisorError(f"fail_above: {error}.") from error
-    folders, ignored = _as_paths(rules), [ignore] if isinstance(ignore, str) else list(ignore)
-    settings = load_settings(Path(config) if config else None, folders, ignored, window)
-    runs, flags = [*map(_as_paths, (before, after, *more))], {"window": window, "rules": folders, "ignore": ignored}
-    return Comparison(compare_files(runs, settings, flags, limit, Path(nsys) if nsys else None, scheduler))

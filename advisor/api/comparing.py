@@ -1,0 +1,171 @@
+"""`compare`, and the reading of the runs that it and the command take."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from advisor.api.explaining import Explanation, PathLike, Paths, analyse_files, as_paths, saved_report
+from advisor.comparison.model import ComparisonReport, Mover, Pair, PartChange, Timing
+from advisor.comparison.runs import compare_runs
+from advisor.core.errors import AdvisorError
+from advisor.core.units import parse_percent
+from advisor.execute.roster import NotOneRun
+from advisor.read.formats import is_saved_report
+from advisor.read.reader import Progress, silent
+from advisor.read.recordings import by_name, recordings_in
+from advisor.report.model import Report, Saving
+from advisor.report.store import to_json
+from advisor.rules.config import Settings, load_settings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Given = Sequence[Sequence[Path] | Report]
+"""One run. Each entry is a report that is there already, or files that hold one or more recordings."""
+_ENDS = ("change", "low", "high")
+RunLike = Paths | Explanation | Iterable[Explanation]
+
+
+@dataclass
+class Comparer:
+    """The flags in `reanalysed_by` apply to the recordings among the runs, and are refused if there is none."""
+
+    settings: Settings
+    reanalysed_by: Mapping[str, object]
+    nsys: Path | None = None
+    scheduler: str | None = None
+    progress: Progress = silent
+
+    def compare(self, runs: Sequence[Given], fail_above: float | None) -> ComparisonReport:
+        listed = [
+            [one for given in run for one in ([given] if isinstance(given, Report) else recordings_in(given))]
+            for run in runs
+        ]
+        files = [one for run in listed for one in run if not isinstance(one, Report)]
+        flags = self.reanalysed_by if all(is_saved_report(paths[0]) for paths in files) else {}
+        if not files and (flag := next((flag for flag, value in flags.items() if value), None)):
+            raise AdvisorError(f"{flag} cannot change a result of `explain`. Give it to `explain`.")
+        before, *later = ([report for one in run for report in self._reports(one, flags)] for run in listed)
+        config = self.settings.config
+        return compare_runs(
+            before, later, config.compare_fail_above if fail_above is None else fail_above, config.compare_limits
+        )
+
+    def _reports(self, one: Sequence[Path] | Report, flags: Mapping[str, object]) -> list[Report]:
+        if isinstance(one, Report):
+            return [one]
+        try:
+            saved = saved_report(one, flags)
+            return [saved or analyse_files(one, self.settings, self.nsys, self.scheduler, progress=self.progress)]
+        except NotOneRun:
+            # Files that are not the ranks of one recording are several recordings.
+            if len(apart := by_name(one)) == 1:
+                raise
+            return [report for files in apart for report in self._reports(files, flags)]
+
+
+class Comparison:
+    """What `compare` returns. `report` has the fields of `advisor compare --format json`.
+
+    In the frames, `run` is 1 for the first later run.
+    """
+
+    def __init__(self, report: ComparisonReport) -> None:
+        self.report = report
+
+    @cached_property
+    def timings(self) -> "pd.DataFrame":
+        """A row for the step of each later run, and for each of its phases and limits. `code_` is on equal hosts."""
+        rows = [
+            {
+                "run": run,
+                "kind": getattr(part, "kind", self.report.unit),
+                "name": getattr(part, "name", ""),
+                **(part.timing.model_dump() if part.timing else {}),
+                **{f"code_{key}": part.code and getattr(part.code, key) for key in _ENDS},
+            }
+            for run, pair in enumerate(self.report.runs, 1)
+            for part in list[Pair | PartChange]([pair, *pair.parts])
+        ]
+        return _frame(rows, ["run", "kind", "name", *Timing.model_fields, *(f"code_{key}" for key in _ENDS)])
+
+    @cached_property
+    def findings(self) -> "pd.DataFrame":
+        """A row for each finding of either side, with its cost for a step."""
+        rows = [
+            {
+                **change.finding.model_dump(),
+                "run": run,
+                "state": change.state,
+                "before_ns": (change.before or Saving()).expected_ns,
+                "after_ns": (change.after or Saving()).expected_ns,
+            }
+            for run, pair in enumerate(self.report.runs, 1)
+            for change in pair.findings
+        ]
+        return _frame(rows, ["run", "state", "rule", "title", "severity", "before_ns", "after_ns", "message", "fix"])
+
+    @cached_property
+    def movers(self) -> "pd.DataFrame":
+        pairs = enumerate(self.report.runs, 1)
+        rows = [{"run": run, **mover.model_dump()} for run, pair in pairs for mover in pair.movers]
+        return _frame(rows, ["run", *Mover.model_fields])
+
+    def to_json(self) -> str:
+        return to_json(self.report)
+
+    def to_markdown(self) -> str:
+        from advisor.render.comparison_markdown import render_comparison
+
+        return render_comparison(self.report)
+
+    def _repr_markdown_(self) -> str:
+        return self.to_markdown()
+
+    def __str__(self) -> str:
+        from advisor.render.comparison_terminal import show_comparison
+        from advisor.render.console import as_plain_text
+
+        return as_plain_text(lambda console: show_comparison(console, self.report))
+
+
+def _frame(rows: Sequence[Mapping[str, object]], columns: list[str]) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(list(map(dict, rows)), columns=columns)
+
+
+def _given(run: RunLike) -> Given:
+    entries = [run] if isinstance(run, str | os.PathLike | Explanation) else list(run)
+    paths = [Path(one) for one in entries if not isinstance(one, Explanation)]
+    reports: Given = [one.report for one in entries if isinstance(one, Explanation)]
+    return [*reports, paths] if paths or not reports else reports
+
+
+def compare(
+    before: RunLike,
+    after: RunLike,
+    *more: RunLike,
+    fail_above: float | None = None,
+    window: str | None = None,
+    rules: Paths = (),
+    ignore: str | Iterable[str] = (),
+    config: PathLike | None = None,
+    nsys: PathLike | None = None,
+    scheduler: str | None = None,
+) -> Comparison:
+    """Compare runs with the first. Each is whatever the command takes, a result of `explain`, or a list of those.
+
+    The keywords are the flags of `advisor compare`. Raises AdvisorError for bad input; a failed gate does not raise.
+    """
+    try:
+        limit = None if fail_above is None else parse_percent(fail_above)
+    except ValueError as error:
+        raise AdvisorError(f"fail_above: {error}.") from error
+    folders, ignored = as_paths(rules), [ignore] if isinstance(ignore, str) else list(ignore)
+    settings = load_settings(Path(config) if config else None, folders, ignored, window)
+    runs, flags = [*map(_given, (before, after, *more))], {"window": window, "rules": folders, "ignore": ignored}
+    return Comparison(Comparer(settings, flags, Path(nsys) if nsys else None, scheduler).compare(runs, limit))
