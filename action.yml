@@ -1,15 +1,15 @@
 name: Nsight Systems advisor
-description: Says on a pull request what got slower in an Nsight Systems report, why, and what to do.
+description: Says on a pull request what got slower in a recording of Nsight Systems or the PyTorch profiler, why, and what to do.
 branding:
   icon: activity
   color: green
 
 inputs:
   report:
-    description: The report, a folder of ranks, or several reports on a line each.
+    description: The name given to `advisor record -o`, a report, a folder of ranks, or several ranks on a line each.
     required: true
   baseline:
-    description: What to compare with, usually the report.json of an earlier run. Without it, the report is explained.
+    description: What to compare with, usually the runs folder of an earlier job. Without it, the report is explained.
   fail-above:
     description: A percentage. Fail when the step is that much slower or, with no baseline, a finding would save that much.
   rules:
@@ -31,7 +31,7 @@ outputs:
     description: 0 passed, 1 the gate failed, 3 the gate could not tell.
     value: ${{ steps.analyse.outputs.status }}
   folder:
-    description: The folder that holds report.json, report.html and report.md.
+    description: The folder that holds report.json, report.html, report.md and runs, which has a JSON report for each recording.
     value: ${{ steps.analyse.outputs.folder }}
 
 # Inputs reach the scripts through the environment, so no input is ever read as shell code.

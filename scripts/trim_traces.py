@@ -9,9 +9,10 @@ import sqlite3
 import sys
 import tempfile
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
-from advisor.read.nsight.exporter import sqlite_export
+from advisor.read.nsight.exporter import with_export
 
 TRACES = Path(__file__).parent.parent / "fixtures" / "traces"
 KEPT_TABLES = (
@@ -82,7 +83,7 @@ def trim(export: Path) -> None:
 def main() -> None:
     for report in map(Path, sys.argv[1:]):
         with tempfile.TemporaryDirectory() as folder:
-            copy = Path(shutil.copy(sqlite_export(report, None, lambda _: None), folder))
+            copy = Path(with_export(report, None, lambda _: None, partial(shutil.copy, dst=folder)))
             trim(copy)
             packed = lzma.compress(copy.read_bytes(), preset=9 | lzma.PRESET_EXTREME)
         (TRACES / f"{report.stem}.sqlite.xz").write_bytes(packed)

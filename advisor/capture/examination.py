@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from advisor.capture.checks import Check, Level, Rerun
@@ -16,7 +17,7 @@ from advisor.knowledge.files import built_in_knowledge
 from advisor.read.formats import report_files
 from advisor.read.nsight.database import Database
 from advisor.read.nsight.export import EmptyReport
-from advisor.read.nsight.exporter import sqlite_export
+from advisor.read.nsight.exporter import with_export
 from advisor.read.nsight.metadata import Metadata
 from advisor.read.nsight.programs import find_nsys
 from advisor.read.pytorch.remedies import PYTORCH
@@ -35,10 +36,15 @@ def examine(paths: Sequence[Path], nsys: Path | None, progress: Progress) -> tup
             checks = [*_ranks(run), *_merged(ranks, check_rank)]
             per_rank = len(files) > 1 or (len(ranks) == 1 and not run.complete)
     except EmptyReport as empty:
-        with Database(sqlite_export(empty.source, nsys, progress), empty.source) as db:
-            ranks, per_rank = [CaptureFigures(Metadata(db).capture(empty.source))], len(files) > 1
+        figures = with_export(empty.source, nsys, progress, partial(_capture_only, empty.source))
+        ranks, per_rank = [figures], len(files) > 1
         checks = [Check(Level.PROBLEM, "events", f"{empty.source.name} holds none.", empty.why)]
     return checks, rerun_for(ranks, per_rank, first_that_records(find_nsys(nsys)))
+
+
+def _capture_only(source: Path, export: Path) -> CaptureFigures:
+    with Database(export, source) as db:
+        return CaptureFigures(Metadata(db).capture(source))
 
 
 def _ranks(run: Run) -> list[Check]:

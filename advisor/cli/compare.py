@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from advisor.cli import shared
+from advisor.cli.output import check_output, emit, show_text
 
 
 def _sides(runs: tuple[Path, ...], before: tuple[Path, ...], after: tuple[Path, ...]) -> list[list[list[Path]]]:
@@ -77,17 +78,17 @@ def compare(
     from advisor.rules.config import load_settings
 
     sides = _sides(runs, before, after)
-    shared.check_output(output, [*runs, *before, *after])
+    check_output(output, [*runs, *before, *after])
     settings = load_settings(config, rule_folders, ignore, window)
     flags = {"--window": window, "--rules": rule_folders, "--ignore": ignore}
     with shared.progress_line() as progress:
         comparison = Comparer(settings, flags, nsys, scheduler, progress).compare(sides, fail_above)
     if output_format == "json":
-        shared.emit(to_json(comparison), output)
+        emit(to_json(comparison), output)
     elif output_format == "markdown":
-        shared.emit(render_comparison(comparison, show_command=show_command), output)
+        emit(render_comparison(comparison, show_command=show_command), output)
     else:
-        shared.show_text(lambda console: show_comparison(console, comparison), output)
+        show_text(lambda console: show_comparison(console, comparison), output)
     reports = (comparison.baseline, *(pair.report for pair in comparison.runs))
     for why in dict.fromkeys(entry.why for report in reports for entry in report.broken):
         shared.complain(why)

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from advisor.cli import shared
+from advisor.cli.output import show_text
 
 
 @click.command()
@@ -34,4 +35,4 @@ def doctor(reports: tuple[Path, ...], nsys: Path | None) -> None:
             from advisor.capture.machine_checks import check_machine
 
             checks, rerun = check_machine(Machine(), nsys), None
-    shared.show_text(lambda console: show_checks(console, checks, rerun))
+    show_text(lambda console: show_checks(console, checks, rerun))

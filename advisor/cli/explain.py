@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from advisor.cli import shared
+from advisor.cli.output import check_output, emit, show_text
 
 if TYPE_CHECKING:
     from advisor.report.model import Report
@@ -67,7 +68,7 @@ def explain(
     from advisor.report.gate import judge
     from advisor.rules.config import load_settings
 
-    shared.check_output(output, [*reports, *ncu_reports])
+    check_output(output, [*reports, *ncu_reports])
     settings = load_settings(config, rule_folders, ignore, window)
     report = saved_report(
         reports,
@@ -97,20 +98,20 @@ def show(
     if output_format == "json":
         from advisor.report.store import to_json
 
-        shared.emit(to_json(report), output)
+        emit(to_json(report), output)
     elif output_format == "markdown":
         from advisor.render.markdown import render_markdown
 
-        shared.emit(render_markdown(report, show_command=show_command, gate=gate), output)
+        emit(render_markdown(report, show_command=show_command, gate=gate), output)
     elif output_format == "html":
         from advisor.render.html import render_html
 
-        shared.emit(render_html(report, show_command=show_command, gate=gate), output)
+        emit(render_html(report, show_command=show_command, gate=gate), output)
     elif output_format == "prometheus":
         from advisor.render.prometheus import render_prometheus
 
-        shared.emit(render_prometheus(report), output)
+        emit(render_prometheus(report), output)
     else:
         from advisor.render.terminal import show_report
 
-        shared.show_text(lambda console: show_report(console, report), output)
+        show_text(lambda console: show_report(console, report), output)

@@ -2,8 +2,11 @@
 
 import io
 import logging
+import os
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import click
 
@@ -23,19 +26,34 @@ from advisor.core.errors import AdvisorError
 
 BAD_INPUT = 2
 INTERRUPTED = 130
+PIPE_CLOSED = 141  # as if by SIGPIPE
+
+
+@contextmanager
+def _statuses() -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Python flushes once more as it exits.
+        os.dup2(1, 2)
+        sys.exit(PIPE_CLOSED)
+    except (AdvisorError, OSError) as error:
+        complain(str(error))
+        sys.exit(BAD_INPUT)
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
 
 
 class _Group(click.Group):
+    """Left to itself, click exits with 1, which here means a failed gate."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _statuses():
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> object:
-        try:
+        with _statuses():
             return super().invoke(ctx)
-        except BrokenPipeError:
-            raise  # Click ends quietly when the reader of a pipe leaves.
-        except (AdvisorError, OSError) as error:
-            complain(str(error))
-            ctx.exit(BAD_INPUT)
-        except KeyboardInterrupt:
-            ctx.exit(INTERRUPTED)
 
 
 @click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from advisor.cli import shared
+from advisor.cli.output import check_output, emit, show_text
 from advisor.core.errors import AdvisorError
 from advisor.core.text import plural
 
@@ -52,19 +53,19 @@ def query(
 
     render = {"table": listing.as_table, "csv": listing.as_csv, "json": listing.as_json}[output_format]
     if list_tables or not arguments or (len(arguments) == 1 and Path(arguments[0][:255]).exists()):
-        shared.check_output(output, [])
+        check_output(output, [])
         if output_format == "table":
-            shared.show_text(lambda console: listing.show_tables(console, TABLES.values()), output)
+            show_text(lambda console: listing.show_tables(console, TABLES.values()), output)
         else:
             fields = [
                 (table.name, field.name, field.type, field.about) for table in TABLES.values() for field in table.fields
             ]
-            shared.emit(render(("table", "column", "type", "meaning"), fields), output)
+            emit(render(("table", "column", "type", "meaning"), fields), output)
         return
     if len(arguments) == 1:
         raise AdvisorError('Give a report and then a query, as in: advisor query report.nsys-rep "SELECT * FROM steps"')
     reports, sql = [Path(argument) for argument in arguments[:-1]], arguments[-1]
-    shared.check_output(output, reports)
+    check_output(output, reports)
     checked, (settings, document) = check_query(sql), configuration.read_config(config)
     knowledge = load_knowledge([*configuration.rule_folders(settings, document), *rule_folders])
     with (
@@ -73,6 +74,6 @@ def query(
     ):
         result = (query_across_ranks if across_ranks else query_run)(run, checked)
     shown = result.slice(0, _ROWS_ON_SCREEN) if output_format == "table" and not output else result
-    shared.emit(render(result.column_names, listing.rows_of(shown)), output)
+    emit(render(result.column_names, listing.rows_of(shown)), output)
     if len(shown) < len(result):
         shared.complain(f"{plural(len(result) - len(shown), 'more row')}; use --format csv or -o for all.")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from advisor.cli import shared
+from advisor.cli.output import emit, show_text
 from advisor.core.errors import AdvisorError
 from advisor.core.text import plural, printable, printable_lines
 
@@ -43,7 +44,7 @@ def list_rules(rule_folders: tuple[Path, ...], config: Path | None) -> None:
     from advisor.rules.config import load_settings
 
     settings = load_settings(config, rule_folders)
-    shared.show_text(lambda console: show_list(console, settings))
+    show_text(lambda console: show_list(console, settings))
     _refuse_broken(settings.active)
 
 
@@ -63,7 +64,7 @@ def show(rule_id: str, rule_folders: tuple[Path, ...], config: Path | None) -> N
 
     settings = load_settings(config, rule_folders)
     loaded = settings.rule_set.get(rule_id)
-    shared.show_text(lambda console: show_rule(console, loaded, settings.config.thresholds.get(rule_id, {})))
+    show_text(lambda console: show_rule(console, loaded, settings.config.thresholds.get(rule_id, {})))
 
 
 @rules.command()
@@ -174,7 +175,7 @@ def schema(what: str) -> None:
     """
     from advisor.authoring.reference import json_schema
 
-    shared.emit(json_schema(what), None)
+    emit(json_schema(what), None)
 
 
 def _chosen(folders: tuple[Path, ...], config: Path | None) -> "RuleSet":

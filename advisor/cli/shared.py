@@ -1,20 +1,15 @@
 """Flags and output handling that several commands share."""
 
-import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import click
 
-from advisor.core.errors import AdvisorError
 from advisor.core.text import printable, printable_lines
 from advisor.core.units import parse_percent
-
-if TYPE_CHECKING:
-    from rich.console import Console
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 _FORMATS_BY_SUFFIX = {".json": "json", ".md": "markdown", ".html": "html", ".prom": "prometheus", ".csv": "csv"}
@@ -85,52 +80,3 @@ def progress_line() -> Iterator[Callable[[str], None]]:
 
 def complain(message: str) -> None:
     click.echo(f"advisor: {printable_lines(message)}", err=True)
-
-
-def check_output(output: Path | None, inputs: Sequence[Path]) -> None:
-    """Refuses before the work what would fail, or destroy a recording, after it."""
-    if output is None:
-        return
-    if output.is_dir() or not output.parent.is_dir():
-        raise AdvisorError(
-            f"{output}: {'this is a folder' if output.is_dir() else 'its folder does not exist'}. Give -o a file in a"
-            " folder that exists."
-        )
-    files = [file for path in inputs for file in (path.iterdir() if path.is_dir() else [path]) if file.exists()]
-    is_input = output.exists() and any(
-        output.samefile(file)
-        for file in files
-        if file in inputs or file.suffix in (".nsys-rep", ".qdrep", ".qdstrm", ".sqlite")
-    )
-    if is_input or (output.exists() and output.suffix in (".nsys-rep", ".qdrep", ".qdstrm", ".ncu-rep")):
-        raise AdvisorError(f"{output}: -o would overwrite a report. Choose another name.")
-
-
-def emit(text: str, output: Path | None) -> None:
-    """A file appears whole or not at all."""
-    if output is None or str(output) == "-":
-        sys.stdout.write(text)
-        sys.stdout.flush()
-        return
-    special = output.exists() and not output.is_file()
-    target = output if special else output.resolve()
-    draft = target if special else target.with_name(f".advisor-{os.getpid()}.tmp")
-    try:
-        draft.write_text(text, "utf-8", "replace")
-        if not special:
-            draft.replace(target)
-    except OSError as error:
-        if not special:
-            draft.unlink(missing_ok=True)
-        raise AdvisorError(
-            f"{output}: cannot write it: {error.strerror}. Free some space, or give -o another place."
-        ) from error
-
-
-def show_text(show: "Callable[[Console], None]", output: Path | None = None) -> None:
-    from advisor.render.console import as_plain_text, make_console
-
-    if output:
-        emit(as_plain_text(show), output)
-    else:
-        show(make_console(sys.stdout))

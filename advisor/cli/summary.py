@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from advisor.cli import shared
+from advisor.cli.output import check_output, emit, show_text
 from advisor.core.errors import AdvisorError
 
 
@@ -37,7 +38,7 @@ def summary(
     from advisor.report.store import to_json
     from advisor.rules.config import load_settings
 
-    shared.check_output(output, reports)
+    check_output(output, reports)
     settings = load_settings(config, rule_folders, (), window)
     with shared.progress_line() as progress:
         saved = saved_report(reports, {"--window": window, "--rules": rule_folders})
@@ -45,8 +46,8 @@ def summary(
     if not (found := report.summary):
         raise AdvisorError(f"{reports[0]}: it was saved without a summary. Pass the recording that it was made from.")
     if output_format == "json":
-        shared.emit(to_json(found), output)
+        emit(to_json(found), output)
     elif output_format == "markdown":
-        shared.emit(summary_markdown(report, found, rows), output)
+        emit(summary_markdown(report, found, rows), output)
     else:
-        shared.show_text(lambda console: show_summary(console, report, found, rows), output)
+        show_text(lambda console: show_summary(console, report, found, rows), output)

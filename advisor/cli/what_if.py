@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from advisor.cli import shared
+from advisor.cli.output import check_output, emit, show_text
 from advisor.core.errors import AdvisorError
 
 
@@ -58,13 +59,13 @@ def what_if(
     from advisor.report.store import to_json
     from advisor.rules.config import load_settings
 
-    shared.check_output(output, reports)
+    check_output(output, reports)
     settings = load_settings(config, rule_folders, (), window)
     with shared.progress_line() as progress:
         answer = what_if_in_files(
             _parsed(speeds), reports, settings.config.window, settings.rule_set.knowledge, nsys, scheduler, progress
         )
     if output_format == "json":
-        shared.emit(to_json(answer), output)
+        emit(to_json(answer), output)
     else:
-        shared.show_text(lambda console: show_what_if(console, answer), output)
+        show_text(lambda console: show_what_if(console, answer), output)

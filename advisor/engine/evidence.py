@@ -1,5 +1,8 @@
 """The places on the timeline that back a finding."""
 
+from collections.abc import Iterable, Iterator
+from functools import cache
+
 import numpy as np
 
 from advisor.core.arrays import Ints, is_sorted
@@ -8,7 +11,7 @@ from advisor.engine.selection import Selection
 from advisor.report.record import Evidence
 from advisor.tables.schema import Source
 
-SPANS_KEPT = 10
+SPANS_KEPT = 100
 _BRIDGED_NS = 200_000
 
 
@@ -27,36 +30,44 @@ def longest_spans(source: Source, rows: Selection, ids: Ints, start: Ints, end: 
     lasts = np.r_[firsts[1:], len(start)] - 1
     starts = np.clip(start[firsts], capture.first_ns, capture.last_ns - 1)
     ends = np.clip(reach[lasts], starts + 1, capture.last_ns)
-    spans = []
-    for span in np.argsort(starts - ends, kind="stable")[:SPANS_KEPT]:
-        own = slice(firsts[span], lasts[span] + 1)
-        longest = ids[own][[np.argmax(end[own] - start[own])]]
-        given = rows.value("label", int(np.searchsorted(rows.ids, longest[0]))) if "label" in rows.texts else None
-        device, stream, thread = (
-            int(get(longest)[0]) for get in (source.events.device, source.events.stream, source.events.thread)
+    kept = np.argsort(starts - ends, kind="stable")[:SPANS_KEPT]
+    owns = [slice(first, last + 1) for first, last in zip(firsts[kept].tolist(), lasts[kept].tolist(), strict=True)]
+    longest = np.array([own.start + np.argmax(end[own] - start[own]) for own in owns], np.int64)
+    events = source.events
+    places = [get(ids[longest]).tolist() for get in (events.device, events.stream, events.thread)]
+    counts = (lasts - firsts + 1)[kept].tolist()
+    labels = _labels(source, rows, ids[longest], counts)
+    spans = [
+        Evidence(
+            start_ns=begun,
+            end_ns=ended,
+            label=label,
+            events=count,
+            rank=timeline.peers.rank,
+            **{key: value for key, value in zip(("device", "stream", "thread"), place, strict=True) if value >= 0},
         )
-        spans.append(
-            Evidence(
-                start_ns=int(starts[span]),
-                end_ns=int(ends[span]),
-                label=shorten(str(given), 120) if given else _label(source, longest, own.stop - own.start),
-                rank=timeline.peers.rank,
-                device=device if device >= 0 else None,
-                stream=stream if stream >= 0 else None,
-                thread=thread if thread >= 0 else None,
-            )
+        for begun, ended, label, count, *place in zip(
+            starts[kept].tolist(), ends[kept].tolist(), labels, counts, *places, strict=True
         )
+    ]
     return spans, len(firsts)
 
 
-def _label(source: Source, event: Ints, count: int) -> str:
+def longest_of(spans: Iterable[Evidence]) -> list[Evidence]:
+    return sorted(spans, key=lambda span: (span.start_ns - span.end_ns, span.start_ns))[:SPANS_KEPT]
+
+
+def _labels(source: Source, rows: Selection, ids: Ints, counts: list[int]) -> Iterator[str]:
     timeline = source.timeline
-    name, inside = (shorten(timeline.names[get(event)[0]]) for get in (source.events.name, source.events.range))
-    if timeline.ids.step <= event[0] < timeline.ids.range:
-        name = f"step {event[0] - timeline.ids.step}"
-    name = name or ("host code" if event[0] >= 0 else "the window")
-    return (
-        name
-        + (f" and {plural(int(count) - 1, 'more event')}" if count > 1 else "")
-        + (f" in {inside}" if inside not in ("", name) else "")
-    )
+    readable = cache(lambda code: shorten(timeline.names[code]))
+    named = zip(ids.tolist(), source.events.name(ids).tolist(), source.events.range(ids).tolist(), counts, strict=True)
+    for event, name_code, range_code, count in named:
+        if "label" in rows.texts and (given := rows.value("label", int(np.searchsorted(rows.ids, event)))):
+            yield shorten(str(given), 120) + f" and {count - 1:,} more like it" * (count > 1)
+            continue
+        name, inside = readable(name_code), readable(range_code)
+        if timeline.ids.step <= event < timeline.ids.range:
+            name = f"step {event - timeline.ids.step}"
+        name = name or ("host code" if event >= 0 else "the window")
+        more = f" and {plural(count - 1, 'more event')}" * (count > 1)
+        yield name + more + (f" in {inside}" if inside not in ("", name) else "")

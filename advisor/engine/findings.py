@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from advisor.core.errors import AdvisorError
 from advisor.core.text import in_words, plural, shorten
 from advisor.core.units import format_share, format_time
-from advisor.engine.evidence import SPANS_KEPT
+from advisor.engine.evidence import longest_of
 from advisor.engine.facts import RoleFacts
 from advisor.engine.matching import GroupKey, Match
 from advisor.engine.rank import RankResult
@@ -15,7 +15,7 @@ from advisor.report.model import Finding, Saving, Subject
 from advisor.rules.config import Waiver
 from advisor.rules.loader import LoadedRule
 from advisor.rules.model import DEFAULT_ROLE
-from advisor.rules.templates import TemplateProblem, render
+from advisor.rules.templates import TemplateProblem, facts_used, render
 
 
 def _say(candidate: Candidate, *place: str) -> str:
@@ -23,6 +23,16 @@ def _say(candidate: Candidate, *place: str) -> str:
         return render(candidate.loaded.rule.templates.get(place, ""), candidate.facts)
     except TemplateProblem as error:
         raise candidate.loaded.document.error(place, str(error)) from error
+
+
+def _on_means(candidate: Candidate) -> str:
+    """A mean over ranks can be far from what any one rank's timeline shows."""
+    match = candidate.match
+    if not candidate.loaded.built_in or all(len(facts.by_rank) < 2 for facts in match.roles.values()):
+        return ""
+    averaged = (path for path in facts_used(candidate.loaded.rule.message) if {"mean", "share"} & set(path))
+    ranks = max((len(match.roles.get(path[0], match.shown).by_rank) for path in averaged), default=0)
+    return f" These are means over {ranks:,} ranks." * (ranks > 1)
 
 
 def _on_inference(saving: Saving) -> str:
@@ -127,13 +137,13 @@ class Writer:
             title=words["title"],
             severity=rule.severity or (None if rule.what_if else "warning"),
             policy=not rule.what_if,
-            message=words["message"],
+            message=words["message"] + _on_means(candidate),
             why=words["why"],
             fix=words["fix"],
             assumes=f"{words['assumes']} {_on_inference(candidate.saving)}".strip(),
             subject=subject,
             saving=candidate.saving,
-            evidence=sorted(match.evidence, key=lambda span: (span.start_ns - span.end_ns, span.start_ns))[:SPANS_KEPT],
+            evidence=longest_of(match.evidence),
             evidence_count=match.evidence_count,
             ncu=command.whole if command else None,
             ncu_options=command.options if command else None,

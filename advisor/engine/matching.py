@@ -10,7 +10,7 @@ import numpy as np
 from advisor.core.arrays import Floats, Ints, Mask, group, pick, rows_by
 from advisor.core.intervals import Spans
 from advisor.engine.changes import ChangeMaker
-from advisor.engine.evidence import longest_spans
+from advisor.engine.evidence import longest_of, longest_spans
 from advisor.engine.facts import PHASE, Numbers, RoleFacts, heaviest_texts
 from advisor.engine.selection import Selection, read_rows
 from advisor.ncu.profiles import KernelProfile
@@ -51,7 +51,7 @@ class Match:
         for role, facts in other.roles.items():
             self.roles.setdefault(role, RoleFacts()).add(facts)
         self.shown.add(other.shown)
-        self.evidence += other.evidence
+        self.evidence = longest_of([*self.evidence, *other.evidence])
         self.evidence_count += other.evidence_count
         self.number_columns, self.text_columns = other.number_columns, other.text_columns
         self.profile = self.profile or other.profile

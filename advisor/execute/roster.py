@@ -7,7 +7,9 @@ from advisor.core.errors import AdvisorError
 from advisor.trace import Capture, Trace
 
 _CLOCK_DRIFT_NS = 60 * 10**9  # between hosts
-_NOT_ONE_RUN = "Several reports are read as the ranks of one run; to set two runs side by side, use `advisor compare`."
+_NOT_ONE_RUN = (
+    "Several reports are read as the ranks of one run. Pass one run, or set runs side by side with `advisor compare`."
+)
 
 
 class NotOneRun(AdvisorError):

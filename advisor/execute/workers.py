@@ -1,6 +1,8 @@
 """Where the tasks of a run's ranks execute: here, or in local processes."""
 
 import os
+import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
@@ -13,6 +15,7 @@ from advisor.read.reader import Progress
 
 Result = TypeVar("Result")
 _MOST_PROCESSES = 16
+_PARENT_CHECKED_EVERY_S = 0.5
 _NO_LEAK_CHECK = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}  # It would take the size of a trace for a leak, and warn.
 
 
@@ -47,12 +50,24 @@ def _process_count(reports: int) -> int:
     return min(reports, int(chosen) if chosen else min(cpu_count(), _MOST_PROCESSES))
 
 
+def _start_worker(parent: int) -> None:
+    def end_with_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(_PARENT_CHECKED_EVERY_S)
+        os._exit(1)
+
+    tune_memory()
+    threading.Thread(target=end_with_parent, daemon=True).start()
+
+
 @contextmanager
 def local_processes(reports: int, progress: Progress) -> Iterator[Workers]:
     # Unlike the standard pool, loky does not run the caller's script again in each worker.
     from loky import ProcessPoolExecutor
 
-    pool = ProcessPoolExecutor(_process_count(reports), initializer=tune_memory, env=_NO_LEAK_CHECK)
+    pool = ProcessPoolExecutor(
+        _process_count(reports), initializer=_start_worker, initargs=(os.getpid(),), env=_NO_LEAK_CHECK
+    )
     try:
         yield Workers(lambda task, *job: pool.submit(task, *job).result, progress)
     except BaseException:

@@ -14,6 +14,7 @@ from advisor.report.model import Advice
 from advisor.trace import Trace
 
 _ADVICE_KEPT, _ADVICE_LENGTH = 2, 420
+_SUFFIXES = {b"NVR\0": ".ncu-rep", b"\x28\xb5\x2f\xfd": ".ncu-repz"}  # by the first bytes
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,11 @@ def read_profiles(path: Path) -> list[KernelProfile]:
     if not path.is_file():
         raise AdvisorError(f"{path}: no such file. Check the path.")
     with path.open("rb") as file:
-        if file.read(4) != b"NVR\0":
-            raise AdvisorError(f"{path}: not an Nsight Compute report. Pass the .ncu-rep file that `ncu -o` wrote.")
+        suffix = _SUFFIXES.get(file.read(4))
+    if not suffix:
+        raise AdvisorError(f"{path}: not an Nsight Compute report. Pass the .ncu-rep file that `ncu -o` wrote.")
+    if (suffix == ".ncu-repz") != (path.suffix == ".ncu-repz"):
+        raise AdvisorError(f"{path}: ncu-report goes by the suffix, and this content needs {suffix}. Rename the file.")
     try:
         context = ncu_report.load_report(str(path))
         launches = sorted(

@@ -15,6 +15,8 @@ MAX_FILE_BYTES = 64 * 2**30
 MAX_REPORTS = 4096
 _SUFFIXES = (".nsys-rep", ".qdrep", ".sqlite", ".qdstrm")  # in order of preference
 _TRACE_SUFFIXES = (".json", ".json.gz")
+_REPORT, _STREAM = b"NVIDIA Tegra Profiler Report", b"NVIDIA Nsight Systems Stream"
+_EXPORT, _NCU_REPORT = b"SQLite format 3", b"NVR\0"
 _GZIP = b"\x1f\x8b"
 _OWN_JSON = re.compile(r'\s*\{\s*"(schema|breakdown|below_floor|findings|sources)"\s*:')
 _TRACE_KEYS = re.compile(r'"(traceEvents|schemaVersion|deviceProperties|distributedInfo)"\s*:')
@@ -73,6 +75,17 @@ def is_saved_report(path: Path) -> bool:
     return bool(_OWN_JSON.match(head) or ('"schema":' in head and not _TRACE_KEYS.search(head)))
 
 
+def is_recording(path: Path) -> bool:
+    """Whether a profiler wrote this file, by its name or by its content."""
+    head = _head(path)
+    return (
+        path.suffix.lower() in (".nsys-rep", ".qdrep", ".qdstrm", ".ncu-rep", ".ncu-repz")
+        or head.startswith((_REPORT, _EXPORT, _NCU_REPORT))
+        or _STREAM in head[:200]
+        or (not is_saved_report(path) and bool(_TRACE_KEYS.search(_json_head(path))))
+    )
+
+
 def identify(path: Path) -> Format:
     head = _head(path)
     if (size := path.stat().st_size) > MAX_FILE_BYTES:
@@ -80,11 +93,11 @@ def identify(path: Path) -> Format:
             f"{path}: {size / 2**30:.0f} GiB is over the limit of {MAX_FILE_BYTES // 2**30} GiB. "
             "Record a few steps only, with --capture-range or --duration."
         )
-    if head.startswith(b"NVIDIA Tegra Profiler Report"):
+    if head.startswith(_REPORT):
         return Format.REPORT
-    if head.startswith(b"SQLite format 3"):
+    if head.startswith(_EXPORT):
         return Format.EXPORT
-    if b"NVIDIA Nsight Systems Stream" in head[:200]:
+    if _STREAM in head[:200]:
         return Format.STREAM
     if is_saved_report(path):
         raise AdvisorError(
@@ -92,13 +105,13 @@ def identify(path: Path) -> Format:
         )
     if _json_head(path):
         return Format.PYTORCH
-    raise AdvisorError(f"{path}: {_what_else(head)}")
+    raise AdvisorError(f"{path}: {_what_else(head, path.suffix)}")
 
 
-def _what_else(head: bytes) -> str:
+def _what_else(head: bytes, suffix: str) -> str:
     if not head:
         return "the file is empty. Check that the recording or the copy finished."
-    if head.startswith(b"NVR\0"):
+    if head.startswith(_NCU_REPORT) or suffix == ".ncu-repz":
         return "this is an Nsight Compute report. Pass it with --ncu-report, beside an Nsight Systems report."
     if head.startswith(b"version https://git-lfs"):
         return "this is a Git LFS pointer, not the report. Fetch it with `git lfs pull`."

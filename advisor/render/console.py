@@ -12,8 +12,13 @@ from advisor.core.text import printable
 _WIDEST = 110
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError  # rich would exit with 1.
+
+
 def make_console(stream: TextIO) -> Console:
-    console = Console(file=stream, highlight=False, markup=False, emoji=False)
+    console = _Console(file=stream, highlight=False, markup=False, emoji=False)
     console.width = max(40, min(console.width, _WIDEST)) if console.is_terminal else 80
     return console
 

@@ -14,20 +14,35 @@ from advisor.core.text import plural, printable
 from advisor.core.units import format_share, format_span, format_time
 from advisor.render import phrases
 from advisor.render.html_data import Wording, page_data, without_home_folders
+from advisor.render.summary_tables import basis_line, tables_of
+from advisor.report.excerpt import SPANS_IN_DETAIL
 from advisor.report.model import Breakdown, Report
 
 _MOST_FINDINGS = 100
 # A name between backticks, or a flag, which a browser would otherwise break after its dashes.
 _CODE = re.compile(r"(`[^`]+`|(?<!\S)--[a-z][\w=,-]*\w)")
 # Joined into one module, so each file sees what those before it declare.
-_SCRIPTS = ("format.js", "rows.js", "view.js", "paint.js", "tooltip.js", "timeline.js", "steps.js", "main.js")
-_STYLES = ("theme.css", "report.css", "timeline.css")
+_SCRIPTS = (
+    "format.js",
+    "rows.js",
+    "view.js",
+    "paint.js",
+    "tooltip.js",
+    "timeline.js",
+    "reading.js",
+    "steps.js",
+    "summary.js",
+    "print.js",
+    "main.js",
+)
+_STYLES = ("theme.css", "report.css", "timeline.css", "summary.css", "print.css")
 
 
 def render_html(report: Report, *, show_command: bool = False, gate: str = "") -> str:
     """The profiled command's arguments and home folders are left out unless `show_command` is set."""
     wording: Wording = printable if show_command else without_home_folders
     findings = report.findings[:_MOST_FINDINGS]
+    tables = tables_of(report.summary) if report.summary else []
     script, style = _joined(_SCRIPTS), _joined(_STYLES)
     return (
         _environment(wording)
@@ -35,9 +50,10 @@ def render_html(report: Report, *, show_command: bool = False, gate: str = "") -
         .render(
             report=report,
             findings=findings,
+            tables=tables,
             gate=gate,
             show_command=show_command,
-            data=page_data(report, findings, wording),
+            data=page_data(report, findings, tables, wording),
             script=script,
             style=style,
             policy=f"default-src 'none'; script-src {_digest(script)}; style-src {_digest(style)}; "
@@ -62,7 +78,13 @@ def _environment(wording: Wording) -> Environment:
     )
     html.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     html.filters.update(sentence=sentence, text=wording, time=format_time, percent=format_share, plural=plural)
-    html.globals.update(phrases=phrases, format_span=format_span, segments=_segments)
+    html.globals.update(
+        phrases=phrases,
+        format_span=format_span,
+        segments=_segments,
+        basis_line=basis_line,
+        spans_listed=SPANS_IN_DETAIL,
+    )
     return html
 
 

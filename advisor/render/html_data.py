@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from advisor.core.text import printable
+from advisor.render.summary_tables import Table
 from advisor.report.excerpt import RankExcerpt
 from advisor.report.model import Finding, RankSteps, Report
 
@@ -17,13 +18,19 @@ def without_home_folders(text: str) -> str:
     return _HOME_FOLDER.sub("~", printable(text))
 
 
-def page_data(report: Report, findings: Sequence[Finding], wording: Wording) -> dict[str, object]:
+def page_data(
+    report: Report, findings: Sequence[Finding], tables: Sequence[Table], wording: Wording
+) -> dict[str, object]:
     return {
         "window": report.window.model_dump(include={"start_ns", "end_ns", "rank"}),
         "steps": report.steps.count if report.steps else 0,
         "rank_count": len(report.ranks),
         "evidence": [
             [{**span.model_dump(), "label": wording(span.label)} for span in finding.evidence] for finding in findings
+        ],
+        "evidence_counts": [finding.evidence_count for finding in findings],
+        "examples": [
+            [row.example and row.example.model_dump(exclude={"label"}) for row in table.rows] for table in tables
         ],
         "working": [one.model_dump(include={"rank", "working_ns"}) for one in _ranks_against_steps(report)],
         "ranks": [_rank(one, wording) for one in report.excerpt.ranks] if report.excerpt else None,

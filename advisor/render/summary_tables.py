@@ -150,6 +150,11 @@ def tables_of(summary: Summary) -> list[Table]:
     return [table for table in tables if table.rows]
 
 
+def basis_line(report: Report, summary: Summary) -> str:
+    of_what = ("mean step" if summary.unit == "step" else "window") + " of the mean rank" * (len(report.ranks) > 1)
+    return f"Times are for the {of_what}. Critical is the part on the critical path."
+
+
 def communication_line(summary: Summary) -> str:
     comms = [one for one in summary.transfers if one.communicates]
     if not (total := sum(one.ns for one in comms)):

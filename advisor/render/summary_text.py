@@ -8,16 +8,11 @@ from advisor.core.units import format_share, format_time, format_time_range
 from advisor.render import phrases
 from advisor.render.console import paragraph, paragraphs, styled
 from advisor.render.markup import environment
-from advisor.render.summary_tables import Row, Table, shown_rows, tables_of
+from advisor.render.summary_tables import Row, Table, basis_line, shown_rows, tables_of
 from advisor.report.model import Report
 from advisor.report.summary import Summary, WhatIf
 
 _COLUMN, _NARROWEST_NAME, _NO_CHANGE = 13, 14, 0.01
-
-
-def _basis(report: Report, summary: Summary) -> str:
-    of_what = ("mean step" if summary.unit == "step" else "window") + " of the mean rank" * (len(report.ranks) > 1)
-    return f"Times are for the {of_what}. Critical is the part on the critical path."
 
 
 def _show_table(console: Console, table: Table, rows: list[Row]) -> None:
@@ -38,7 +33,7 @@ def show_summary(console: Console, report: Report, summary: Summary, most: int) 
     for warning in report.warnings:
         paragraph(console, Text("Warning", "bold yellow"), warning, _COLUMN)
     paragraph(console, "", styled(" · ".join(phrases.overview(report)), "bold"), 0)
-    paragraph(console, "", _basis(report, summary), 0)
+    paragraph(console, "", basis_line(report, summary), 0)
     for table in tables_of(summary):
         rows, left_out = shown_rows(table, most)
         console.print()
@@ -53,7 +48,9 @@ def show_summary(console: Console, report: Report, summary: Summary, most: int) 
 def summary_markdown(report: Report, summary: Summary, most: int) -> str:
     tables = [(table, *shown_rows(table, most)) for table in tables_of(summary)]
     return (
-        environment().get_template("summary.md.j2").render(report=report, tables=tables, basis=_basis(report, summary))
+        environment()
+        .get_template("summary.md.j2")
+        .render(report=report, tables=tables, basis=basis_line(report, summary))
     )
 
 

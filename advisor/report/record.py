@@ -20,6 +20,7 @@ class Versioned(Record):
 
 class Evidence(Span):
     label: str = ""
+    events: int = 1  # that follow closely in it
     rank: int | None = None
     device: int | None = None
     stream: int | None = None

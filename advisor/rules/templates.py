@@ -14,6 +14,7 @@ from advisor.core.text import plural, printable
 from advisor.core.units import format_share, format_size, format_time
 
 MAX_LENGTH = 2000
+_SURELY_COMPILES = 15  # levels; compiling every template of every rule would slow each start
 _ALLOWED = (
     nodes.Output,
     nodes.TemplateData,
@@ -89,11 +90,17 @@ def _environment() -> _Environment:
     return environment
 
 
+def _depth(node: nodes.Node) -> int:
+    return 1 + max(map(_depth, node.iter_child_nodes()), default=0)
+
+
 def facts_used(source: str) -> Iterator[list[str]]:
     """Checks a template, and yields each fact that it reads as a path, such as copy, bytes."""
     try:
         tree = _environment().parse(source)
-    except (TemplateSyntaxError, RecursionError) as error:
+        if _depth(tree) > _SURELY_COMPILES:
+            _compiled(source)
+    except (TemplateSyntaxError, RecursionError, SyntaxError, MemoryError) as error:  # The last are Python's limits.
         raise TemplateProblem(
             f"broken template: {getattr(error, 'message', 'nested too deeply')}. Check its {{{{ }}}} and {{% %}}."
         ) from error

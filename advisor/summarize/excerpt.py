@@ -12,9 +12,10 @@ from advisor.core.intervals import Spans
 from advisor.core.text import shorten
 from advisor.derive.timeline import Timeline
 from advisor.execute.run import Run
-from advisor.report.excerpt import Category, Excerpt, Label, Lane, RankExcerpt
+from advisor.report.excerpt import SPANS_IN_DETAIL, Category, Excerpt, Label, Lane, RankExcerpt
 from advisor.report.model import Report
 from advisor.report.record import Evidence
+from advisor.report.summary import TABLES
 from advisor.summarize.excerpt_lanes import CATEGORIES, WholeLane, chosen_lanes
 from advisor.summarize.totals import STEPS_KEPT
 
@@ -22,7 +23,7 @@ _FEWEST_LANES, _MOST_LANES = 10, 60
 _FEWEST_SLICES, _MOST_SLICES = 40, 2000
 _FEWEST_EVENTS_IN_DETAIL = 150
 _SHARE_FOR_LONG_EVENTS = 0.25
-_WEIGHT_OF_A_CITED_RANK = 4
+_WEIGHT_OF_A_CITED_RANK, _WEIGHT_OF_AN_EXAMPLE = 4, 0.02
 _NAME_LENGTH, _BYTES_AROUND_A_LABEL = 120, 50
 
 
@@ -59,12 +60,18 @@ def with_excerpt(run: Run, report: Report, budget: Budget | None = None) -> Repo
     shifts = dict(zip(ranks, run.shift.tolist(), strict=True))
     # Each finding's longest span comes before any finding's second.
     cited = sorted(
-        ((place, span) for finding in report.findings for place, span in enumerate(finding.evidence)),
+        ((place, span) for finding in report.findings for place, span in enumerate(finding.evidence[:SPANS_IN_DETAIL])),
         key=lambda entry: entry[0],
     )
     foci = [
         _Focus(span.start_ns + shifts[span.rank], span.end_ns + shifts[span.rank], 1 / (place + 1))
         for place, span in cited
+    ]
+    foci += [
+        _Focus(span.start_ns + shifts[span.rank], span.end_ns + shifts[span.rank], _WEIGHT_OF_AN_EXAMPLE)
+        for table in TABLES
+        for cost in getattr(report.summary, table, [])[:SPANS_IN_DETAIL]
+        if (span := cost.example)
     ]
     with_evidence = dict.fromkeys(span.rank for _, span in cited)
     spread = [ranks[row] for row in np.linspace(0, len(ranks) - 1, budget.ranks, dtype=int)]

@@ -19,34 +19,38 @@ concurrency:
 
 jobs:
   profile:
-    runs-on: [self-hosted, linux] # A runner with a GPU and nsys.
+    runs-on: [self-hosted, linux] # A runner with a GPU, nsys and Python 3.11 or newer.
     steps:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
 
-      - name: Record
-        run: nsys profile --trace=cuda,nvtx,osrt --force-overwrite=true --output=profile python train.py
+      # The spread between recordings tells noise from a change.
+      - name: Record three times
+        run: |
+          python3 -m venv "$RUNNER_TEMP/recorder"
+          "$RUNNER_TEMP/recorder/bin/pip" install --quiet git+https://github.com/OWNER/advisor.git
+          "$RUNNER_TEMP/recorder/bin/advisor" record --repeat 3 -o profile -- python train.py
 
       - name: Fetch the baseline of the base commit, or else the newest
         if: github.event_name == 'pull_request'
         uses: actions/cache/restore@v5
         with:
-          path: baseline.json
+          path: baseline
           key: advisor-baseline-${{ github.event.pull_request.base.sha }}
           restore-keys: advisor-baseline-
 
       - id: advisor
         uses: OWNER/advisor@main
         with:
-          report: profile.nsys-rep
-          baseline: ${{ github.event_name == 'pull_request' && 'baseline.json' || '' }}
+          report: profile
+          baseline: ${{ github.event_name == 'pull_request' && 'baseline' || '' }}
           # No gate until main has stored a baseline.
-          fail-above: ${{ hashFiles('baseline.json') && '5' || '' }}
+          fail-above: ${{ hashFiles('baseline/*.json') && '5' || '' }}
 
       - name: Make this run the baseline
         if: github.event_name != 'pull_request'
-        run: cp "$FOLDER/report.json" baseline.json
+        run: cp -r "$FOLDER/runs" baseline
         env:
           FOLDER: ${{ steps.advisor.outputs.folder }}
 
@@ -54,5 +58,5 @@ jobs:
         if: github.event_name != 'pull_request'
         uses: actions/cache/save@v5
         with:
-          path: baseline.json
+          path: baseline
           key: advisor-baseline-${{ github.sha }}-${{ github.run_id }}

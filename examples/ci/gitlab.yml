@@ -1,4 +1,4 @@
-# Add to .gitlab-ci.yml. The default branch keeps report.json as an artifact; merge requests are compared with it.
+# Add to .gitlab-ci.yml. The default branch keeps its reports as artifacts; merge requests are compared with them.
 # Set GITLAB_TOKEN as a masked variable: a project access token with the api scope and the Reporter role.
 profile:
   tags: [gpu] # A runner with a GPU, nsys, curl and Python 3.11 or newer.
@@ -10,19 +10,23 @@ profile:
     - python3 -m venv .advisor
     - .advisor/bin/pip install --quiet git+https://github.com/OWNER/advisor.git
   script:
-    - nsys profile --trace=cuda,nvtx,osrt --force-overwrite=true --output=profile python train.py
-    - .advisor/bin/advisor explain profile.nsys-rep --format json -o report.json
-    - .advisor/bin/advisor explain report.json --format html -o report.html
+    - .advisor/bin/advisor record --repeat 3 -o profile -- python train.py
+    - mkdir runs baseline
+    - for run in 1 2 3; do .advisor/bin/advisor explain "profile.run$run" -o "runs/$run.json"; done
+    - .advisor/bin/advisor explain profile.run1 -o report.html
     - |
       status=0
       if [ -n "$CI_MERGE_REQUEST_IID" ]; then
         artifacts="$CI_API_V4_URL/projects/$CI_MERGE_REQUEST_PROJECT_ID/jobs/artifacts/$CI_DEFAULT_BRANCH"
         # curl drops Authorization, unlike PRIVATE-TOKEN, when it is redirected to object storage.
-        if curl --fail --silent --show-error --location --retry 3 --output baseline.json \
-            ${GITLAB_TOKEN:+--header "Authorization: Bearer $GITLAB_TOKEN"} "$artifacts/raw/report.json?job=profile"; then
-          .advisor/bin/advisor compare baseline.json report.json --format markdown -o report.md --fail-above 5 || status=$?
+        fetch() {
+          curl --fail --silent --show-error --location --retry 3 --output "baseline/$1.json" \
+            ${GITLAB_TOKEN:+--header "Authorization: Bearer $GITLAB_TOKEN"} "$artifacts/raw/runs/$1.json?job=profile"
+        }
+        if fetch 1 && fetch 2 && fetch 3; then
+          .advisor/bin/advisor compare baseline runs --format markdown -o report.md --fail-above 5 || status=$?
         else
-          .advisor/bin/advisor explain report.json --format markdown -o report.md
+          .advisor/bin/advisor explain runs/1.json --format markdown -o report.md
           printf '\n**There is no baseline, so this run was not compared with anything.**\n' >> report.md
         fi
         if [ -n "$GITLAB_TOKEN" ]; then
@@ -35,4 +39,4 @@ profile:
   artifacts:
     when: always
     expose_as: advisor report
-    paths: [report.json, report.html, report.md]
+    paths: [runs/, report.html, report.md]

@@ -7,7 +7,7 @@ if compgen -G "$WORK/conda/envs/advisor/nsight-compute-*" > /dev/null; then
   export NSYS_PATH=$WORK/conda/envs/advisor
 fi
 folder=$WORK/report
-mkdir -p "$folder"
+mkdir -p "$folder/runs"
 
 reports=()
 while read -r path; do
@@ -15,11 +15,24 @@ while read -r path; do
 done <<< "$REPORT"
 read -r baseline <<< "${BASELINE:-}"
 
-save_as_json() {
-  advisor explain --format json -o "$1" ${RULES:+--rules "$RULES"} ${WINDOW:+--window "$WINDOW"} -- "${@:2}"
+analysis=(${RULES:+--rules "$RULES"} ${WINDOW:+--window "$WINDOW"})
+
+has_recording() { # as `advisor record -o NAME` names it, with one process or with ranks
+  for file in "$1".{nsys-rep,qdstrm,sqlite} "$1".{rank,process-}*; do
+    [ ! -e "$file" ] || return 0
+  done
+  return 1
 }
 
-save_as_json "$folder/report.json" "${reports[@]}"
+if [[ ${#reports[@]} == 1 && ! -e ${reports[0]} ]] && has_recording "${reports[0]}.run1"; then
+  for ((run = 1; ; run++)); do
+    has_recording "${reports[0]}.run$run" || break
+    advisor explain --format json -o "$folder/runs/$run.json" "${analysis[@]}" -- "${reports[0]}.run$run"
+  done
+else
+  advisor explain --format json -o "$folder/runs/1.json" "${analysis[@]}" -- "${reports[@]}"
+fi
+cp "$folder/runs/1.json" "$folder/report.json"
 advisor explain --format html -o "$folder/report.html" -- "$folder/report.json"
 
 status=0
@@ -27,12 +40,10 @@ markdown=(--format markdown -o "$folder/report.md")
 gated=("${markdown[@]}" ${FAIL_ABOVE:+--fail-above "$FAIL_ABOVE"})
 if [ -z "$baseline" ]; then
   advisor explain "${gated[@]}" -- "$folder/report.json" || status=$?
-elif [ -e "$baseline" ]; then
-  if [[ $baseline != *.json ]]; then
-    save_as_json "$WORK/baseline.json" "$baseline" # Both sides get the same rules and window.
-    baseline=$WORK/baseline.json
-  fi
-  advisor compare "${gated[@]}" -- "$baseline" "$folder/report.json" || status=$?
+elif [ -e "$baseline" ] || has_recording "$baseline" || has_recording "$baseline.run1"; then
+  # A recording gets the same rules and window as the other side. A saved report keeps its own.
+  ! grep -rqsE --include='*.json' '"schema": *[0-9]' -- "$baseline" || analysis=()
+  advisor compare "${gated[@]}" "${analysis[@]}" -- "$baseline" "$folder/runs" || status=$?
 else
   advisor explain "${markdown[@]}" -- "$folder/report.json"
   note="The baseline does not exist, so this run was not compared with anything."

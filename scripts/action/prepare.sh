@@ -10,8 +10,13 @@ refuse() {
 needs_nsys() {
   if [ -d "$1" ]; then
     [ -n "$(cd -- "$1" && find . \( -name '*.nsys-rep' -o -name '*.qdrep' \) -print -quit)" ]
+  elif [ -e "$1" ]; then
+    [[ $1 != *.sqlite && $1 != *.json && $1 != *.json.gz ]]
   else
-    [[ -e $1 && $1 != *.sqlite && $1 != *.json ]]
+    for file in "$1"*.nsys-rep; do # the name that `advisor record -o` was given
+      [[ -z $1 || ! -e $file ]] || return 0
+    done
+    return 1
   fi
 }
 

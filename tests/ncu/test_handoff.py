@@ -89,9 +89,10 @@ def with_profile(run_advisor):
     return lambda report, profile=PROFILE: run_advisor("explain", report, "--ncu-report", profile, "--format", "json")
 
 
-def test_the_diagnosis_is_joined_and_its_saving_comes_true(with_profile):
+@pytest.mark.parametrize("profile", [PROFILE, PROFILE.with_suffix(".ncu-repz")], ids=["plain", "packed"])
+def test_the_diagnosis_is_joined_and_its_saving_comes_true(with_profile, profile):
     assert explained("hot_kernel.slow").findings[0].saving.estimate_ns is None
-    finding = json.loads(with_profile(*unpacked("hot_kernel.slow")).stdout)["findings"][0]
+    finding = json.loads(with_profile(*unpacked("hot_kernel.slow"), profile).stdout)["findings"][0]
     assert "Global Load Access Pattern" in finding["ncu_advice"][0]["title"]
     assert finding["saving"]["estimate_ns"] == pytest.approx(117.1e6, rel=0.05)  # as measured
 

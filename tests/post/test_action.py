@@ -36,7 +36,7 @@ def programs(tmp_path, monkeypatch):
     """The whole PATH of the job, so that it does not matter whether this machine has nsys."""
     folder = tmp_path / ".advisor" / "bin"
     folder.mkdir(parents=True)
-    for name in ("bash", "cat", "find", "mkdir", "mktemp"):
+    for name in ("bash", "cat", "cp", "find", "grep", "mkdir", "mktemp"):
         (folder / name).symlink_to(require(name))
     for name, script in (("advisor", RECORDER), ("python3", "#!/bin/sh\n")):
         (folder / name).write_text(script)
@@ -62,14 +62,17 @@ def test_the_comparison_is_posted_whatever_the_gate_says(action, github, tmp_pat
     (tmp_path / "main.json").touch()
     job = action({"report": "new.sqlite", "baseline": "main.json", "fail-above": "5"}, GATE=str(gate))
     assert (job.status, job.output("status")) == (gate, str(gate))
-    assert calls(job)[-1] == (
-        "compare|--format|markdown|-o|report/report.md|--fail-above|5|--|main.json|report/report.json"
-    )
+    assert calls(job)[-1] == ("compare|--format|markdown|-o|report/report.md|--fail-above|5|--|main.json|report/runs")
     assert job.summary == (
         "Output of compare\n\n<sub>Commit 0123456789 · [run](https://forge.example/team/model/actions/runs/55)</sub>\n"
     )
     assert github.bodies == [f"<!-- advisor:report -->\n\n{job.summary.strip()}"]
-    assert {file.name for file in Path(job.output("folder")).iterdir()} == {"report.json", "report.html", "report.md"}
+    assert {file.name for file in Path(job.output("folder")).iterdir()} == {
+        "report.json",
+        "report.html",
+        "report.md",
+        "runs",
+    }
 
 
 def test_inputs_reach_advisor_as_data_and_both_sides_are_analysed_alike(action, github, tmp_path):
@@ -77,11 +80,24 @@ def test_inputs_reach_advisor_as_data_and_both_sides_are_analysed_alike(action, 
     (tmp_path / odd).mkdir()
     job = action({"report": f"{odd}\n\nrank 1\n", "baseline": odd, "rules": odd, "window": odd, "key": odd + "\nx=y"})
     options = f"--rules|{odd}|--window|{odd}|--|{odd}"
-    assert calls(job)[0] == f"explain|--format|json|-o|report/report.json|{options}|rank 1"
-    assert calls(job)[2] == f"explain|--format|json|-o|baseline.json|{options}"
+    assert calls(job)[0] == f"explain|--format|json|-o|report/runs/1.json|{options}|rank 1"
+    assert calls(job)[2] == f"compare|--format|markdown|-o|report/report.md|{options}|report/runs"
     assert (job.status, len(github.comments)) == (0, 1)
     assert "steps.prepare.outputs.x" not in job.context
     assert not any("${{" in step.get("run", "") for step in ACTION["runs"]["steps"])
+
+
+@pytest.mark.parametrize("suffix", [".sqlite", ".rank0.sqlite"])
+def test_repeated_recordings_are_saved_one_by_one_and_compared_together(action, tmp_path, suffix):
+    for run in (1, 2, 3):
+        (tmp_path / f"profile.run{run}{suffix}").touch()
+    (tmp_path / "baseline").mkdir()
+    (tmp_path / "baseline/1.json").write_text('{"schema": 1}')
+    job = action({"report": "profile", "baseline": "baseline", "window": "all"})
+    assert calls(job)[:3] == [
+        f"explain|--format|json|-o|report/runs/{run}.json|--window|all|--|profile.run{run}" for run in (1, 2, 3)
+    ]
+    assert calls(job)[-1] == "compare|--format|markdown|-o|report/report.md|--|baseline|report/runs"
 
 
 @pytest.mark.parametrize(("limit", "status"), [("", 0), ("5", 3)])
@@ -131,6 +147,8 @@ def test_only_what_the_runner_lacks_is_fetched(action, programs, tmp_path):
     assert packages("ranks") == packages("ranks/0.sqlite") == ""
     (tmp_path / "ranks/1.nsys-rep").touch()
     assert packages("ranks") == packages("ranks/0.sqlite", "ranks/1.nsys-rep") == "nsight-compute"
+    (tmp_path / "profile.run1.nsys-rep").touch()
+    assert packages("profile") == "nsight-compute"
     assert packages("ranks", NSYS_PATH="/opt/nsight") == ""
     (programs / "python3").rename(programs / "nsys")
     assert packages("ranks") == "python"
@@ -156,7 +174,8 @@ def test_the_action_and_the_github_example_pass_their_linters(tmp_path):
 def test_the_gitlab_example_fetches_the_baseline_and_comments(gitlab, programs, tmp_path, has_baseline, status, text):
     require("curl")
     if has_baseline:
-        gitlab.files["/api/v4/projects/42/jobs/artifacts/main/raw/report.json"] = {"schema": 1}
+        for run in (1, 2, 3):
+            gitlab.files[f"/api/v4/projects/42/jobs/artifacts/main/raw/runs/{run}.json"] = {"schema": 1}
     _record, *script = yaml.safe_load((ROOT / "examples/ci/gitlab.yml").read_text())["profile"]["script"]
     variables = gitlab.environment | {"CI_MERGE_REQUEST_IID": "7", "CI_DEFAULT_BRANCH": "main", "GATE": "1"}
     result = subprocess.run(["bash", "-e", "-c", "\n".join(script)], cwd=tmp_path, env=os.environ | variables)

@@ -1,5 +1,6 @@
 """Finding nsys, running it, and the cache. Stand-ins play the failures that a real nsys cannot be made to show."""
 
+import errno
 import json
 import os
 import shutil
@@ -12,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from advisor.read.nsight import programs
-from advisor.read.nsight.exporter import sqlite_export
+from advisor.read.nsight.exporter import with_export
 from tests.programs import require_nsys
 from tests.traces import EXAMPLE, FIXTURES, explained
 
@@ -35,6 +36,10 @@ def runs_of(nsys):
 def made_up_report(path, version="2026.2.1.210"):
     path.write_bytes(b"NVIDIA Tegra Profiler Report" + bytes(200) + version.encode())
     return path
+
+
+def read(report, nsys):
+    return with_export(report, nsys, print, Path.read_bytes)
 
 
 def entries(cache):
@@ -60,7 +65,7 @@ def test_a_real_report_gives_what_its_fixture_does(run_advisor, tmp_path, own_ca
 
 def test_a_real_export_shows_progress():
     said = []
-    sqlite_export(REPORT, require_nsys(), said.append)
+    with_export(REPORT, require_nsys(), said.append, Path)
     assert said[-1] == f"Exporting {REPORT.name}: 100%"
 
 
@@ -138,20 +143,58 @@ def test_a_full_disk_under_the_cache(run_advisor, tmp_path, own_cache):
 
 def test_the_cache_is_used_again_but_never_stale(tmp_path):
     nsys, report = stand_in(tmp_path / "bin"), made_up_report(tmp_path / "a.nsys-rep")
-    assert sqlite_export(report, nsys, print) == sqlite_export(report, nsys, print)
+    assert read(report, nsys) == read(report, nsys)
     status = report.stat()
     os.utime(made_up_report(report, "2026.2.1.211"), ns=(status.st_atime_ns, status.st_mtime_ns))
-    sqlite_export(report, nsys, print)
+    read(report, nsys)
     assert runs_of(nsys) == 2
 
 
 def test_the_cache_drops_what_was_used_longest_ago(tmp_path, monkeypatch, own_cache):
     monkeypatch.setenv("ADVISOR_CACHE_SIZE", f"{2.5 * EXAMPLE.stat().st_size}B")
     nsys = stand_in(tmp_path / "bin")
-    first, second = (sqlite_export(made_up_report(tmp_path / name, name), nsys, print) for name in "ab")
+    read(made_up_report(tmp_path / "a", "a"), nsys)
+    [first] = entries(own_cache)
+    read(made_up_report(tmp_path / "b", "b"), nsys)
+    [second] = set(entries(own_cache)) - {first}
     os.utime(second, (0, 0))
-    third = sqlite_export(made_up_report(tmp_path / "c", "c"), nsys, print)
-    assert set(entries(own_cache)) == {first, third}
+    read(made_up_report(tmp_path / "c", "c"), nsys)
+    assert (first.exists(), second.exists(), len(entries(own_cache))) == (True, False, 2)
+
+
+@pytest.mark.parametrize("was_cached", [False, True])
+def test_an_export_that_is_being_read_is_not_dropped(tmp_path, monkeypatch, was_cached):
+    monkeypatch.setenv("ADVISOR_CACHE_SIZE", "1B")
+    nsys, report = stand_in(tmp_path / "bin"), made_up_report(tmp_path / "a", "a")
+    if was_cached:
+        read(report, nsys)
+
+    def while_another_run_trims(export):
+        read(made_up_report(tmp_path / "b", "b"), nsys)
+        return export.read_bytes()
+
+    assert with_export(report, nsys, print, while_another_run_trims) == EXAMPLE.read_bytes()
+
+
+@pytest.mark.parametrize("kept", [0, 50, 20_000])
+def test_a_damaged_entry_is_made_again(run_advisor, tmp_path, own_cache, kept):
+    arguments = ("explain", REPORT, "--nsys", stand_in(tmp_path / "bin"))
+    whole = run_advisor(*arguments).stdout
+    [entry] = entries(own_cache)
+    os.truncate(entry, kept)
+    assert run_advisor(*arguments).stdout == whole
+    assert entry.read_bytes() == EXAMPLE.read_bytes()
+
+
+def test_a_read_only_cache_serves_what_it_holds(tmp_path, monkeypatch):
+    def refuse(*_, **__):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    nsys = stand_in(tmp_path / "bin")
+    read(REPORT, nsys)
+    for change in ("utime", "mkdir", "chmod"):  # Modes would not stop root.
+        monkeypatch.setattr(os, change, refuse)
+    assert read(REPORT, nsys) == EXAMPLE.read_bytes()
 
 
 def start(*arguments):

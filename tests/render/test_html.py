@@ -216,7 +216,7 @@ def test_names_stay_text(show):
     report.sources = ["<b>&amp;.sqlite"]
     page, shown = show(report), AWKWARD_NAME.replace("\x1b", "\ufffd").replace("\u2028", "\ufffd")
     assert shown in page.inner_text(".finding h2")
-    assert shown in hover(page, "NVTX", middle(report.findings[0].evidence[0]))
+    assert shown in hover(page, "Ranges", middle(report.findings[0].evidence[0]))
     assert page.title() == "advisor: <b>&amp;.sqlite"
     assert page.locator("img").count() == 0
 

@@ -212,3 +212,20 @@ def test_a_broken_rule_hides_no_finding_and_passes_no_gate(run_advisor, broken):
     assert (plain.exit_code, gated.exit_code) == (2, 3)
     assert "pageable memory" in gated.stdout
     assert "rule.yaml:" in gated.stderr
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "{% if true %}" * 120 + "x" + "{% endif %}" * 120,
+        "{{ 1" + " + 1" * 250 + " }}",
+        "{{ 1" + "|abs" * 400 + " }}",
+        "{{ " + "(" * 300 + "1" + ")" * 300 + " }}",
+    ],
+    ids=["conditions", "sums", "filters", "brackets"],
+)
+def test_a_deeply_nested_template_fails_the_check(run_advisor, template):
+    write(RULE.replace("{{ copy.bytes | size }}", template))
+    result = run_advisor("rules", "check", "team")
+    assert result.exit_code == 2
+    assert "nested too deeply" in result.output

@@ -26,6 +26,10 @@ ColumnSpecs = Mapping[str, tuple[str, type]]
 """For each result column, its SQL and its numpy type; `object` for bytes."""
 
 
+class UnreadableExport(AdvisorError):
+    pass
+
+
 class Database:
     def __init__(self, export: Path, source: Path) -> None:
         self.source = source
@@ -57,18 +61,20 @@ class Database:
                 f"{self.source}: this is an nvprof profile, not an Nsight Systems export. {RECORD_AGAIN}"
             )
         if "StringIds" not in self.tables:
-            raise AdvisorError(f"{self.source}: this SQLite database is not an Nsight Systems export. {RECORD_AGAIN}")
+            raise UnreadableExport(
+                f"{self.source}: this SQLite database is not an Nsight Systems export. {RECORD_AGAIN}"
+            )
         # A failed export lacks the metadata, which is written last. So do old and hand-trimmed ones.
         finished = self.tables & {"META_DATA_EXPORT", "EXPORT_META_DATA"}
         has_events = any(name.startswith(("CUPTI_", "NVTX_EVENTS", "OSRT_", "MPI_", "OPENMP_")) for name in self.tables)
         if not finished and not has_events and "ANALYSIS_DETAILS" not in self.tables:
-            raise AdvisorError(
+            raise UnreadableExport(
                 f"{self.source}: this export is incomplete; the `nsys export` that wrote it failed. "
                 "Pass the .nsys-rep file, or export it again with an nsys as new as the one that recorded it."
             )
 
     def _damaged(self, error: Exception) -> AdvisorError:
-        return AdvisorError(
+        return UnreadableExport(
             f"{self.source}: the export is truncated or damaged ({str(error)[:120]}). Copy or export it again."
         )
 

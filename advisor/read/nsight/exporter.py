@@ -13,7 +13,7 @@ from pathlib import Path
 
 from advisor.core.errors import AdvisorError
 from advisor.read.formats import Format, identify, recorder_version
-from advisor.read.nsight.cache import cached
+from advisor.read.nsight.cache import Result, with_cached
 from advisor.read.nsight.database import Database
 from advisor.read.nsight.programs import HOW_TO_INSTALL, find_importer, find_nsys, output_of, version_key, version_of
 from advisor.read.reader import Progress
@@ -26,11 +26,12 @@ class _ProgramError(Exception):
     """Holds what the program printed."""
 
 
-def sqlite_export(path: Path, nsys: Path | None, progress: Progress) -> Path:
+def with_export(path: Path, nsys: Path | None, progress: Progress, use: Callable[[Path], Result]) -> Result:
+    """Calls `use` with the export, which is sure to stay in place only until that returns."""
     kind = identify(path)
     if kind is Format.EXPORT:
-        return path
-    return cached(path, lambda scratch: _export(path, kind, find_nsys(nsys), scratch, progress))
+        return use(path)
+    return with_cached(path, lambda scratch: _export(path, kind, find_nsys(nsys), scratch, progress), use)
 
 
 def _export(path: Path, kind: Format, programs: list[Path], scratch: Path, progress: Progress) -> Path:

@@ -6,7 +6,7 @@ from pathlib import Path
 from advisor.core.errors import AdvisorError
 from advisor.knowledge.model import Knowledge
 from advisor.read.nsight.export import read_export
-from advisor.read.nsight.exporter import sqlite_export
+from advisor.read.nsight.exporter import with_export
 from advisor.read.reader import Progress, silent
 from advisor.trace import Trace
 
@@ -31,6 +31,9 @@ class NsightReader:
                 f"{self.given}: a worker cannot see {self.path}. Put the reports on a file system that all workers"
                 " share."
             )
-        export = sqlite_export(self.path, self.nsys, progress)
-        progress(f"Reading {self.given.name}")
-        return read_export(export, self.given, knowledge)
+
+        def read(export: Path) -> list[Trace]:
+            progress(f"Reading {self.given.name}")
+            return read_export(export, self.given, knowledge)
+
+        return with_export(self.path, self.nsys, progress, read)

@@ -4,13 +4,13 @@ const UNITS = [["s", 1e9], ["ms", 1e6], ["us", 1e3], ["ns", 1]];
 const CATEGORY_NAMES = {
   kernel: "kernel",
   copy: "copy or memset",
-  communication: "MPI or NCCL",
+  communication: "communication",
   launch: "launch",
   wait: "wait for the GPU",
   memory: "allocation",
   parallel: "OpenMP region",
   call: "other call",
-  range: "Range",
+  range: "range",
   evidence: "evidence",
 };
 

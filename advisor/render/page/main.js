@@ -6,7 +6,8 @@ const EVIDENCE_MARGIN = 0.75;
 
 const data = JSON.parse(byId("data").textContent);
 const timeline = new Timeline(data);
-const grid = data.working.length ? new StepGrid(data, timeline) : null;
+const grid = data.working.length ? new StepGrid(data, timeline, showExample) : null;
+const reader = new EventReader(timeline);
 const cards = [...document.querySelectorAll(".finding")];
 const evidence = data.evidence.map((spans, finding) => spans.map((span) => ({ ...span, finding })));
 const chosen = { finding: 0, span: 0 };
@@ -18,17 +19,28 @@ function choose(finding, span = 0) {
   Object.assign(chosen, { finding, span: spans.length ? (span + spans.length) % spans.length : 0 });
   cards.forEach((card, index) => (card.open = index === finding));
   cards[finding].querySelectorAll(".spans button").forEach((button, index) => (button.ariaCurrent = index === chosen.span));
-  timeline.mark(spans, spans[chosen.span], EVIDENCE_MARGIN);
+  timeline.mark(spans, spans[chosen.span], EVIDENCE_MARGIN, data.evidence_counts[finding]);
+  byId("chosen").hidden = false;
+  byId("chosen").textContent = `${finding + 1}. ${cards[finding].querySelector("h2").textContent}`;
 }
 
-function moveToFinding(step) {
-  choose(chosen.finding + step);
-  cards[chosen.finding]?.scrollIntoView({ block: "nearest" });
+/** Where the findings stand above the timeline and not beside it, the timeline names the chosen one. */
+function goTo(finding, span = 0) {
+  if (!cards[finding]) return;
+  choose(finding, span);
+  cards[finding].scrollIntoView({ block: "nearest" });
+  if (evidence[finding].length) byId("timeline").scrollIntoView({ block: "nearest" });
+}
+
+function showExample(span, margin = EVIDENCE_MARGIN) {
+  timeline.mark([span], span, margin);
+  byId("chosen").hidden = true;
+  byId("timeline").scrollIntoView({ block: "nearest" });
 }
 
 function recolour() {
   timeline.colours = readColours();
-  timeline.redraw();
+  timeline.draw();
   grid?.draw();
 }
 
@@ -46,10 +58,16 @@ const ACTIONS = [
   { keys: ["0"], button: "zoom-all", run: () => view.show(view.first, view.last) },
   { keys: ["a", "arrowleft"], run: () => view.pan(-PAN_STEP) },
   { keys: ["d", "arrowright"], run: () => view.pan(PAN_STEP) },
-  { keys: ["j"], run: () => moveToFinding(1) },
-  { keys: ["k"], run: () => moveToFinding(-1) },
-  { keys: ["n"], run: () => choose(chosen.finding, chosen.span + 1) },
-  { keys: ["p"], run: () => choose(chosen.finding, chosen.span - 1) },
+  { keys: ["j"], run: () => goTo(chosen.finding + 1) },
+  { keys: ["k"], run: () => goTo(chosen.finding - 1) },
+  { keys: ["n"], run: () => goTo(chosen.finding, chosen.span + 1) },
+  { keys: ["p"], run: () => goTo(chosen.finding, chosen.span - 1) },
+  { keys: ["."], run: () => reader.move(0, 1) },
+  { keys: [","], run: () => reader.move(0, -1) },
+  { keys: ["arrowdown"], onLanes: true, run: () => reader.move(1, 0) },
+  { keys: ["arrowup"], onLanes: true, run: () => reader.move(-1, 0) },
+  { keys: ["escape"], run: () => showTooltip(null, null) },
+  { keys: [], button: "chosen", run: () => cards[chosen.finding].scrollIntoView({ block: "start" }) },
   { keys: ["t"], button: "theme", run: switchTheme },
   { keys: [], button: "to-detail", run: () => timeline.showNearestDetail() },
 ];
@@ -58,6 +76,7 @@ for (const { button, run } of ACTIONS.filter((action) => action.button)) byId(bu
 addEventListener("keydown", (event) => {
   const action = ACTIONS.find(({ keys }) => keys.includes(event.key.toLowerCase()));
   if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (action.onLanes && event.target !== timeline.canvas && byId("tooltip").hidden) return; // They scroll the page.
   event.preventDefault();
   showTooltip(event, null);
   action.run();
@@ -65,14 +84,13 @@ addEventListener("keydown", (event) => {
 cards.forEach((card, finding) => {
   card.querySelector("summary").addEventListener("click", (event) => {
     event.preventDefault();
-    choose(finding);
+    goTo(finding);
   });
   card.querySelectorAll(".spans button").forEach((button, span) => {
-    button.addEventListener("click", () => {
-      choose(finding, span);
-      byId("timeline").scrollIntoView({ block: "nearest" });
-    });
+    button.addEventListener("click", () => goTo(finding, span));
   });
 });
 prefersDark.addEventListener("change", recolour);
+attachSummary(data.examples, showExample);
+attachPrinting(recolour);
 choose(0);

@@ -3,6 +3,8 @@
 const THEME_COLOURS = ["card", "band", "line", "text", "quiet", "accent", "mark", "heat", "on-event"];
 const TICK_SPACING = 110;
 const NARROWEST_NAMED_EVENT = 28;
+const NARROWEST_RANGE = 3; // with room for a gap before its neighbour
+const LOWEST_BAR = 2;
 const HATCH_SPACING = 9;
 
 /** A custom property holds both themes; only an element can say which colour applies. */
@@ -95,6 +97,12 @@ class Painter {
     return { spacing, times: Array.from({ length: count }, (_, index) => (first + index) * spacing) };
   }
 
+  /** Stands for events too small to draw. Ranges fill their lane, so they are a comb, or would read as one range. */
+  many(category, left, top, width, height) {
+    if (category !== "range") return this.box(category, left, top, width, height);
+    for (let column = left + (left & 1); column < left + width; column += 2) this.box("call", column, top, 1, height);
+  }
+
   /** Each slice is a bar, as high as the share of it that events cover. */
   overview(lane, rank, top, height) {
     const count = lane.overview[0][1].length;
@@ -110,16 +118,17 @@ class Painter {
         const share = own.reduce((sum, one) => sum + one, 0) / own.length;
         const bar = Math.min(height - filled, share && Math.max(1, (height * share) / 100));
         filled += bar;
-        if (bar) this.box(category, left, top + height - filled, right - left, bar);
+        if (bar) this.many(category, left, top + height - filled, right - left, bar);
       }
     }
   }
 
-  /** Events under a pixel wide are summed for each pixel, so that a mostly idle stretch does not look full. */
+  /** Events under a pixel wide are summed for each pixel, into a bar as high as the share of it that they cover. */
   events(lane, top, height) {
     let [column, covered, category, longest] = [0, 0, null, 0];
     const flush = () => {
-      if (category) this.box(category, column, top, 1, height, clamp(0.3 + 0.7 * covered, 0, 1));
+      const bar = clamp(height * covered, LOWEST_BAR, height);
+      if (category) this.many(category, column, top + height - bar, 1, bar);
       [covered, category, longest] = [0, null, 0];
     };
     const count = lane.starts.length;
@@ -129,13 +138,18 @@ class Painter {
       const label = lane.labels[index];
       const left = this.x(lane.starts[index]);
       const width = this.x(lane.ends[index]) - left;
-      if (width >= 1 || Math.floor(left) !== column) flush();
-      if (width < 1) {
+      const isThin = width < (label.category === "range" ? NARROWEST_RANGE : 1);
+      if (!isThin || Math.floor(left) !== column) flush();
+      if (isThin && width >= 1) {
+        this.many("range", Math.round(left), top, Math.round(left + width) - Math.round(left), height);
+        continue;
+      }
+      if (isThin) {
         [column, covered] = [Math.floor(left), covered + width];
         if (width >= longest) [category, longest] = [label.category, width];
         continue;
       }
-      this.box(label.category, left, top, width > 4 ? width - 0.75 : width, height);
+      this.box(label.category, left, top, width >= NARROWEST_RANGE ? width - 1 : width, height);
       if (width > NARROWEST_NAMED_EVENT && height > 14) {
         this.text("on-event", label.name, Math.max(left, 0) + 4, top + height / 2 + 0.5, width - 8);
       }

@@ -3,8 +3,8 @@
 const GRID = { left: 64, top: 5, bottom: 18, height: 130, tallestRow: 14, lowestRow: 2, labelHeight: 13, labelWidth: 64 };
 
 class StepGrid {
-  constructor(data, timeline) {
-    Object.assign(this, { data, timeline, ranks: data.working, canvas: byId("steps-grid") });
+  constructor(data, timeline, showSpan) {
+    Object.assign(this, { data, timeline, showSpan, ranks: data.working, canvas: byId("steps-grid") });
     const times = this.ranks.flatMap((rank) => rank.working_ns);
     this.columns = Math.max(...this.ranks.map((rank) => rank.working_ns.length));
     this.least = times.reduce((one, other) => Math.min(one, other));
@@ -51,8 +51,7 @@ class StepGrid {
     if (!cell || !this.data.ranks) return;
     const [start_ns = 0, end_ns = 0] = this.timeline.rankOf(cell.rank)?.step_bounds_ns.slice(cell.column) ?? [];
     const span = { start_ns, end_ns, rank: cell.rank, label: this.nameOf(cell), thread: null, stream: null };
-    this.timeline.mark([span], span, 0.15);
-    byId("timeline").scrollIntoView({ block: "nearest" });
+    this.showSpan(span, 0.15);
   }
 
   draw() {

@@ -3,6 +3,7 @@
 const HOVER_SLACK_PIXELS = 3;
 const LANE_PADDING = 2;
 const NARROWEST_OUTLINE = 6;
+const EVENTS_FRAMED = 8;
 
 class Timeline {
   constructor(data) {
@@ -12,6 +13,7 @@ class Timeline {
     this.open = new Set(this.ranks.length > 1 ? [] : this.ranks);
     this.marks = [];
     this.current = null;
+    this.cursor = null;
     this.colours = readColours();
     this.canvas = byId("lanes");
     this.scroller = byId("scroller");
@@ -37,6 +39,7 @@ class Timeline {
   }
 
   layOut() {
+    this.cursor = null;
     this.rows = layOutRows(this.ranks, (rank) => this.open.has(rank));
     const names = this.rows.map((row, index) => {
       const name = element(row.kind === "rank" ? "button" : "div", row.name, row.kind);
@@ -56,8 +59,8 @@ class Timeline {
     this.redraw();
   }
 
-  /** Marks the spans, and zooms to `current`, which is one of them. The axis follows its rank. */
-  mark(spans, current, margin) {
+  /** Marks the spans, and zooms to `current`, which is one of them. `count` is how many there are in all. */
+  mark(spans, current, margin, count = spans.length) {
     const placed = spans.flatMap((span) => {
       const rank = this.rankOf(span.rank);
       return rank ? [{ span, rank, start: span.start_ns + rank.shift, end: span.end_ns + rank.shift }] : [];
@@ -65,7 +68,13 @@ class Timeline {
     this.marks = placed;
     this.current = placed.find((mark) => mark.span === current);
     const missing = current && !this.current ? `Rank ${current.rank} is not on this timeline: ` : "";
-    byId("marked").textContent = byId("marked").title = current ? `${missing}${current.label}, ${formatTime(current.end_ns - current.start_ns)}` : "";
+    const isCrowded = this.data.ranks && current?.events > 3 * EVENTS_FRAMED;
+    const caption = current && [
+      `${missing}${current.label}, ${current.events > 1 ? "spread over " : ""}${formatTime(current.end_ns - current.start_ns)}`,
+      isCrowded ? "; the first few are in view" : "",
+      count > spans.length ? `. The ${spans.length} longest of ${counted(count, "span")} are marked.` : "",
+    ];
+    byId("marked").textContent = byId("marked").title = caption?.join("") ?? "";
     if (!this.current) return this.redraw();
     this.clock = this.current.rank;
     this.open = new Set([this.clock]);
@@ -73,7 +82,9 @@ class Timeline {
     const holding = this.rows.findLast((row) => this.holds(row, current)) ?? { top: 0, height: 0 };
     const rankTop = this.rows.find((row) => row.rank === this.clock)?.top ?? 0;
     this.scroller.scrollTop = Math.max(rankTop - 2 * ROW_HEIGHTS.rank, holding.top + holding.height - this.scroller.clientHeight);
-    this.view.frame(this.current.start, this.current.end, margin);
+    const { start, end } = this.current;
+    if (isCrowded) this.view.frame(start, start + ((end - start) * EVENTS_FRAMED) / current.events, 0.05);
+    else this.view.frame(start, end, margin);
   }
 
   holds(row, span) {
@@ -100,10 +111,14 @@ class Timeline {
   redraw() {
     this.frameRequest ??= requestAnimationFrame(() => {
       this.frameRequest = null;
-      this.drawMap();
-      this.drawLanes();
-      this.writeCoverage();
+      this.draw();
     });
+  }
+
+  draw() {
+    this.drawMap();
+    this.drawLanes();
+    this.writeCoverage();
   }
 
   drawMap() {
@@ -147,6 +162,8 @@ class Timeline {
       const outlined = mark === this.current || painter.x(end) - painter.x(start) > NARROWEST_OUTLINE;
       if (own.length && outlined) painter.outline("mark", start, end, own[0].top, own.at(-1).top + own.at(-1).height - own[0].top);
     }
+    const { cursor } = this;
+    if (cursor) painter.outline("accent", cursor.start, cursor.end, cursor.row.top - this.scroller.scrollTop, cursor.row.height);
   }
 
   writeCoverage() {

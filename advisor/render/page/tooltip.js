@@ -1,6 +1,7 @@
-// Says what lies under the pointer.
+// Says what lies under the pointer or the finger.
 
 const POINTER_GAP = 14;
+const LONGEST_TAP_PIXELS = 8;
 
 function showTooltip(event, lines) {
   const tooltip = byId("tooltip");
@@ -14,9 +15,17 @@ function showTooltip(event, lines) {
 }
 
 function attachTooltip(canvas, describe) {
+  let pressed = null;
   canvas.addEventListener("pointermove", (event) => showTooltip(event, event.buttons ? null : describe(event)));
-  for (const type of ["pointerleave", "wheel"]) {
-    canvas.addEventListener(type, (event) => showTooltip(event, null), { passive: true });
+  canvas.addEventListener("pointerdown", (event) => (pressed = event.isPrimary ? event : null));
+  canvas.addEventListener("pointerup", (event) => {
+    const isTap = pressed && Math.hypot(event.clientX - pressed.clientX, event.clientY - pressed.clientY) < LONGEST_TAP_PIXELS;
+    if (isTap) showTooltip(event, describe(event));
+  });
+  // A finger leaves as soon as it is lifted.
+  canvas.addEventListener("pointerleave", (event) => event.pointerType === "touch" || showTooltip(event, null));
+  for (const type of ["pointerdown", "pointercancel", "wheel"]) {
+    addEventListener(type, (event) => showTooltip(event, null), { passive: true, capture: true });
   }
 }
 

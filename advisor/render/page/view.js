@@ -1,6 +1,7 @@
 // The stretch of time in view, and the gestures that move it.
 
 const NARROWEST_VIEW_NS = 200;
+const NARROWEST_PINCH = 0.05;
 const ZOOM_PER_WHEEL_PIXEL = 0.004;
 
 class View {
@@ -41,25 +42,33 @@ function shareAcross(canvas, event) {
   return (event.clientX - box.left) / box.width;
 }
 
+/** Calls `move` with where the pointers are and were, as shares of the width. */
 function onDrag(canvas, move) {
-  let lastX = 0;
+  const held = new Map();
   canvas.addEventListener("pointerdown", (event) => {
     if (event.button !== 0) return;
     canvas.setPointerCapture(event.pointerId);
-    lastX = event.clientX;
-    move(event, 0);
+    held.set(event.pointerId, shareAcross(canvas, event));
+    move([...held.values()], [...held.values()]);
   });
   canvas.addEventListener("pointermove", (event) => {
-    if (!canvas.hasPointerCapture(event.pointerId)) return;
-    move(event, (event.clientX - lastX) / canvas.clientWidth);
-    lastX = event.clientX;
+    if (!held.has(event.pointerId)) return;
+    const before = [...held.values()];
+    held.set(event.pointerId, shareAcross(canvas, event));
+    move([...held.values()], before);
   });
+  for (const type of ["pointerup", "pointercancel"]) canvas.addEventListener(type, (event) => held.delete(event.pointerId));
 }
 
 function attachGestures(view, lanes, map) {
-  onDrag(lanes, (_, moved) => view.pan(-moved));
-  onDrag(map, (event) => {
-    const middle = view.first + shareAcross(map, event) * (view.last - view.first);
+  const centre = ([first, second = first]) => (first + second) / 2;
+  const spread = ([first, second = first]) => Math.max(Math.abs(first - second), NARROWEST_PINCH);
+  onDrag(lanes, (now, before) => {
+    view.zoom(spread(before) / spread(now), centre(before));
+    view.pan(centre(before) - centre(now));
+  });
+  onDrag(map, ([at]) => {
+    const middle = view.first + at * (view.last - view.first);
     view.show(middle - view.length / 2, middle + view.length / 2);
   });
   // The plain wheel is left to scroll. A pinch on a touchpad arrives as Ctrl+wheel.

@@ -1,0 +1,67 @@
+"""Each question is held against a twin: the same program, played at the other speed."""
+
+import json
+
+import pytest
+
+import advisor
+from advisor.engine.what_if import what_if
+from tests.synthetic import explain, run_of, traces_of
+from tests.traces import EXAMPLE
+
+
+def program(gpu=1, host=1, link=1, network=1, attention=1):
+    step = [
+        {"host": f"{3 / host}ms", "range": "load"},
+        {"upload": f"{2 / link}ms"},
+        {"kernel": f"{6 / gpu / attention}ms", "name": "flash_fwd", "range": "attend"},
+        {"kernel": f"{4 / gpu}ms", "name": "gemm"},
+        {"nccl": f"{2 / network}ms"},
+        {"host": f"{9 / host}ms", "range": "log"},
+        {"sync": "device"},
+    ]
+    return [{"repeat": 6, "range": "step", "do": step}]
+
+
+@pytest.mark.parametrize(
+    ("speeds", "twin"),
+    [
+        ({"gpu": 2}, {"gpu": 2}),
+        ({"gpu": 10}, {"gpu": 10}),
+        ({"gpu": 0.5}, {"gpu": 0.5}),
+        ({"host": 0.5}, {"host": 0.5}),
+        ({"link": 0.25, "network": 2}, {"link": 0.25, "network": 2}),
+        ({"kernel:flash|fmha": 2}, {"attention": 2}),
+        ({"range:attend": 2, "host": 3}, {"attention": 2, "host": 3}),
+    ],
+    ids=str,
+)
+def test_the_answer_is_the_twins_step(speeds, twin):
+    answer = what_if(run_of(traces_of(program(), 2)), speeds)
+    assert answer.after_ns == pytest.approx(explain(program(**twin), 2).steps.mean_ns, rel=0.02)
+    assert answer.low <= answer.change <= answer.high
+
+
+def test_it_says_what_bounds_the_step_then():
+    answer = what_if(run_of(traces_of(program(), 2)), {"gpu": 10})
+    assert "host" in max(answer.bound_after, key=answer.bound_after.get)
+    assert "host" not in max(answer.bound_before, key=answer.bound_before.get)
+
+
+def test_the_command_and_the_method_agree(run_advisor):
+    printed = json.loads(run_advisor("what-if", EXAMPLE, "--speed", "link=2", "--format", "json").stdout)
+    assert printed["after_ns"] == advisor.explain(EXAMPLE).what_if({"link": 2}).after_ns < printed["before_ns"]
+
+
+@pytest.mark.parametrize(
+    ("speed", "said"),
+    [
+        ("gpus=2", "Did you mean gpu?"),
+        ("gpu=0", "give a factor"),
+        ("gpu", "WHAT=FACTOR"),
+        ("kernel:nosuch=2", "nosuch"),
+    ],
+)
+def test_a_bad_question(run_advisor, speed, said):
+    result = run_advisor("what-if", EXAMPLE, "--speed", speed)
+    assert (result.exit_code, said in result.stderr) == (2, True), result.output
