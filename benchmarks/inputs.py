@@ -9,7 +9,8 @@ from pathlib import Path
 
 from benchmarks.tile import tile
 
-SOURCE = Path(__file__).parent.parent / "fixtures" / "reports" / "item_per_parameter.slow.sqlite.xz"
+FIXTURES = Path(__file__).parent.parent / "fixtures"
+SOURCE = FIXTURES / "reports" / "item_per_parameter.slow.sqlite.xz"
 CALLS, KERNELS, COPIES, MEMSETS, SYNCS = (
     f"CUPTI_ACTIVITY_KIND_{name}" for name in ("RUNTIME", "KERNEL", "MEMCPY", "MEMSET", "SYNCHRONIZATION")
 )
@@ -43,6 +44,25 @@ VARIANTS = {
     """
     ),
 }
+AWKWARD = {
+    "15,000 short-lived threads": f"""
+        CREATE TEMP TABLE span AS SELECT max(correlationId) / 15000 + 1 AS calls FROM {CALLS};
+        UPDATE {CALLS} SET globalTid = (globalTid >> 24 << 24) + 100000 + correlationId / (SELECT calls FROM span);
+    """,
+    "50,000 long kernel names": f"""
+        CREATE TEMP TABLE first AS SELECT max(id) + 1 AS id FROM StringIds;
+        WITH RECURSIVE counted(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM counted WHERE n < 49999)
+        INSERT INTO StringIds SELECT id + n, 'void tiled::transform_' || n || '<'
+            || replace(hex(zeroblob(30)), '00', 'tiled::Layout<tiled::Shape<(int)' || n || ', (int)8>, float>, ')
+            || 'true>(T1, T2)' FROM counted, first;
+        UPDATE {KERNELS} SET demangledName = (SELECT id FROM first) + {SCATTER} % 50000;
+    """,
+    "a hex id in each range's name": f"""
+        INSERT INTO NVTX_EVENTS (start, end, eventType, text, globalTid, domainId)
+        SELECT start - 10, end + 10, 59, 'request ' || lower(hex(randomblob(8))), globalTid, 0
+        FROM {CALLS} WHERE rowid % 6 = 0
+    """,
+}
 
 
 def run_sql(path: Path, script: str) -> None:
@@ -68,7 +88,8 @@ def tiled(folder: Path, millions: int) -> Path:
 
 def variant(folder: Path, name: str) -> Path:
     def make(path: Path) -> None:
-        run_sql(shutil.copy(tiled(folder, 10), path), f"{VARIANTS[name]}; VACUUM")
+        millions, script = (10, VARIANTS[name]) if name in VARIANTS else (3, AWKWARD[name])
+        run_sql(shutil.copy(tiled(folder, millions), path), f"{script}; VACUUM")
 
     return made(folder / f"{name}.sqlite", make)
 
@@ -105,3 +126,17 @@ def ranks(folder: Path, count: int) -> list[Path]:
         )
 
     return [one(rank) for rank in range(count)]
+
+
+def small_ranks(folder: Path, count: int) -> Path:
+    """A folder of copies of a recorded MPI rank with 165 events, and one of the rank that it waited for."""
+    job = folder / f"{count} small ranks"
+    job.mkdir(exist_ok=True)
+    late, punctual = (
+        lzma.decompress((FIXTURES / f"traces/mpi_straggler.slow.rank{rank}.sqlite.xz").read_bytes()) for rank in (0, 1)
+    )
+    for rank in range(count):
+        (path := job / f"rank{rank}.sqlite").write_bytes(late if rank == LATE_RANK else punctual)
+        numbered = f"UPDATE MPI_COMMUNICATORS SET rank = {rank}, localRank = {rank}, size = {count}"
+        run_sql(path, f"UPDATE MPI_RANKS SET rank = {rank}; {numbered}")
+    return job

@@ -9,8 +9,9 @@ import subprocess
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from advisor.read.nsight.programs import find_nsys
 from benchmarks import inputs
@@ -47,15 +48,28 @@ def explain(*exports: Path) -> Command:
     return [sys.executable, "-m", "advisor", "explain", *exports, "--format", "json"]
 
 
-def measure(command: Command) -> tuple[float, float, bytes]:
-    """Seconds, the peak memory of its largest process in GB, and its output."""
+class Measured(NamedTuple):
+    seconds: float
+    cpu_seconds: float  # of its workers too
+    gigabytes: float  # the peak of its largest process
+    output: bytes
+
+
+def measure(command: Command) -> Measured:
     began = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         output = process.stdout.read() if process.stdout else b""
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"{command[0]} failed")
-    return time.perf_counter() - began, usage.ru_maxrss * 1024 / 1e9, output
+    return Measured(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e9, output)
+
+
+def print_table(results: Mapping[str, Sequence[Measured]]) -> None:
+    print("| Work | Seconds | CPU seconds | Peak GB | First finding |\n|---|--:|--:|--:|---|")
+    for name, measured in results.items():
+        seconds, cpu, memory, output = min(measured)
+        print(f"| {name} | {seconds:.1f} | {cpu:.1f} | {memory:.2f} | {first_finding(output)} |")
 
 
 def first_finding(output: bytes) -> str:
@@ -72,14 +86,15 @@ def main(folder: Path, words: Sequence[str]) -> None:
     rows: dict[str, tuple[int, Callable[[], Command]]] = {
         "`advisor --help`": (3, lambda: [sys.executable, "-m", "advisor", "--help"]),
         "The source, 33k events": (3, lambda: explain(inputs.source(folder))),
+        "3M events": (2, lambda: explain(inputs.tiled(folder, 3))),
+        **{f"3M, {name}": (2, lambda name=name: explain(inputs.variant(folder, name))) for name in inputs.AWKWARD},
         "10M events, bare scan": (3, lambda: bare_scan(inputs.tiled(folder, 10))),
         "10M events": (3, lambda: explain(inputs.tiled(folder, 10))),
         "10M events, `nsys analyze`": (1, lambda: [find_nsys()[0], "analyze", inputs.tiled(folder, 10)]),
         **{f"10M, {name}": (2, lambda name=name: explain(inputs.variant(folder, name))) for name in inputs.VARIANTS},
         "50M events": (3, lambda: explain(inputs.tiled(folder, 50))),
-        **{
-            f"{count} ranks of 1M": (1, lambda count=count: explain(*inputs.ranks(folder, count))) for count in (16, 64)
-        },
+        "16 ranks of 1M": (1, lambda: explain(*inputs.ranks(folder, 16))),
+        "256 ranks of 165": (2, lambda: explain(inputs.small_ranks(folder, 256))),
     }
     chosen = {
         name: (runs, make_command())
@@ -93,10 +108,7 @@ def main(folder: Path, words: Sequence[str]) -> None:
             if turn < runs:
                 print(f"Run {turn + 1}: {name}", file=sys.stderr)
                 results[name].append(measure(command))
-    print("| Work | Seconds | Peak GB | First finding |\n|---|--:|--:|---|")
-    for name, measured in results.items():
-        seconds, memory, output = min(measured)
-        print(f"| {name} | {seconds:.1f} | {memory:.2f} | {first_finding(output)} |")
+    print_table(results)
 
 
 if __name__ == "__main__":

@@ -33,7 +33,7 @@ def main(folder: Path) -> None:
         for name, change in PLAIN.items():
             for export in exports:
                 command = [sys.executable, "-c", SCRIPT.format(change), "explain", export, "--format", "json"]
-                results.setdefault((name, export), []).append(measure(command)[:2])
+                results.setdefault((name, export), []).append(measure(command)[0:3:2])
     print("| With | 33k events, seconds | 10M, seconds | 10M, peak GB |\n|---|--:|--:|--:|")
     for name in PLAIN:
         (short, _), (seconds, memory) = (min(results[name, export]) for export in exports)

@@ -2,7 +2,10 @@ import pytest
 from click.testing import CliRunner
 
 from advisor.cli.main import advisor
+from advisor.core.allocator import tune_memory
 from tests.exports import Export
+
+tune_memory()  # as the command does
 
 
 @pytest.fixture(autouse=True)

@@ -23,24 +23,26 @@ class EventIndex:
         ids = timeline.ids
         self._edges = np.array([0, ids.op, ids.gap, ids.step, ids.range, ids.end], np.int32)
 
-    def _split(self, ids: Ints) -> Iterator[tuple[Index, Index]]:
-        """For calls, operations, gaps, steps and ranges: their places in `ids`, and their rows."""
-        rising = bool((ids[1:] > ids[:-1]).all())
-        for first, last in pairwise(self._edges):
-            place = (
-                slice(*np.searchsorted(ids, np.array([first, last])))
-                if rising
-                else np.flatnonzero((ids >= first) & (ids < last))
-            )
-            own = ids[place]
-            consecutive = rising and len(own) and own[-1] - own[0] + 1 == len(own)
-            yield place, slice(own[0] - first, own[-1] - first + 1) if consecutive else own - first
+    def _split(self, ids: Ints) -> Iterator[tuple[Index, Index | None]]:
+        """For calls, operations, gaps, steps and ranges: their places in `ids`, and their rows if they have any."""
+        if not (ids[1:] > ids[:-1]).all():
+            for first, last in pairwise(self._edges):
+                places = np.flatnonzero((ids >= first) & (ids < last))
+                yield places, ids[places] - first if len(places) else None
+            return
+        for first, (begin, end) in zip(self._edges, pairwise(ids.searchsorted(self._edges).tolist()), strict=False):
+            if begin == end:
+                yield slice(0), None
+            elif (row := int(ids[begin] - first)) + end - begin == ids[end - 1] - first + 1:
+                yield slice(begin, end), slice(row, row + end - begin)
+            else:
+                yield slice(begin, end), ids[begin:end] - first
 
     def _gather(self, ids: Ints, *getters: Getter | None, default: int = 0, dtype: type = np.int32) -> Ints:
         parts = [
             (place, get(rows))
             for (place, rows), get in zip(self._split(ids), getters, strict=False)
-            if get and (isinstance(rows, slice) or len(rows))
+            if get and rows is not None
         ]
         if len(parts) == 1 and len(parts[0][1]) == len(ids):
             return parts[0][1].astype(dtype, copy=False)

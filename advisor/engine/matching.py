@@ -9,6 +9,7 @@ import numpy as np
 
 from advisor.core.arrays import Floats, Ints, Mask, group, pick, rows_by
 from advisor.core.intervals import Spans
+from advisor.engine.batches import Results
 from advisor.engine.changes import ChangeMaker
 from advisor.engine.evidence import longest_of, longest_spans
 from advisor.engine.facts import PHASE, Numbers, RoleFacts, heaviest_texts
@@ -20,7 +21,7 @@ from advisor.report.record import Evidence
 from advisor.rules.config import Waiver
 from advisor.rules.loader import LoadedRule
 from advisor.rules.model import BOUNDS, Bound
-from advisor.rules.sql import Sandbox, SqlError
+from advisor.rules.sql import SqlError, sandbox_for
 from advisor.rules.vocabulary import NAMED_BY_EVENT
 from advisor.tables.catalog import Catalog
 
@@ -70,22 +71,26 @@ class Matcher:
         self.errors: dict[str, str] = {}
         self.withheld: set[str] = set()  # rules that selected only what others had claimed
 
-    def run(self, rules: Sequence[LoadedRule]) -> None:
-        sandbox, waiting = Sandbox(), sorted(rules, key=lambda loaded: (-loaded.rule.priority, loaded.id))
+    def run(self, rules: Sequence[LoadedRule], ready: Results) -> None:
+        sandbox = sandbox_for(self.timeline.ids.end)
+        waiting = sorted(rules, key=lambda loaded: (-loaded.rule.priority, loaded.id))
         while waiting:
             loaded = waiting.pop(0)
             try:
-                rows = read_rows(sandbox.run(loaded.query, self.catalog, loaded.thresholds), self.timeline.ids.end)
-                self.catalog.forget(but={column for rule in waiting for column in rule.query.columns})
+                if loaded.id in ready:
+                    rows = read_rows(ready[loaded.id], self.timeline.ids.end)
+                else:
+                    rows = read_rows(sandbox.run(loaded.query, self.catalog, loaded.thresholds), self.timeline.ids.end)
+                    self.catalog.forget(but={column for rule in waiting for column in rule.query.columns})
                 if len(rows):
                     self._take(loaded, rows)
             except SqlError as error:
                 self.errors[loaded.id] = str(loaded.document.error(("match",), str(error), error.word))
 
-    def run_on_sample(self, rules: Sequence[LoadedRule], model: Model[tuple[GroupKey, Bound]]) -> None:
+    def run_on_sample(self, rules: Sequence[LoadedRule], model: Model[tuple[GroupKey, Bound]], ready: Results) -> None:
         """A rule for the remainder selects most events of a long trace, so it sees only the steps that are replayed."""
         self.plans, self.catalog.spans = {}, model.spans if model.replayed_share < 1 else None
-        self.run(rules)
+        self.run(rules, ready if self.catalog.spans is None else {})
         for key, match in self.matches.items():
             if any(key.rule == loaded.id for loaded in rules):
                 for facts in (match.shown, *match.roles.values()):

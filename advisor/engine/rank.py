@@ -1,12 +1,14 @@
-"""The task that analyses the ranks of one report. Its results are small, whatever the size of the trace."""
+"""The task that analyses some ranks. Its results are small, whatever the size of the trace."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from advisor.core.text import plural
 from advisor.derive.steps.sequence import WorkDone
 from advisor.derive.timeline import Timeline
 from advisor.engine import needs
+from advisor.engine.batches import Results, results_of_batches
 from advisor.engine.conditions import traits_of, why_not_applicable
 from advisor.engine.matching import GroupKey, Match, Matcher
 from advisor.engine.needs import available, launches_without_work, needs_of, why_not_checked
@@ -45,6 +47,32 @@ class RankResult(RankSummary):
     model: Model[tuple[GroupKey, Bound]]
 
 
+class _Scope:
+    """Which rules run on a rank, and why the others do not."""
+
+    def __init__(self, timeline: Timeline, rules: Sequence[LoadedRule]) -> None:
+        trace = timeline.trace
+        self.warnings, self.has = list(trace.warnings), available(timeline)
+        if missing := launches_without_work(timeline):
+            self.warnings.append(
+                f"The capture is incomplete: no GPU work was recorded for {plural(missing, 'launch', 'launches')}."
+            )
+        if "computing" not in self.has:
+            self.warnings.append(trace.capture.profiler.remedies["computing"])
+        self.lost = bool(missing) or (trace.lost_gpu_events and "calls" in self.has)
+        traits = {} if self.lost else traits_of(timeline, self.has)
+        self.inapplicable = {one.id: why for one in rules if (why := why_not_applicable(one.rule.when, traits))}
+        applicable = [loaded for loaded in rules if loaded.id not in self.inapplicable]
+        self.not_checked = {
+            loaded.id: why
+            for loaded in applicable
+            if (why := why_not_checked(needs_of(loaded), self.has, self.lost, trace.capture.profiler))
+        }
+        self.checked = [loaded for loaded in applicable if loaded.id not in self.not_checked]
+        needless = needs.beside_the_point(timeline, self.has)
+        self.beside_the_point = {loaded.id for loaded in applicable if needless.intersection(needs_of(loaded))}
+
+
 @dataclass(frozen=True)
 class RankTask:
     rules: Sequence[LoadedRule]
@@ -52,37 +80,23 @@ class RankTask:
     profiles: Sequence[KernelProfile]
 
     def __call__(self, timelines: list[Timeline]) -> list[RankResult]:
-        return [
-            self._analyse(timeline, devices)
-            for timeline, devices in zip(timelines, totals.devices_of(timelines), strict=True)
-        ]
+        by_report = groupby(timelines, lambda timeline: id(timeline.trace.capture))
+        devices = [own for _, same in by_report for own in totals.devices_of(list(same))]
+        scopes = [_Scope(timeline, self.rules) for timeline in timelines]
+        profiles = [profiles_by_kernel(timeline.trace, self.profiles) for timeline in timelines]
+        catalogs = [Catalog(Source(one, frozenset(own))) for one, own in zip(timelines, profiles, strict=True)]
+        ready = results_of_batches(catalogs, [scope.checked for scope in scopes])
+        # Each catalog is let go once it is done with.
+        return [self._analyse(catalogs.pop(0), *own) for own in zip(scopes, ready, profiles, devices, strict=True)]
 
-    def _analyse(self, timeline: Timeline, devices: list[Device]) -> RankResult:
-        trace, window = timeline.trace, timeline.window
-        warnings, has = list(trace.warnings), available(timeline)
-        if missing := launches_without_work(timeline):
-            warnings.append(
-                f"The capture is incomplete: no GPU work was recorded for {plural(missing, 'launch', 'launches')}."
-            )
-        lost = bool(missing) or (trace.lost_gpu_events and "calls" in has)
-        traits = {} if lost else traits_of(timeline, has)
-        inapplicable = {one.id: why for one in self.rules if (why := why_not_applicable(one.rule.when, traits))}
-        applicable = [loaded for loaded in self.rules if loaded.id not in inapplicable]
-        not_checked = {
-            loaded.id: why
-            for loaded in applicable
-            if (why := why_not_checked(needs_of(loaded), has, lost, trace.capture.profiler))
-        }
-        needless = needs.beside_the_point(timeline, has)
-        if "computing" not in has:
-            warnings.append(trace.capture.profiler.remedies["computing"])
-        profiles = profiles_by_kernel(trace, self.profiles)
-        source = Source(timeline, frozenset(profiles))
-        matcher = Matcher(Catalog(source), self.waivers, profiles)
-        checked = [loaded for loaded in applicable if loaded.id not in not_checked]
-        matcher.run([loaded for loaded in checked if loaded.rule.remainder_above is None])
+    def _analyse(
+        self, catalog: Catalog, scope: _Scope, ready: Results, profiles: dict[str, KernelProfile], devices: list[Device]
+    ) -> RankResult:
+        source, timeline = catalog.source, catalog.source.timeline
+        trace, window, matcher = timeline.trace, timeline.window, Matcher(catalog, self.waivers, profiles)
+        matcher.run([loaded for loaded in scope.checked if loaded.rule.remainder_above is None], ready)
         model = Model(timeline, source.events, matcher.plans)
-        matcher.run_on_sample([loaded for loaded in checked if loaded.rule.remainder_above is not None], model)
+        matcher.run_on_sample([one for one in scope.checked if one.rule.remainder_above is not None], model, ready)
         model.add_within_spans({key: [on_another_host(factor)] for key, factor in OTHER_HOSTS.items()})
         return RankResult(
             capture=trace.capture,
@@ -102,7 +116,7 @@ class RankTask:
                 rank=timeline.peers.rank, source=trace.capture.source, working_ns=totals.working_time(timeline)
             ),
             devices=devices,
-            breakdowns=[] if lost else breakdowns(timeline, matcher.idle_causes),
+            breakdowns=[] if scope.lost else breakdowns(timeline, matcher.idle_causes),
             kernels=totals.kernel_uses(timeline),
             ranges=totals.range_totals(timeline),
             graph_ns=totals.graph_time(timeline),
@@ -111,18 +125,18 @@ class RankTask:
             gpu_names=[gpu.name for gpu in trace.gpus],
             words=trace.gpus[0].words if trace.gpus else {},
             starts_profiler=totals.profiler_start(timeline) is not None,
-            warnings=warnings,
-            lost_gpu_events=lost,
-            ended_early="computing" not in has,
+            warnings=scope.warnings,
+            lost_gpu_events=scope.lost,
+            ended_early="computing" not in scope.has,
             phases=phase_summaries(timeline),
             summary=summary_of(source.events, list(model.units.values())),
             calls=yardsticks.host_calls(timeline),
             host=yardsticks.host_speed(timeline),
             fingerprint=yardsticks.fingerprint(timeline),
             profiled={profile.name for profile in profiles.values()},
-            not_checked=not_checked,
-            inapplicable=inapplicable,
-            beside_the_point={loaded.id for loaded in self.rules if needless.intersection(needs_of(loaded))},
+            not_checked=scope.not_checked,
+            inapplicable=scope.inapplicable,
+            beside_the_point=scope.beside_the_point,
             to_see_the_code=needs.to_see_the_code(timeline),
             to_see_the_waits=trace.capture.profiler.remedies["see_waits"],
             errors=matcher.errors,

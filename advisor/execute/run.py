@@ -1,8 +1,9 @@
 """The ranks of one run, and a way to apply a task to each one's timeline wherever its report is read."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import TypeVar
 
@@ -20,22 +21,59 @@ from advisor.knowledge.model import Knowledge
 from advisor.read.files import readers_for
 from advisor.read.reader import Progress, Reader, silent
 from advisor.replay.sampling import shared_samples
+from advisor.trace import Trace
 
 Result = TypeVar("Result")
 Task = Callable[[list[Timeline]], list[Result]]
 _READ_IN_PROCESS_BYTES = 16 * 2**20  # Below this, starting workers takes longer than the work.
+_BATCH_BYTES, _MOST_IN_A_BATCH, _FEWEST_BATCHES = 8 * 2**20, 64, 8
+_MOST_EVENTS_KEPT = 1_000
 
 
 def _surveyed(timeline: Timeline) -> tuple[Member, Survey]:
     return Member.of(timeline.trace), survey(timeline.trace, timeline.ranges, timeline.outline)
 
 
-def _survey(reader: Reader, knowledge: Knowledge, window: str) -> list[tuple[Member, Survey]]:
-    return [_surveyed(Timeline(trace, window)) for trace in reader.read(knowledge)]
+@dataclass(frozen=True)
+class _Kept:
+    """Traces so small that passing them on is quicker than reading them again."""
+
+    traces: list[Trace]
+    source: str
+    size: int = 0
+
+    def read(self, knowledge: Knowledge, progress: Progress = silent) -> list[Trace]:
+        return self.traces
 
 
-def _apply(task: Task[Result], reader: Reader, knowledge: Knowledge, peers: list[Peers]) -> list[Result]:
-    return task([Timeline(trace, peers=own) for trace, own in zip(reader.read(knowledge), peers, strict=True)])
+def _events(traces: Iterable[Trace]) -> int:
+    return sum(len(rows) for one in traces for rows in (one.calls, one.ops, one.ranges, one.os_calls, one.samples))
+
+
+def _survey(
+    readers: list[Reader], knowledge: Knowledge, window: str
+) -> list[tuple[Reader, list[tuple[Member, Survey]]]]:
+    def one(reader: Reader) -> tuple[Reader, list[tuple[Member, Survey]]]:
+        traces = reader.read(knowledge)
+        kept = _Kept(traces, reader.source) if _events(traces) <= _MOST_EVENTS_KEPT else reader
+        return kept, [_surveyed(Timeline(trace, window)) for trace in traces]
+
+    return [*map(one, readers)]
+
+
+def _apply(task: Task[Result], readers: list[Reader], knowledge: Knowledge, peers: list[list[Peers]]) -> list[Result]:
+    traces = [trace for reader in readers for trace in reader.read(knowledge)]
+    return task([Timeline(trace, peers=own) for trace, own in zip(traces, chain(*peers), strict=True)])
+
+
+def _batches(readers: Sequence[Reader]) -> list[slice]:
+    """Small reports share a task, as each task has a cost of its own."""
+    most, firsts, size = min(_MOST_IN_A_BATCH, max(len(readers) // _FEWEST_BATCHES, 1)), [0], 0
+    for row, reader in enumerate(readers):
+        size += reader.size
+        if row and (size > _BATCH_BYTES or row - firsts[-1] >= most):
+            firsts, size = [*firsts, row], reader.size
+    return [slice(first, last) for first, last in pairwise([*firsts, len(readers)])]
 
 
 class Run:
@@ -45,12 +83,12 @@ class Run:
         self, readers: Sequence[Reader], window: str, knowledge: Knowledge, workers: Workers | None = None,
         progress: Progress = silent,
     ) -> None:  # fmt: skip
-        self.workers, self._readers, self._knowledge = workers or Workers(None, progress), readers, knowledge
-        self._sources, self._timelines = [reader.source for reader in readers], None
+        self.workers, self._readers, self._knowledge = workers or Workers(None, progress), list(readers), knowledge
+        self._timelines = None
         if workers:
-            surveyed = workers.map(
-                "Reading report", _survey, [(one, knowledge, window) for one in readers], self._sources
-            )
+            jobs = {part.start: (list(readers[part]), knowledge, window) for part in _batches(readers)}
+            read = workers.map("Reading", _survey, [*jobs.values()], [readers[first].source for first in jobs])
+            self._readers, surveyed = [kept for kept, _ in chain(*read)], [found for _, found in chain(*read)]
         else:
             self._timelines = [[Timeline(trace, window) for trace in one.read(knowledge, progress)] for one in readers]
             surveyed = [[*map(_surveyed, timelines)] for timelines in self._timelines]
@@ -78,16 +116,15 @@ class Run:
         ]
 
     def map(self, doing: str, task: Task[Result]) -> list[Result]:
-        """`task` gets the timelines of one report and gives a result for each. They come back in rank order."""
+        """`task` gets the timelines of some whole reports, and gives a result for each. They return in rank order."""
         if self._timelines is None:
-            jobs = [
-                (task, reader, self._knowledge, peers) for reader, peers in zip(self._readers, self._peers, strict=True)
-            ]
-            by_report: list[list[Result]] = self.workers.map(doing, _apply, jobs, self._sources)
+            parts = _batches(self._readers)
+            jobs = [(task, self._readers[part], self._knowledge, self._peers[part]) for part in parts]
+            sources = [self._readers[part.start].source for part in parts]
+            results = [*chain(*self.workers.map(doing, _apply, jobs, sources))]
         else:
             self.workers.progress(doing)
-            by_report = [task(timelines) for timelines in self._timelines]
-        results = [result for report in by_report for result in report]
+            results = task([*chain(*self._timelines)])
         return [results[row] for row in self._order]
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from enum import IntEnum
+from functools import lru_cache
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -14,6 +15,8 @@ from advisor.core.arrays import Ints, rows_by, texts_to_arrow, to_numpy
 from advisor.core.errors import did_you_mean
 from advisor.core.fields import Count, Share, Strict
 from advisor.trace import CallKind, CommKind, Effect, OsWait, Scope
+
+_FEW_TEXTS = 1000
 
 
 def _found_in(pattern: str, texts: pa.Array) -> Ints:
@@ -204,7 +207,15 @@ TABLES = [name for name in Knowledge.model_fields if name != "knowledge"]
 
 def first_matches(entries: Sequence[Entry], texts: Sequence[str]) -> Ints:
     """For each text, the place of the first entry that matches it; `len(entries)` if none does."""
-    found, array = np.full(len(texts), len(entries), np.int32), texts_to_arrow(texts)
-    for place in reversed(range(len(entries) if texts else 0)):
-        found[_found_in(entries[place].matches, array)] = place
+    search = _remembered if len(texts) <= _FEW_TEXTS else _first_matches
+    return search(tuple(entry.matches for entry in entries), tuple(texts)).copy()
+
+
+def _first_matches(patterns: tuple[str, ...], texts: tuple[str, ...]) -> Ints:
+    found, array = np.full(len(texts), len(patterns), np.int32), texts_to_arrow(texts)
+    for place in reversed(range(len(patterns) if texts else 0)):
+        found[_found_in(patterns[place], array)] = place
     return found
+
+
+_remembered = lru_cache(256)(_first_matches)  # The ranks of a run have the same names.

@@ -75,8 +75,11 @@ class _Editor:
         for change in changes:
             self._note(change)
         self._cut_times()
-        self._merge_calls()
-        self._move_waits()
+        if (self.merged | self.removed | self.unblocked).any():
+            self._merge_calls()
+        self._follow_cheaper_launches()
+        if (self.removed | self.unblocked).any() or self.deferred_to.max(initial=-1) >= 0:
+            self._move_waits()
         graph = Graph(
             self.tasks, self.edges.take(~self.gone) if self.gone.any() else self.edges, self.recorded.participants
         )
@@ -88,7 +91,14 @@ class _Editor:
         return marked
 
     def _edges_into(self, tasks: Ints, *kinds: EdgeKind) -> Mask:
-        return self._marks(tasks)[self.edges.target] & np.isin(np.arange(len(EdgeKind)), kinds)[self.edges.kind]
+        if not len(tasks):
+            return np.zeros(len(self.edges), bool)
+        return self._marks(tasks)[self.edges.target] & self._of_kinds(*kinds)
+
+    def _of_kinds(self, *kinds: EdgeKind) -> Mask:
+        wanted = np.zeros(len(EdgeKind), bool)
+        wanted[list(kinds)] = True
+        return wanted[self.edges.kind]
 
     def _note(self, change: Change) -> None:
         event, edges = self.tasks.event, self.edges
@@ -108,7 +118,8 @@ class _Editor:
             case "multiply":
                 self.slowed[tasks] *= for_tasks
             case "multiply_host":
-                on_host = np.setdiff1d(np.r_[self.gap, self.submit, self.resume], self.recorded.participants.transfer)
+                on_host = ~self._marks(self.recorded.participants.transfer)
+                on_host[TASKS_OF_A_NODE * len(self.nodes) :] = False
                 self.slowed[on_host] *= change.amount[0]
             case "level":
                 self.cut[tasks] = np.maximum(self.cut[tasks], for_tasks)
@@ -176,7 +187,7 @@ class _Editor:
         joined = pick(joins, self.ops.node, False)
         work[self.gap[joins & self.merged_gap]] = 0
         # A call that neither issues nor waits, such as an OpenMP region, keeps the work that it does itself.
-        waits = self._marks(edges.target[np.isin(edges.kind, _HOST_WAITS)])[self.resume]
+        waits = self._marks(edges.target[self._of_kinds(*_HOST_WAITS)])[self.resume]
         launches = np.zeros(len(joins), bool)
         launches[self.ops.node[joined]] = True
         work[self.submit[joins & (waits | (launches & (work[self.submit] < _STALL_NS)))]] = 0
@@ -191,7 +202,10 @@ class _Editor:
         freed = self.unblocked & waits
         work[self.submit[freed]] = np.minimum(work[self.submit[freed]], SUBMIT_NS)
         work[self.resume[freed]] = np.minimum(work[self.resume[freed]], SUBMIT_NS - work[self.submit[freed]])
-        # An operation may start before its call has returned, but not before it has begun.
+
+    def _follow_cheaper_launches(self) -> None:
+        """An operation may start before its call has returned, but not before it has begun."""
+        work, edges = self.tasks.work, self.edges
         cheaper = (edges.kind == EdgeKind.LAUNCH) & (work < self.recorded.tasks.work)[edges.source]
         for lag in (edges.lag, edges.lag_if_observed_only):
             lag[cheaper] = np.maximum(lag[cheaper], -work[edges.source[cheaper]])

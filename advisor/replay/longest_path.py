@@ -9,6 +9,8 @@ import numpy as np
 from advisor.core.arrays import NEVER, Ints
 from advisor.derive.dependencies.graph import Graph
 
+_ROUNDS_OF_MENDING = 12
+
 
 @dataclass
 class _Engine:
@@ -73,19 +75,35 @@ def task_ends(graph: Graph, *, observed_only: bool = False) -> Ints:
     rest = np.flatnonzero(~folds)
     rest = rest[np.argsort(edges.source[rest], kind="stable")]
     source, target = edges.source[rest], edges.target[rest]
-    ends = _visit(
-        first_edge=np.searchsorted(head[source], np.arange(len(heads) + 1)).tolist(),
-        targets=head[target].tolist(),
-        delays=(after_head[source] + lag[rest] + own[target]).tolist(),
-        waiting=sources[heads].tolist(),
-        as_recorded=(tasks.start + own - origin)[heads],
-        engine=tasks.engine[heads].tolist(),
-        engines=_Engines(
-            *(column[heads].tolist() if shared.any() else [] for column in (tasks.engine, tasks.share, tasks.work))
-        ),
-    )
+    delays, as_recorded = after_head[source] + lag[rest] + own[target], (tasks.start + own - origin)[heads]
+    source, target = head[source], head[target]
+    if not shared.any() and (order := _sources_first(source, target, tasks.start[heads])) is not None:
+        ends = np.where(sources[heads] == 0, as_recorded, NEVER).tolist()
+        for first, second, delay in zip(*(column[order].tolist() for column in (source, target, delays)), strict=True):
+            if ends[first] + delay > ends[second]:
+                ends[second] = ends[first] + delay
+    else:
+        ends = _visit(
+            first_edge=np.searchsorted(source, np.arange(len(heads) + 1)).tolist(),
+            targets=target.tolist(),
+            delays=delays.tolist(),
+            waiting=sources[heads].tolist(),
+            as_recorded=as_recorded,
+            engine=tasks.engine[heads].tolist(),
+            engines=_Engines(*(column[heads].tolist() for column in (tasks.engine, tasks.share, tasks.work))),
+        )
     task_end: Ints = np.array(ends, np.int64)[head] + after_head + origin
     return task_end
+
+
+def _sources_first(source: Ints, target: Ints, start: Ints) -> Ints | None:
+    """An order of the edges in which one pass is enough. The recorded times nearly give it."""
+    turn = np.argsort(np.argsort(start, kind="stable")) * _ROUNDS_OF_MENDING
+    for _ in range(_ROUNDS_OF_MENDING):
+        if not len(early := np.flatnonzero(turn[target] <= turn[source])):
+            return np.argsort(turn[source], kind="stable")
+        np.maximum.at(turn, target[early], turn[source[early]] + 1)
+    return None
 
 
 def _visit(

@@ -1,7 +1,7 @@
 """What replay keeps of one rank, and the replay of ranks together."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -83,6 +83,7 @@ class JointUnit:
     first_comm: list[int]
     shift: list[int]
     points: SyncPoints
+    _known: dict[bool, tuple[int, int]] = field(default_factory=dict, init=False)
 
     @property
     def has_inferred_edges(self) -> bool:
@@ -90,7 +91,7 @@ class JointUnit:
 
     def gains(self, scenarios: Sequence[Sequence[Sequence[Change]]], observed_only: bool) -> list[int]:
         """How much sooner it ends with each scenario's changes to each rank. What the run-up gains does not count."""
-        recorded, recorded_work = self._lengths([[]] * len(self.units), observed_only)
+        recorded, recorded_work = self._unchanged(observed_only)
         # A host that is ahead has that lead once, and not in each unit. So no unit gets shorter than the host's work.
         lengths = (self._lengths(changes, observed_only) for changes in scenarios)
         return [
@@ -118,9 +119,13 @@ class JointUnit:
             graph = unit.stretch.graph
             tasks = graph.tasks if unit.recorded_work is None else replace(graph.tasks, work=unit.recorded_work)
             recorded.append(replace(unit, stretch=replace(unit.stretch, graph=replace(graph, tasks=tasks))))
-        unchanged: list[list[Change]] = [[]] * len(self.units)
-        with_it, _ = replace(self, units=recorded)._lengths(unchanged, observed_only=False)
-        return with_it - min(max(self._lengths(unchanged, observed_only=False)), with_it)
+        with_it, _ = replace(self, units=recorded)._unchanged(observed_only=False)
+        return with_it - min(max(self._unchanged(observed_only=False)), with_it)
+
+    def _unchanged(self, observed_only: bool) -> tuple[int, int]:
+        if observed_only not in self._known:
+            self._known[observed_only] = self._lengths([[]] * len(self.units), observed_only)
+        return self._known[observed_only]
 
     def _edited(self, changes: Sequence[Sequence[Change]]) -> tuple[list[Graph], Graph, Ints]:
         """Each rank's graph, all as one, and the tasks of the run-up in that."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 import pyarrow as pa
@@ -13,7 +14,7 @@ from advisor.core.errors import AdvisorError, did_you_mean
 from advisor.knowledge.files import BUILT_IN, BUILT_IN_KNOWLEDGE, built_in_knowledge, extended, holds_knowledge
 from advisor.knowledge.model import Knowledge
 from advisor.rules.model import DEFAULT_ROLE, IDENTIFIER, Rule
-from advisor.rules.sql import Query, Sandbox, SqlError
+from advisor.rules.sql import Query, SqlError, parsed, sandbox_for
 from advisor.rules.templates import TemplateProblem, facts_used
 from advisor.rules.vocabulary import ROLE_FACTS, RUN_FACTS, STATISTICS
 
@@ -23,9 +24,14 @@ CONFIG_NAMES = ("advisor.yaml", "advisor.yml")
 @dataclass
 class LoadedRule:
     rule: Rule
-    query: Query
     document: Document
     thresholds: dict[str, float]
+    checked: Query | None = None
+
+    @property
+    def query(self) -> Query:
+        """Most built-in rules do not apply to a given program, so they are parsed on demand."""
+        return self.checked or parsed(self.rule.match)
 
     @property
     def id(self) -> str:
@@ -66,11 +72,12 @@ def rule_files(path: Path) -> list[Path]:
 
 def load_rules(folders: Sequence[Path], *, check_built_in: bool = False) -> RuleSet:
     """The built-in rules and those in `folders`. The tests check the built-in ones in depth; a run does not."""
-    loaded, sandbox = RuleSet(), Sandbox()
+    loaded = RuleSet()
     for document in _rule_documents([*reversed(folders), BUILT_IN], loaded):
         name = str(document.data.get("id", "")) if isinstance(document.data, dict) else ""
         try:
-            rule = _load(document, sandbox, in_depth=check_built_in or not document.path.is_relative_to(BUILT_IN))
+            trusted = document.path.is_relative_to(BUILT_IN) and not check_built_in
+            rule = _built_in_rule(document.path) if trusted else _checked(_load(document))
             _check_frameworks(rule, loaded.knowledge)
             first = loaded.rules.get(rule.id)
             # A checkout of advisor holds the very rules that the installed package does. A team may have had
@@ -104,7 +111,8 @@ def _rule_documents(folders: Sequence[Path], loaded: RuleSet) -> list[Document]:
         try:
             if path.parent == BUILT_IN_KNOWLEDGE:
                 continue
-            if holds_knowledge(document := read_document(path)):
+            document = _built_in_rule(path).document if path.is_relative_to(BUILT_IN) else read_document(path)
+            if holds_knowledge(document):
                 loaded.knowledge = extended(loaded.knowledge, document)
                 loaded.knowledge_files.append(path)
             else:
@@ -130,19 +138,26 @@ def _check_frameworks(loaded: LoadedRule, knowledge: Knowledge) -> None:
         )
 
 
-def _load(document: Document, sandbox: Sandbox, in_depth: bool) -> LoadedRule:
+def _load(document: Document) -> LoadedRule:
     rule = document.as_model(Rule)
-    thresholds = {name: rule.threshold_value(name) for name in rule.thresholds}
+    return LoadedRule(rule, document, {name: rule.threshold_value(name) for name in rule.thresholds})
+
+
+@cache
+def _built_in_rule(path: Path) -> LoadedRule:
+    return _load(read_document(path))
+
+
+def _checked(loaded: LoadedRule) -> LoadedRule:
+    thresholds = loaded.thresholds
     try:
-        query = sandbox.parse(rule.match)
+        query = loaded.query
         for name in sorted(query.parameters - thresholds.keys()):
             raise SqlError(f"unknown threshold ${name}. {did_you_mean(name, thresholds)}", f"${name}")
-        query = query if document.path.is_relative_to(BUILT_IN) else sandbox.as_meant(query, thresholds)
-        loaded = LoadedRule(rule, query, document, thresholds)
-        if in_depth:
-            _Checker(loaded, sandbox.columns(query, thresholds)).check()
+        loaded.checked = query if loaded.built_in else sandbox_for(0).as_meant(query, thresholds)
+        _Checker(loaded, sandbox_for(0).columns(loaded.checked, thresholds)).check()
     except SqlError as error:
-        raise document.error(("match",), str(error), error.word) from error
+        raise loaded.document.error(("match",), str(error), error.word) from error
     return loaded
 
 

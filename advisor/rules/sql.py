@@ -6,6 +6,8 @@ import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, cast
 
 import duckdb
 import pyarrow as pa
@@ -17,6 +19,8 @@ from advisor.tables.catalog import TABLES, Catalog, empty_table
 TIME_LIMIT_S, MEMORY_LIMIT = 10, "4GB"
 SPARE_ROWS, ROWS_PER_EVENT = 1_000_000, 2
 EVENTS_PER_EXTRA_SECOND = 500_000
+_FEW_EVENTS = 100_000
+_kept = threading.local()
 _TABLE_FUNCTIONS = {"range", "generate_series", "unnest"}
 # Settings tell of this machine's folders; the others run text as SQL, sleep, or write to a log.
 _FORBIDDEN_FUNCTIONS = re.compile(
@@ -49,9 +53,13 @@ class Query:
 
 
 class Sandbox:
-    def __init__(self) -> None:
-        self._connection = duckdb.connect(config={"memory_limit": MEMORY_LIMIT, "autoinstall_known_extensions": False})
+    """With little data, starting DuckDB and waking its threads take longer than a query. See `sandbox_for`."""
+
+    def __init__(self, *, small: bool = False) -> None:
+        config: dict[str, Any] = {"memory_limit": MEMORY_LIMIT, "autoinstall_known_extensions": False}
+        self._connection = duckdb.connect(config=config | ({"threads": 1} if small else {}))
         self._connection.execute(_LOCKDOWN)
+        self._small = small
 
     def parse(self, sql: str) -> Query:
         try:
@@ -140,6 +148,7 @@ class Sandbox:
             timer.start()
             return self._connection.sql(query.sql, params=values or None).limit(rows).to_arrow_table()
         except (duckdb.Error, OSError, pa.ArrowException) as error:
+            vars(_kept).clear()  # An internal error leaves the connection unusable.
             if timer.finished.is_set() or "INTERRUPT" in str(error).upper():
                 raise SqlError(
                     f"the query ran for over {seconds:.0f} s, the time limit. Check its joins, or filter first."
@@ -147,8 +156,21 @@ class Sandbox:
             raise _explain(error, query, parameters) from error
         finally:
             timer.cancel()
-            for name in tables:
+            for name in () if self._small else tables:  # The next query replaces those that it names.
                 self._connection.unregister(name)
+
+
+def sandbox_for(events: int) -> Sandbox:
+    if events > _FEW_EVENTS:
+        return Sandbox()
+    if not hasattr(_kept, "sandbox"):
+        _kept.sandbox = Sandbox(small=True)
+    return cast(Sandbox, _kept.sandbox)
+
+
+@cache
+def parsed(sql: str) -> Query:
+    return sandbox_for(0).parse(sql)
 
 
 def _without_semicolon(sql: str) -> str:

@@ -52,13 +52,13 @@ _ROWS_PER_BATCH = 1 << 17  # DuckDB gives each thread whole batches.
 _COLUMNS_AT_ONCE = 2
 
 
-def _fields(name: str, columns: Collection[tuple[str, str]]) -> list[Field[Any]]:
+def fields_among(name: str, columns: Collection[tuple[str, str]]) -> list[Field[Any]]:
     """The table's share of `columns`, or else one that gives it its rows."""
     return [field for field in TABLES[name].fields if (name, field.name) in columns] or [TABLES[name].fields[0]]
 
 
 def empty_table(name: str, columns: Collection[tuple[str, str]]) -> pa.Table:
-    fields = _fields(name, columns)
+    fields = fields_among(name, columns)
     arrays = [
         to_arrow(np.empty(0, _DTYPES[field.type])) if field.type != "text" else texts_to_arrow([]) for field in fields
     ]
@@ -74,7 +74,7 @@ class Catalog:
         self._names = texts_to_arrow([])
 
     def table(self, name: str, columns: Collection[tuple[str, str]]) -> pa.Table:
-        fields = _fields(name, columns)
+        fields = fields_among(name, columns)
         if name not in self._views:
             self._views[name] = TABLES[name].view(self.source)
         if not len(self._views[name].rows):

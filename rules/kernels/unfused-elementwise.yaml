@@ -7,19 +7,24 @@ when: {family: elementwise}
 needs: [kernels]
 priority: 10
 thresholds:
+  stall_factor: {default: 20, about: "A launch this many times as long as its kernel's mean was held up, and fusing would not help it."}
   min_share: {default: 20%, about: Eager training spends about this much on them anyway.}
   min_duration: {default: 10us, about: The mean kernel must be this long; shorter ones are bound by their launch.}
   sure_share: {default: 33%, about: From this share of the kernels' time the saving is an estimate.}
 match: |
-  WITH eager AS (SELECT config, total_ns, launches FROM kernel_totals WHERE family = 'elementwise'),
+  WITH eager AS (
+    SELECT id, family_run, duration_ns FROM kernels
+    JOIN (SELECT config, total_ns / launches AS mean_ns FROM kernel_totals WHERE family = 'elementwise') USING (config)
+    WHERE duration_ns <= $stall_factor * mean_ns
+  ),
   heavy AS (
-    SELECT config, sum(total_ns) OVER () >= $sure_share * (SELECT sum(compute_ns) FROM gpus) AS sure FROM eager
-    QUALIFY sum(total_ns) OVER () >= greatest($min_share * (SELECT window_ns * (SELECT count(*) FROM gpus) FROM run),
-                                              $min_duration * sum(launches) OVER ())
+    SELECT sum(duration_ns) >= $sure_share * (SELECT sum(compute_ns) FROM gpus) AS sure FROM eager
+    HAVING sum(duration_ns) >= greatest($min_share * (SELECT window_ns * (SELECT count(*) FROM gpus) FROM run),
+                                        $min_duration * count(*))
   )
   SELECT id, CASE WHEN family_run > 1 THEN 'chained' ELSE 'single' END AS role, 0.6 / family_run AS fused, 0.3 / family_run AS at_best,
          CASE WHEN sure THEN 1 / sqrt(family_run) ELSE 0.9 END AS at_worst, sure
-  FROM kernels JOIN heavy USING (config)
+  FROM eager, heavy
 evidence: [chained]
 claims: [chained]
 what_if:

@@ -6,6 +6,7 @@ from advisor.capture.destination import choose_destination
 from advisor.capture.plan import plan_recording
 from advisor.capture.recording import judge_ending
 from tests.capture.stand_ins import run
+from tests.traces import EXAMPLE
 
 
 @pytest.mark.parametrize(
@@ -54,3 +55,10 @@ def test_a_stream_without_an_importer_that_works(bench, importer):
     assert "a machine with Nsight Systems 2025.3.1.90" in result.stderr
     assert "failed with exit status 3" in result.stderr
     assert (bench.work / "runs/a.qdstrm").exists()
+
+
+def test_repeats_are_numbered_and_a_failure_ends_them(bench):
+    bench.nsys(records=f"cp '{EXAMPLE}' \"$out.nsys-rep\"; case $out in *bad.run2) exit 1;; esac")
+    statuses = [run("record", "--repeat", "3", "-o", name, "--", "app").exit_code for name in ("good", "bad")]
+    made = sorted(file.stem for file in bench.work.glob("*.nsys-rep"))
+    assert (statuses, made) == ([0, 2], ["bad.run1", "bad.run2", "good.run1", "good.run2", "good.run3"])

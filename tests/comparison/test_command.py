@@ -52,7 +52,7 @@ def test_a_folder_is_the_ranks_of_one_run(saved, tmp_path):
 
 @pytest.mark.parametrize(
     ("after", "status", "headline"),
-    [("host_stall.slow", 1, "64% longer"), ("dataloader.slow", 3, "cannot be compared")],
+    [("host_stall.slow", 1, "Gate failed"), ("dataloader.slow", 3, "cannot be compared")],
 )
 def test_the_file_is_written_whatever_the_gate_says(saved, tmp_path, after, status, headline):
     result = compare(saved("host_stall.fixed"), saved(after), "--format", "markdown", "-o", "out.md", "--fail-above", 5)
@@ -66,7 +66,7 @@ def test_the_flag_overrides_the_configured_limit(pair, tmp_path):
 
 
 def test_bad_input_is_named(pair, tmp_path):
-    (tmp_path / "other.json").write_text('{"traceEvents": []}')
+    (tmp_path / "other.json").write_text('{"schema": "of something else"}')
     for arguments, said in (
         ((pair[0], "absent.nsys-rep"), "absent.nsys-rep"),
         (("other.json", pair[1]), "not a report of advisor"),

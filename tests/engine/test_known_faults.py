@@ -58,7 +58,11 @@ def test_lateness_is_traced_to_its_cause_among_uneven_events(extra, culprit):
     uneven = "{repeat: 30, do: [{host: 20us}, {host: 500us, every: 3}, {kernel: 10us}, {kernel: 300us, every: 3}]}"
     step = f"{uneven}, {{kernel: 1ms, name: wide}}, {{sync: device}}, {extra}, {{sync: device}}, {{mpi: 50us}}"
     finding = explain(f"[{{repeat: 6, range: step, do: [{step}]}}]", 3).findings[0]
-    assert (finding.rule, finding.subject.rank, ms(finding.saving.estimate_ns)) == ("collective-straggler", 1, 48)
+    assert (finding.rule, finding.subject.rank, ms(finding.saving.estimate_ns)) == (
+        "collective-straggler",
+        1,
+        32,
+    )  # spread over 3
     assert f"goes to {culprit}" in finding.message
 
 
@@ -102,7 +106,7 @@ def test_without_nvtx_the_report_says_so(export, run_advisor):
     del export.stalled_steps().tables["NVTX_EVENTS"]
     text = " ".join(run_advisor("explain", export.write()).stdout.split())
     assert "The GPU waits for the host" in text
-    assert "no NVTX ranges" in text
+    assert "no ranges of the program's own" in text
 
 
 def test_rows_without_an_end_are_no_ranges(export):
@@ -194,11 +198,11 @@ def test_a_step_that_the_profiler_held_up_is_not_slow(export):
     assert "slow-steps" not in [finding.rule for finding in export.explain().all_findings]
 
 
-def test_a_range_does_not_swallow_an_estimate():
+def test_one_stalled_kernel_is_no_reason_to_fuse():
     name = "name: 'at::native::vectorized_elementwise_kernel'"
     chain = f"{{repeat: 8, kernel: 1ms, {name}}}, {{kernel: 2s, {name}, every: 15}}"
     report = explain(f"[{{repeat: 20, range: step, do: [{{kernel: 20ms, name: nvjet}}, {chain}, {{sync: device}}]}}]")
-    assert [finding.rule for finding in report.all_findings] == ["slow-steps", "unfused-elementwise"]
+    assert [finding.rule for finding in report.findings] == ["slow-steps"]
 
 
 def test_start_up_is_reported_apart():
@@ -221,7 +225,7 @@ def test_a_capture_that_lost_its_kernels_is_no_idle_gpu(export):
 def test_missing_data_names_the_flag(export):
     reasons = skipped(export.stalled_steps().explain())
     assert "--gpu-metrics-devices" in reasons["low-occupancy"]
-    assert "--trace=openmp" in reasons["openmp-imbalance"]
+    assert "--preset openmp" in reasons["openmp-imbalance"]
 
 
 def test_kernels_shorter_than_a_sample_get_no_metrics():
@@ -250,7 +254,7 @@ def ranks_with_a_late_one(tmp_path, count, epoch_of=lambda rank: 0, group_of=lam
 def test_clocks_of_different_hosts_are_aligned_on_the_ends_of_collectives(tmp_path):
     first, *others = ranks_with_a_late_one(tmp_path, 3, epoch_of=lambda rank: 23 * MS * (rank == 2))
     [finding] = first.explain(*others).findings
-    assert (finding.subject.rank, ms(finding.saving.estimate_ns)) == (1, 190)
+    assert (finding.subject.rank, ms(finding.saving.estimate_ns)) == (1, 190 * 2 / 3)  # spread over 3
 
 
 def test_collectives_are_paired_within_their_communicator(tmp_path):

@@ -29,5 +29,5 @@ def test_a_run_on_main_is_the_baseline_that_a_slower_pull_request_fails_against(
     compared = Job(tmp_path, environment, {"report": slow, "baseline": "main.json", "fail-above": "5"})
     assert compared.status == 1, compared.log
     [comment] = github.comments
-    assert "the step takes 64% longer" in comment["body"]
+    assert "The step takes 64% longer" in comment["body"]
     assert "| **new** | The GPU waits for the host in `serialize_reply`" in comment["body"]

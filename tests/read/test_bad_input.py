@@ -6,7 +6,8 @@ from contextlib import closing
 
 import pytest
 
-from advisor.read.nsight import database, formats
+from advisor.read import formats
+from advisor.read.nsight import database
 from tests.exports import Export
 from tests.traces import EXAMPLE, unpacked
 

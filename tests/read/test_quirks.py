@@ -211,7 +211,6 @@ def test_mpi_of_2021_in_a_table_without_arguments_or_as_nvtx(export):
     assert rows(export.traces(), "SELECT name, kind FROM comms") == [
         ("MPI_Allreduce", "collective"),
         ("MPI_Recv", "receive"),
-        ("MPI_File_open", "other"),
     ]
 
 

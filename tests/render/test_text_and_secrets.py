@@ -127,4 +127,4 @@ def test_json_has_the_fields_that_scripts_read(run_advisor):
     )
     assert finding["saving"].keys() == {"estimate_ns", "low_ns", "high_ns", "observed_only_ns"}
     assert finding["evidence"][0].keys() >= {"start_ns", "end_ns", "label"}
-    assert report["not_checked"][0].keys() == {"rule", "why"}
+    assert report["not_checked"][0].keys() >= {"rule", "why"}

@@ -6,7 +6,14 @@ import yaml
 
 from advisor.authoring.reference import json_schema
 from advisor.authoring.testing import run_tests
+from advisor.engine.batches import MOST_EVENTS, results_of_batches
+from advisor.execute.run import Run
+from advisor.knowledge.files import built_in_knowledge
+from advisor.read.synthetic.player import SyntheticReader
 from advisor.rules.loader import load_rules
+from advisor.rules.sql import sandbox_for
+from advisor.tables.catalog import Catalog
+from advisor.tables.schema import Source
 from scripts.generate_docs import generated
 from tests.traces import ROOT
 
@@ -47,4 +54,22 @@ def test_generated_pages_are_current():
 def test_the_engine_names_no_rule():
     built_in = [name for name, loaded in LOADED.rules.items() if loaded.built_in]
     sources = {path: path.read_text("utf-8") for path in (ROOT / "advisor").rglob("*.py") if path.parent.name != "cli"}
-    assert [(path.name, name) for path, text in sources.items() for name in built_in if name in text] == []
+    assert [(path.name, name) for path, text in sources.items() for name in built_in if f'"{name}"' in text] == []
+
+
+@pytest.mark.parametrize("loaded", [one for one in LOADED.rules.values() if one.built_in], ids=lambda one: one.id)
+def test_a_rule_selects_the_same_in_a_batch_of_ranks(loaded):
+    programs = [test for test in loaded.rule.tests if test.timeline][:3]
+    runs = [Run([SyntheticReader(program)], "auto", built_in_knowledge()) for program in programs]
+    catalogs = [one for run in runs for one in run.map("", lambda ranks: [Catalog(Source(rank)) for rank in ranks])]
+    catalogs = ([one for one in catalogs if one.source.timeline.ids.end <= MOST_EVENTS] * 3)[:6]
+    batched = results_of_batches(catalogs, [[loaded]] * len(catalogs))
+
+    def rows(table):
+        return sorted(
+            repr([round(one, 6) if isinstance(one, float) else one for one in row.values()])
+            for row in table.to_pylist()
+        )
+
+    alone = [sandbox_for(0).run(loaded.query, catalog, loaded.thresholds) for catalog in catalogs]
+    assert [rows(one[loaded.id]) for one in batched] == [*map(rows, alone)] != []

@@ -106,7 +106,8 @@ def test_a_mistake_is_named_with_its_place(explain_with, config, message):
     ("rule", "answer"),
     [
         ("low-occupancy", "not checked. No GPU metrics"),
-        ("alloc-in-loop", "clear. Its query selected no rows."),
+        ("default-stream", "clear. Its query selected no rows."),
+        ("alloc-in-loop", "clear. It applies only to a program with the call alloc"),
         ("small-launches", "under the floor of 10%"),
         ("host-stall", "found. It is finding 2."),
     ],

@@ -28,7 +28,7 @@ def test_operators_take_what_the_profilers_table_says(job):
 @pytest.mark.parametrize("job", JOBS)
 def test_flops_and_peak_memory(job):
     summary = explained(job).summary
-    assert summary.flops == pytest.approx(totals(job)["flops"], rel=0.02)
+    assert summary.flops == pytest.approx(sum(totals(job)["flops_per_step"].values()), rel=0.02)
     assert summary.memory.bytes == totals(job)["peak_bytes"]
 
 
@@ -39,7 +39,8 @@ def test_forward_backward_and_optimizer_stand_apart():
 
 def test_work_beside_the_critical_path_is_not_on_it():
     report = explain("""[{repeat: 6, range: step, do: [
-        {kernel: 10ms, name: long}, {kernel: 4ms, name: short, stream: 2}, {upload: 2ms, stream: 3}, {sync: device}]}]""")
+        {kernel: 10ms, name: long}, {kernel: 4ms, name: short, stream: 2}, {upload: 2ms, stream: 3},
+        {sync: device}]}]""")
     times = {one.name: (round(one.ns / 1e6), round(one.critical_ns / 1e6)) for one in report.summary.kernels}
     assert (times["long"], times["short"]) == ((10, 10), (4, 0))
     [upload] = report.summary.transfers

@@ -2,8 +2,10 @@
 
 import json
 import sqlite3
+import threading
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
 
@@ -37,6 +39,7 @@ class Database:
         self._uri = f"{export.resolve().as_uri()}?mode=ro&immutable=1"
         self._size = export.stat().st_size
         self._columns: dict[str, dict[str, bool]] = {}
+        self._of_thread, self._opened = threading.local(), ExitStack()  # Each connection reads the schema anew.
         try:
             self._connection = sqlite3.connect(self._uri, uri=True)
         except sqlite3.Error as error:
@@ -54,6 +57,7 @@ class Database:
 
     def __exit__(self, *_: object) -> None:
         self._connection.close()
+        self._opened.close()
 
     def _check_origin(self) -> None:
         if "StringTable" in self.tables and "StringIds" not in self.tables:
@@ -139,7 +143,7 @@ class Database:
         columns, filled = [np.empty(rows, dtype) for _, dtype in selection.values()], 0
         pool = ThreadPoolExecutor(THREADS)
         try:
-            for part in pool.map(self._fetch, queries):
+            for part in (pool.map if len(queries) > 1 else map)(self._fetch, queries):
                 for column, values in zip(columns, part.columns, strict=True):
                     _copy(values, column[filled : filled + len(part)])
                 filled += len(part)
@@ -152,11 +156,10 @@ class Database:
         return dict(zip(selection, columns, strict=True))
 
     def _fetch(self, query: str) -> pa.Table:
-        with (
-            adbc_driver_sqlite.connect(self._uri) as database,
-            adbc.AdbcConnection(database) as connection,
-            adbc.AdbcStatement(connection) as statement,
-        ):
+        if not hasattr(self._of_thread, "connection"):
+            database = self._opened.enter_context(adbc_driver_sqlite.connect(self._uri))
+            self._of_thread.connection = self._opened.enter_context(adbc.AdbcConnection(database))
+        with adbc.AdbcStatement(self._of_thread.connection) as statement:
             statement.set_options(**{adbc_driver_sqlite.StatementOptions.BATCH_ROWS.value: "8192"})
             statement.set_sql_query(query)
             stream, _ = statement.execute_query()
