@@ -14,10 +14,10 @@ thresholds:
   unequal: {default: 5%, about: By how much the busiest stage must exceed the mean.}
 match: |
   WITH stages AS (
-    SELECT max(kernels_ns) AS most_ns, avg(kernels_ns) AS mean_ns, arg_max(other_rank, kernels_ns) AS slowest,
+    SELECT max(kernels_ns) AS most_ns, avg(kernels_ns) AS mean_ns, arg_max(other_rank, (kernels_ns, -other_rank)) AS slowest,
            max(mean_step_ns) AS step_ns, any_value(kernels_ns) FILTER (other_rank IS NOT DISTINCT FROM (SELECT rank FROM run)) AS own_ns,
            -- The busiest stage waits only while the pipeline fills and drains.
-           least(arg_max(pipeline_ns, kernels_ns), step_ns - most_ns) / step_ns AS bubble
+           least(arg_max(pipeline_ns, (kernels_ns, pipeline_ns)), step_ns - most_ns) / step_ns AS bubble
     FROM ranks WHERE pipeline_ns > 0 HAVING count(*) > 0 AND own_ns > 0
   )
   SELECT id, 'exchange' AS role, 'bubble' AS cause, bubble FROM comms, stages WHERE parallelism = 'pipeline'

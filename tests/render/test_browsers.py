@@ -2,6 +2,7 @@
 
 import base64
 import io
+import unicodedata
 from functools import cache
 
 import pytest
@@ -115,6 +116,7 @@ def test_the_whole_window_shows_how_little_is_busy_and_that_ranges_are_many(show
 def test_all_equal_stalls_are_marked(show):
     report = excerpted(played(24, [{"host": "5ms", "range": "load"}, {"kernel": "5ms"}, {"sync": "device"}]))
     page = show(report)
+    page.press("0")
     script = "const [c] = arguments; return [...c.getContext('2d').getImageData(0, 10, c.width, 1).data]"
     pixels = page.driver.execute_script(script, page.find("#map"))
     red = "".join("r" if red > green + 40 else " " for red, green in zip(pixels[::4], pixels[1::4], strict=True))
@@ -132,7 +134,7 @@ def test_choosing_a_finding_brings_the_timeline_and_keeps_the_finding(show, size
 
 def test_a_tap_reads_an_event_and_a_pinch_zooms(show):
     page = show(recorded("pageable_copy.slow"))
-    page.touch((0.5, 0.5))
+    page.touch((0.15, 0.15))
     assert "pageable memory" in page.find("#tooltip").text
     start, end = page.in_view
     page.touch((0.4, 0.2), (0.6, 0.8))
@@ -171,7 +173,7 @@ def test_a_printout_has_every_finding_in_full_in_light_colours(show):
     note_colour = "addEventListener('beforeprint', () => window.printed = getComputedStyle(document.body).color)"
     page.driver.execute_script(note_colour)
     pages = PdfReader(io.BytesIO(base64.b64decode(page.driver.print_page()))).pages
-    text = "".join("".join(one.extract_text() for one in pages).split()).replace("ﬁ", "fi").replace("ﬂ", "fl")
+    text = "".join(unicodedata.normalize("NFKC", "".join(one.extract_text() for one in pages)).split())
     wanted = [part for finding in report.findings for part in (finding.assumes, finding.why)] + ["copy or memset"]
     assert [part for part in wanted if "".join(part.replace("`", "").split()) not in text] == []
     assert page.driver.execute_script("return window.printed") == "rgb(27, 33, 43)"

@@ -52,7 +52,8 @@ def test_generated_pages_are_current():
 
 
 def test_the_engine_names_no_rule():
-    built_in = [name for name, loaded in LOADED.rules.items() if loaded.built_in]
+    # An id of one word, such as pipeline, is also a plain word.
+    built_in = [name for name, loaded in LOADED.rules.items() if loaded.built_in and "-" in name]
     sources = {path: path.read_text("utf-8") for path in (ROOT / "advisor").rglob("*.py") if path.parent.name != "cli"}
     assert [(path.name, name) for path, text in sources.items() for name in built_in if f'"{name}"' in text] == []
 

@@ -6,7 +6,7 @@ class EventReader {
     this.place = null;
   }
 
-  /** Goes `lanes` down and `events` on. It begins in the middle of the view, on the lane of the evidence. */
+  /** Goes `lanes` down and `events` on. It begins at the evidence or, if that is out of view, in the middle. */
   move(lanes, events) {
     const { timeline } = this;
     const { view, current } = timeline;
@@ -16,7 +16,8 @@ class EventReader {
     const goesOn = from >= 0 && timeline.cursor && timeline.cursor.start < view.end && timeline.cursor.end > view.start;
     const marked = all.findLastIndex(({ row }) => current && timeline.holds(row, current.span));
     const { row, lane } = all[clamp(goesOn ? from + lanes : marked, 0, all.length - 1)];
-    const time = goesOn ? (timeline.cursor.start + timeline.cursor.end) / 2 : (view.start + view.end) / 2;
+    const around = goesOn ? timeline.cursor : current && current.start >= view.start && current.end <= view.end ? current : view;
+    const time = (around.start + around.end) / 2;
     const index = goesOn && !lanes ? clamp(this.place.index + events, 0, lane.starts.length - 1) : nearestEvent(lane, time);
     const [start, end] = [lane.starts[index], lane.ends[index]];
     this.place = { lane, rank: row.rank, time: start, index };
