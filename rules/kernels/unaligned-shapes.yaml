@@ -11,11 +11,15 @@ thresholds:
   min_duration: {default: 50us, about: Shorter products are bound by latency.}
   odd: {default: 0.16, about: "What is left of a product with an odd dimension. Measured on the H100."}
   even: {default: 0.33, about: The same for an even dimension.}
+  converting: {default: 3%, about: "Of the kernels' time. With more in layout conversions, products of no known operator count as convolutions."}
 match: |
   SELECT kernels.id, 'kernel' AS role, generation, shapes, CASE WHEN task = 'unaligned_by_one' THEN $odd ELSE $even END AS factor,
          sqrt(factor) AS at_worst
   FROM kernels JOIN gpus USING (device) LEFT JOIN operators ON operators.id = launched_by
   WHERE starts_with(task, 'unaligned') AND family = 'gemm' AND kernels.duration_ns >= $min_duration
+    -- A 1x1 convolution in NCHW is a product whose rows are the image. Its fix is the layout, and not padding.
+    AND NOT coalesce(regexp_matches(kernels.operator, '(?i)conv'),
+      (SELECT sum(total_ns) FILTER (starts_with(task, 'to_channels')) >= $converting * sum(total_ns) FROM kernel_totals), false)
 claims: [kernel]
 what_if:
   - {edit: scale, role: kernel, by: {low: at_worst, estimate: factor, high: factor}}
@@ -37,3 +41,7 @@ tests:
   - name: FP32 needs no alignment
     timeline:
       - {repeat: 8, kernel: 10ms, name: cutlass_80_simt_sgemm_256x128_8x4_nn_align1}
+  - name: convolutions in NCHW
+    timeline:
+      - repeat: 8
+        do: [{kernel: 2ms, name: nchwToNhwcKernel}, {kernel: 10ms, name: cutlass_75_tensorop_bf16_s1688gemm_bf16_128x128_tn_align1}]
