@@ -29,8 +29,10 @@ class KernelFacts:
         return total_by(self._ops.config + 1, values, self._size + 1)[1:]
 
     def _of_gpu(self, limit: str) -> Ints:
-        by_ordinal = {gpu.ordinal: getattr(gpu, limit) for gpu in self._trace.gpus}
-        return np.array([by_ordinal.get(ordinal, 0) for ordinal in self._trace.configs.device.tolist()], np.int64)
+        values = np.zeros(self._size, np.int64)
+        for gpu in self._trace.gpus:
+            values[self._trace.configs.device == gpu.ordinal] = getattr(gpu, limit)
+        return values
 
     def _occupancy(self) -> tuple[Floats, Ints]:
         """The share of an SM's warps that the launch can keep resident, and what stops it having more."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from enum import IntEnum
 from functools import lru_cache
 from typing import Annotated, Any, Literal
@@ -11,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
-from advisor.core.arrays import Ints, rows_by, texts_to_arrow, to_numpy
+from advisor.core.arrays import Ints, rows_by, texts_to_arrow, to_arrow, to_numpy
 from advisor.core.errors import did_you_mean
 from advisor.core.fields import Count, Share, Strict
 from advisor.trace import CallKind, CommKind, Effect, OsWait, Scope
@@ -213,8 +214,14 @@ def first_matches(entries: Sequence[Entry], texts: Sequence[str]) -> Ints:
 
 def _first_matches(patterns: tuple[str, ...], texts: tuple[str, ...]) -> Ints:
     found, array = np.full(len(texts), len(patterns), np.int32), texts_to_arrow(texts)
-    for place in reversed(range(len(patterns) if texts else 0)):
-        found[_found_in(patterns[place], array)] = place
+    rows = np.arange(len(texts))
+    if len(texts) > _FEW_TEXTS and len(patterns) > 1:
+        # One pass for all patterns costs about as much as for one, and most of many names match none.
+        with suppress(pa.ArrowInvalid):  # Together they may be too large for RE2.
+            rows = _found_in("|".join(f"(?:{pattern})" for pattern in patterns), array)
+            array = array.take(to_arrow(rows))
+    for place in reversed(range(len(patterns) if len(rows) else 0)):
+        found[rows[_found_in(patterns[place], array)]] = place
     return found
 
 

@@ -58,7 +58,7 @@ def test_a_stream_without_an_importer_that_works(bench, importer):
 
 
 def test_repeats_are_numbered_and_a_failure_ends_them(bench):
-    bench.nsys(records=f"cp '{EXAMPLE}' \"$out.nsys-rep\"; case $out in *bad.run2) exit 1;; esac")
+    bench.nsys(records=f"/bin/cp '{EXAMPLE}' \"$out.nsys-rep\"; case $out in *bad.run2) exit 1;; esac")
     statuses = [run("record", "--repeat", "3", "-o", name, "--", "app").exit_code for name in ("good", "bad")]
     made = sorted(file.stem for file in bench.work.glob("*.nsys-rep"))
     assert (statuses, made) == ([0, 2], ["bad.run1", "bad.run2", "good.run1", "good.run2", "good.run3"])

@@ -82,7 +82,8 @@ def test_the_wait_for_a_worker_ends(cluster, workers, monkeypatch):
         analyse_files([EXAMPLE], default_settings(), scheduler=cluster.scheduler_address)
 
 
-def test_a_lost_scheduler_is_named(cluster, workers):
+def test_a_lost_scheduler_is_named(cluster, workers, monkeypatch):
+    monkeypatch.setattr("advisor.execute.cluster._CONNECT_S", 2)  # Dask tries to connect again for as long.
     address = cluster.scheduler_address
     with open_run([EXAMPLE], "auto", built_in_knowledge(), scheduler=address) as run:
         cluster.close()

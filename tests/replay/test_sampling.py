@@ -26,7 +26,7 @@ def test_a_tiled_trace_gives_the_answers_of_its_source(tmp_path, name):
     source, tiled = explained(name), analyse_files([tmp_path / "long.sqlite"], default_settings())
     assert (rules_of(tiled), tiled.replayed_share < 0.5) == (rules_of(source), True)
     assert {finding.rule: tiled.share(finding.saving.expected_ns) for finding in tiled.findings} == shares(source)
-    assert len(to_json(tiled)) < 100_000
+    assert len(to_json(tiled)) < 200_000  # A hundred spans for each finding, and the summary.
 
 
 def pause(path, moment, length):

@@ -218,7 +218,7 @@ def test_a_broken_rule_hides_no_finding_and_passes_no_gate(run_advisor, broken):
     "template",
     [
         "{% if true %}" * 120 + "x" + "{% endif %}" * 120,
-        "{{ 1" + " + 1" * 250 + " }}",
+        "{{ ranks" + " + ranks" * 250 + " }}",
         "{{ 1" + "|abs" * 400 + " }}",
         "{{ " + "(" * 300 + "1" + ")" * 300 + " }}",
     ],

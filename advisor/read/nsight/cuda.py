@@ -121,10 +121,7 @@ def _read_kernels(db: Database, names: Names) -> tuple[RawRows, Configs]:
     name_ids, grid, resources, device = (key[firsts] for key in keys)
     row_ids = rows.pop("row")[firsts]
     same_name, examples = group(name_ids)
-    mangled = [
-        db.query(f"SELECT {column('mangledName')} FROM {_KERNELS} WHERE rowid = ?", row)[0][0]
-        for row in row_ids[examples].tolist()
-    ]
+    mangled = db.at_rows(_KERNELS, column("mangledName"), row_ids[examples].tolist())
     has_mangled = db.has(_KERNELS, "mangledName")
     configs = Configs(
         name=db.names(name_ids & _NO_ID, names),

@@ -112,6 +112,11 @@ class Database:
         selected = ", ".join(self.first_of(table, column, default="NULL") for column in columns)
         return self.query(f"SELECT {selected} FROM {table} WHERE {where}")
 
+    def at_rows(self, table: str, value: str, row_ids: list[int]) -> list[Any]:
+        sql = f"SELECT rowid, {value} FROM {table} WHERE rowid IN (SELECT value FROM json_each(?))"
+        found = dict(self.query(sql, json.dumps(row_ids))) if row_ids else {}
+        return [found[row] for row in row_ids]
+
     def strings(self, ids: Iterable[int]) -> dict[int, str]:
         sql = "SELECT id, CAST(coalesce(value, '') AS TEXT) FROM StringIds WHERE id IN (SELECT value FROM json_each(?))"
         return dict(self.query(sql, json.dumps(list(ids))))
