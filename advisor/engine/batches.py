@@ -43,7 +43,7 @@ def _run(rules: Sequence[LoadedRule], catalogs: Sequence[Catalog], results: Sequ
         }
         with suppress(SqlError):  # Alone it fails again, and is then reported.
             rows = sandbox_for(0).run_on(_for_each(loaded.query, len(catalogs)), tables, loaded.thresholds, events)
-            parts = to_numpy(rows[_PART].combine_chunks())
+            parts = np.concatenate([np.empty(0, np.int64), *map(to_numpy, rows[_PART].chunks)])
             firsts, rows = np.searchsorted(parts, np.arange(len(catalogs) + 1)), rows.drop_columns(_PART)
             for own, first, last in zip(results, firsts, firsts[1:], strict=False):
                 own[loaded.id] = rows[first:last]

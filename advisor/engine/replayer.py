@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from advisor.execute.run import Run
+from advisor.execute.workers import Workers
 from advisor.replay.model import KINDS_OF_WORK, JointUnit, Model
 from advisor.replay.sampling import total_gain
 
@@ -76,8 +77,10 @@ class Replayer:
                     names.append(party.source)
                     asked.append((number, unit, touching))
         gains: list[list[dict[int, int]]] = [[{} for _ in scenarios] for _ in self._parties]
+        # Sending a lone job away would cost time and save none.
+        workers = self._workers if len(jobs) > 1 else Workers(None, self._workers.progress)
         for (number, unit, touching), found in zip(
-            asked, self._workers.map("Replaying", JointUnit.gains, jobs, names), strict=True
+            asked, workers.map("Replaying", JointUnit.gains, jobs, names), strict=True
         ):
             for row, gain in zip(touching, found, strict=True):
                 gains[number][row][unit] = gain

@@ -26,7 +26,7 @@ from advisor.trace import Trace
 Result = TypeVar("Result")
 Task = Callable[[list[Timeline]], list[Result]]
 _READ_IN_PROCESS_BYTES = 16 * 2**20  # Below this, starting workers takes longer than the work.
-_BATCH_BYTES, _MOST_IN_A_BATCH, _FEWEST_BATCHES = 8 * 2**20, 64, 8
+_BATCH_BYTES, _MOST_IN_A_BATCH, _FEWEST_BATCHES = 32 * 2**20, 128, 4
 _MOST_EVENTS_KEPT = 1_000
 
 
