@@ -144,6 +144,8 @@ def _look_up(keys: Ints, wanted: Ints) -> Ints:
 
 
 def _numbered(key: Column) -> Ints:
+    if len(key) < 2:
+        return np.zeros(len(key), np.int32)
     return to_numpy(to_arrow(key).dictionary_encode().indices)
 
 

@@ -105,10 +105,11 @@ class _Editor:
         found = [find(change.ids, event[tasks]) for tasks in (self.submit, self.gap, self.run)]
         calls, gaps, ops = (np.flatnonzero(rows >= 0) for rows in found)
         for_calls, for_gaps, for_ops = (change.amount[rows[rows >= 0]] for rows in found)
-        tasks = np.r_[self.submit[calls], self.resume[calls], self.gap[gaps], self.run[ops]]
-        for_tasks = np.r_[for_calls, for_calls, for_gaps, for_ops]
+        tasks = np.concatenate([self.submit[calls], self.resume[calls], self.gap[gaps], self.run[ops]])
+        for_tasks = np.concatenate([for_calls, for_calls, for_gaps, for_ops])
         launched = self.ops.node[ops] >= 0
-        issuers, for_issuers = np.r_[calls, self.ops.node[ops[launched]]], np.r_[for_calls, for_ops[launched]]
+        issuers = np.concatenate([calls, self.ops.node[ops[launched]]])
+        for_issuers = np.concatenate([for_calls, for_ops[launched]])
         match change.action:
             case "scale":
                 self.kept[tasks], self.slowed[tasks] = (

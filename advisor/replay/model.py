@@ -194,4 +194,6 @@ class _IdsByUnit:
             return np.repeat(in_chosen, np.diff(self._places(ids), append=len(ids)))
 
         spared = np.sort(change.spared)
+        if self._count == 1:
+            return replace(change, spared=spared)
         return replace(change.only(kept(change.ids)), spared=spared[kept(spared)])

@@ -122,6 +122,8 @@ class Database:
         return dict(self.query(sql, json.dumps(list(ids))))
 
     def names(self, ids: Ints, into: Names) -> Ints:
+        if not len(ids):
+            return into.codes(())
         numbers, firsts = group(ids)
         distinct = ids[firsts].tolist()
         texts = self.strings(distinct)
