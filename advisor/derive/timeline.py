@@ -2,7 +2,7 @@
 
 from copy import copy
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from operator import or_
 
 import numpy as np
@@ -118,12 +118,15 @@ class Timeline:
     def start_delays(self) -> Ints:
         """How long its GPU stood idle before each operation, although the call had returned."""
         ops, delay = self.ops, np.zeros(len(self.ops), np.int64)
-        submitted = np.maximum(ops.issued, pick(self.calls.end, self.call_of_op, NEVER))
+
+        def idled(busy: Spans, rows: Ints) -> Ints:
+            submitted = np.maximum(ops.issued[rows], pick(self.calls.end, call_of_op[rows], NEVER))
+            freed = pick(busy.end, places(busy.start, ops.start[rows]) - 1, NEVER)
+            return np.maximum(ops.start[rows] - np.maximum(np.maximum(submitted, self.window.start), freed), 0)
+
+        call_of_op = self.call_of_op
         for number, rows in rows_by(self.device_of_op).items():
-            since, start = np.maximum(gather(submitted, rows), self.window.start), gather(ops.start, rows)
-            busy = self.busy_by_gpu[number]
-            span = places(busy.start, start)
-            delay[rows] = np.maximum(start - np.maximum(since, pick(busy.end, span - 1, NEVER)), 0)
+            delay[rows] = piecewise(partial(idled, self.busy_by_gpu[number]), rows)
         return delay
 
     @cached_property

@@ -26,6 +26,7 @@ from advisor.rules.vocabulary import NAMED_BY_EVENT
 from advisor.tables.catalog import Catalog
 
 MOST_GROUPS = 50
+_MANY_EVENTS, _RULES_AHEAD = 1_000_000, 3  # A long column is made again rather than kept for a distant rule.
 _GETTERS = {"name": "readable_name"}
 # Nsight Compute estimates the gain from removing one cause outright, and only for the launch that it profiled.
 _PROFILED_GAIN: dict[Bound, float] = {"low": 0.5, "estimate": 1, "high": 1}
@@ -74,6 +75,7 @@ class Matcher:
     def run(self, rules: Sequence[LoadedRule], ready: Results) -> None:
         sandbox = sandbox_for(self.timeline.ids.end)
         waiting = sorted(rules, key=lambda loaded: (-loaded.rule.priority, loaded.id))
+        ahead = _RULES_AHEAD if self.timeline.ids.end > _MANY_EVENTS else len(waiting)
         while waiting:
             loaded = waiting.pop(0)
             try:
@@ -81,7 +83,7 @@ class Matcher:
                     rows = read_rows(ready[loaded.id], self.timeline.ids.end)
                 else:
                     rows = read_rows(sandbox.run(loaded.query, self.catalog, loaded.thresholds), self.timeline.ids.end)
-                    self.catalog.forget(but={column for rule in waiting for column in rule.query.columns})
+                    self.catalog.forget(but={column for rule in waiting[:ahead] for column in rule.query.columns})
                 if len(rows):
                     self._take(loaded, rows)
             except SqlError as error:

@@ -171,16 +171,23 @@ class _IdsByUnit:
         self._events, self._count, ids = events, len(cuts) + 1, timeline.ids
         kinds = ((0, timeline.calls.start), (ids.op, timeline.ops.issued), (ids.gap, timeline.nodes.start))
         self._id_cuts = np.concatenate([first + np.r_[0, np.searchsorted(times, cuts)] for first, times in kinds])
+        self._last: tuple[Ints, Ints] = cuts[:0], cuts[:0]
 
     def _places(self, ids: Ints) -> Ints:
         """Where each unit's calls, then its operations, then its gaps begin among the sorted `ids`."""
         places: Ints = np.searchsorted(ids, self._id_cuts.astype(ids.dtype))
         return places
 
+    def _durations(self, ids: Ints) -> Ints:
+        """The plans of one finding come in a row, and mostly change the same events."""
+        if not np.array_equal(ids, self._last[0]):
+            self._last = ids, self._events.duration(ids)
+        return self._last[1]
+
     def weigh(self, changes: Sequence[Change]) -> Floats:
         weight = np.zeros(self._count)
         for change in changes:
-            time = (change.amount if change.action in CUTS else self._events.duration(change.ids)) + 1.0
+            time = (change.amount if change.action in CUTS else self._durations(change.ids)) + 1.0
             if change.action in ("scale", "multiply"):
                 time *= np.abs(1 - change.amount) + 1e-9
             places = self._places(change.ids)

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from advisor.core.arrays import NEVER, Column, Floats, Ints, find, group, largest_by, pick
+from advisor.core.arrays import NEVER, Column, Floats, Ints, Mask, find, group, largest_by, pick
 from advisor.core.text import shorten
 from advisor.derive.dependencies.graph import critical_times, joined
 from advisor.derive.events import EventIndex
@@ -49,12 +49,19 @@ class Ledger:
             return []
         number, firsts = group(*keys)
         duration = self.events.duration(ids)
-        order = np.argsort(-np.bincount(number, duration), kind="stable")
-        number = np.minimum(np.argsort(order), most).astype(np.int32)[number]
-        columns = {"count": None, "ns": duration, **(sums or {})}
-        totals = {name: np.bincount(number, values) / self.steps for name, values in columns.items()}
-        totals["critical_ns"] = totals["ns"] * self._critical_share(ids, number, duration)
-        examples = self._examples(ids, number, duration)
+        of_keys = {
+            name: np.bincount(number, values)
+            for name, values in {"count": None, "ns": duration, **(sums or {})}.items()
+        }
+        order = np.argsort(-of_keys["ns"], kind="stable")
+        row_of_key = np.minimum(np.argsort(order), most)
+        totals = {name: np.bincount(row_of_key, values) / self.steps for name, values in of_keys.items()}
+        sampled, shown = find(ids, self.sampled), self._shown_among(ids)
+        totals["critical_ns"] = totals["ns"] * self._critical_share(
+            sampled >= 0, row_of_key[number[sampled]], duration[sampled], len(totals["ns"])
+        )
+        longest = pick(shown, largest_by(row_of_key[number[shown]], duration[shown], len(totals["ns"])), -1)[:most]
+        examples = self._examples(ids[np.where(longest >= 0, longest, firsts[order[:most]])])
         return [
             kind.model_validate(
                 {
@@ -70,23 +77,20 @@ class Ledger:
     def name(self, code: int) -> str:
         return shorten(self.timeline.names[code], NAME_LENGTH)
 
-    def _critical_share(self, ids: Ints, number: Ints, duration: Ints) -> Floats:
-        rows, size = find(ids, self.sampled), int(number.max()) + 1
-        critical, rows = self.critical[rows >= 0], rows[rows >= 0]
-        on_path = np.bincount(number[rows], np.minimum(critical, duration[rows]), size)
-        share: Floats = on_path / np.maximum(np.bincount(number[rows], duration[rows], size), 1)
+    def _critical_share(self, which: Mask, row: Ints, duration: Ints, size: int) -> Floats:
+        """The arrays are about the sampled events, of which these rows hold `which`."""
+        on_path = np.bincount(row[which], np.minimum(self.critical, duration)[which], size)
+        share: Floats = on_path / np.maximum(np.bincount(row[which], duration[which], size), 1)
         return share
 
-    def _examples(self, ids: Ints, number: Ints, duration: Ints) -> list[Evidence | None]:
-        """The longest in the middle step, or else the first."""
-        start, size = self.events.start(ids), int(number.max()) + 1
-        shown = (
-            np.flatnonzero((start >= self._shown[0]) & (start < self._shown[-1]))
-            if len(self._shown)
-            else np.arange(len(ids))
-        )
-        rows = pick(shown, largest_by(number[shown], duration[shown], size), -1)
-        chosen = ids[np.where(rows >= 0, rows, find(number, np.arange(size)))]
+    def _shown_among(self, ids: Ints) -> Ints:
+        """A row's example is its longest event in the middle step, or else its first."""
+        if not len(self._shown):
+            return np.arange(len(ids))
+        start = self.events.start(ids)
+        return np.flatnonzero((start >= self._shown[0]) & (start < self._shown[-1]))
+
+    def _examples(self, chosen: Ints) -> list[Evidence | None]:
         getters = (self.events.start, self.events.end, self.events.device, self.events.stream, self.events.thread)
         return [
             Evidence(

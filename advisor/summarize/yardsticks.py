@@ -51,7 +51,7 @@ def host_speed(t: Timeline) -> HostSpeed | None:
 
 def steps_in_a_round(t: Timeline) -> int:
     """The stride at which most of those kernels come that come at one."""
-    ops = t.ops.take(slice(10 * _MOST_STUDIED))
+    ops = t.ops.take(slice(3 * _MOST_STUDIED))
     kernel, step = pick(t.trace.configs.full_name, ops.config, 0), t.window.step_at(ops.issued)
     firsts = group(kernel, step)[1]
     firsts = firsts[np.argsort(kernel[firsts], kind="stable")]

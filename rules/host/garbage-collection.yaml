@@ -15,10 +15,10 @@ thresholds:
   reach: {default: 8, about: A large copy within this many calls shows that data was loaded or saved.}
 match: |
   WITH pauses AS (
-    SELECT id, duration_ns, next_call, regexp_matches(coalesce(stack, ''), '\bcollect\b|\bgc') AS seen FROM gaps, run
-    WHERE duration_ns - profiler_ns >= $min_pause AND NOT is_wait AND os_call IS NULL AND operator IS NULL
+    SELECT id, duration_ns, next_call, regexp_matches(coalesce(stack, ''), '\bcollect\b|\bgc') AS seen FROM gaps
+    WHERE duration_ns >= $min_pause AND duration_ns - profiler_ns >= $min_pause AND NOT is_wait AND os_call IS NULL AND operator IS NULL
       AND (seen OR function IS NULL AND range_path IS NOT DISTINCT FROM
-        (SELECT range_path FROM gaps WHERE NOT contains(range_path, '/') GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 1))
+        (SELECT range_path FROM (SELECT range_path FROM gaps LIMIT 100000) WHERE NOT contains(range_path, '/') GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 1))
   )
   SELECT id, 'pause' AS role, seen FROM pauses
   WHERE NOT EXISTS (SELECT 1 FROM copies WHERE with_host AND bytes > 65536 AND call BETWEEN next_call - $reach AND next_call + $reach)

@@ -26,7 +26,8 @@ match: |
     SELECT id, range, idle_ns, os_call, os_ns, profiler_ns + late_ns AS stays_ns, duration_ns, previous_kind, next_call,
            lower(concat_ws(' ', range, function, stack)) AS clues, duration_ns - profiler_ns AS own_ns
     FROM gaps, bar
-    WHERE own_ns >= greatest(least($min_gap, $min_short_gap), dispatch_ns) AND NOT is_wait
+    WHERE duration_ns >= least($min_gap, $min_short_gap) AND NOT is_wait  -- The constant lets the scan drop most gaps.
+      AND own_ns >= greatest(least($min_gap, $min_short_gap), dispatch_ns)
       AND next_kind IS DISTINCT FROM 'setup'  -- Code that ends by loading a module was compiling it.
   ), frequent AS (
     -- After a sync, running ahead would hide as much of the gap as the kernel is long.

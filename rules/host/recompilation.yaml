@@ -15,16 +15,17 @@ match: |
   WITH loads AS (
     SELECT id, step, name, phase FROM calls WHERE kind = 'setup' AND regexp_matches(name, 'Load|Link')
   ), tuning AS (SELECT count(*) >= $tuning_loads * count(DISTINCT coalesce(step, 0)) AS tunes FROM loads),
+  long AS MATERIALIZED (SELECT id, step, next_call, next_kind FROM gaps WHERE duration_ns >= $min_gap),
   compiling AS (
     SELECT gaps.id, loads.id AS load, loads.name
-    FROM gaps ASOF JOIN loads ON next_call <= loads.id JOIN calls ON calls.id = next_call, tuning
-    WHERE gaps.duration_ns >= $min_gap
-      -- JAX uploads its arguments before it loads. A library that is loaded lazily needs no compiler.
-      AND (tunes OR calls.phase = loads.phase AND next_kind != 'launch' AND (next_kind != 'copy' OR contains(loads.name, 'Module')))
+    FROM long gaps ASOF JOIN loads ON next_call <= loads.id JOIN calls ON calls.id = next_call, tuning
+    -- JAX uploads its arguments before it loads. A library that is loaded lazily needs no compiler.
+    WHERE tunes OR calls.phase = loads.phase AND next_kind != 'launch' AND (next_kind != 'copy' OR contains(loads.name, 'Module'))
     QUALIFY count(DISTINCT coalesce(gaps.step, gaps.id)) OVER () > 1
   )
   SELECT compiling.id, 'compilation' AS role, compiling.name AS loader, k.name AS next_kernel
-  FROM compiling ASOF LEFT JOIN (SELECT call, name FROM kernels WHERE task IS DISTINCT FROM 'tuning') k ON load <= k.call
+  FROM compiling ASOF LEFT JOIN (SELECT call, name FROM kernels WHERE task IS DISTINCT FROM 'tuning' AND call >= (SELECT min(load) FROM compiling)) k
+    ON load <= k.call
   UNION ALL SELECT id, 'trial', NULL, NULL FROM kernels WHERE task = 'tuning' AND EXISTS (SELECT 1 FROM compiling)
 evidence: [compilation]
 claims: [compilation, trial]

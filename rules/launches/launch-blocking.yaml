@@ -13,13 +13,14 @@ thresholds:
   min_share: {default: 95%, about: The share of the longer kernels that must do so.}
   min_kernels: {default: 10, about: Fewer prove nothing.}
 match: |
-  WITH launches AS (
-    SELECT calls.id, k.duration_ns AS kernel_ns, k.end_ns <= calls.end_ns AS held,
-           greatest(least(k.start_ns - calls.start_ns, calls.duration_ns), 1) AS own_ns
-    FROM kernels k JOIN calls ON calls.id = k.call WHERE NOT in_graph
+  WITH blocking AS (
+    SELECT 1 FROM kernels k JOIN calls ON calls.id = k.call WHERE NOT in_graph AND k.duration_ns >= $min_duration
+    HAVING avg((k.end_ns <= calls.end_ns)::INT) >= $min_share AND count(*) >= $min_kernels
+  ), launched AS MATERIALIZED (
+    SELECT call, start_ns, end_ns FROM kernels, blocking WHERE NOT in_graph
   )
-  SELECT id, 'launch' AS role, own_ns, 0.7 * own_ns AS at_best_ns FROM launches
-  WHERE held AND (SELECT avg(held::INT) >= $min_share AND count(*) >= $min_kernels FROM launches WHERE kernel_ns >= $min_duration)
+  SELECT calls.id, 'launch' AS role, greatest(least(k.start_ns - calls.start_ns, calls.duration_ns), 1) AS own_ns, 0.7 * own_ns AS at_best_ns
+  FROM launched k JOIN calls ON calls.id = k.call WHERE k.end_ns <= calls.end_ns
 what_if:
   - {edit: scale, role: launch, to: {low: own_ns, estimate: own_ns, high: at_best_ns}}
 uncertainty: 20%

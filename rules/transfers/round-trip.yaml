@@ -27,7 +27,9 @@ match: |
             OR framework IN ('openmp', 'openacc') AND sum(bytes) FILTER (direction = 'download') < sum(bytes) FILTER (direction = 'upload'))
        AND max(call) FILTER (direction = 'download') < min(call) FILTER (direction = 'upload')
   ), stages AS (
-    SELECT count(DISTINCT kernels.full_name) AS count FROM turns ASOF JOIN kernels ON first > kernels.call
+    SELECT count(DISTINCT full_name) AS count
+    FROM turns ASOF JOIN (SELECT call, config FROM kernels WHERE call < (SELECT max(first) FROM turns)) k ON first > k.call
+    JOIN kernel_totals USING (config)
   ), judged AS (
     -- The chunks of a pipeline look like that too, but they are one array each way, and all get the same kernels.
     SELECT CASE WHEN min(copies) > 2 OR (SELECT framework IN ('numba', 'openmp', 'openacc') FROM run) THEN 'implicit'
@@ -36,11 +38,12 @@ match: |
     FROM turns HAVING count(*) >= $min_trips
   ), trips AS (
     SELECT id, call, bytes, phase, kind FROM large, judged WHERE kind IS NOT NULL AND (kind = 'implicit' OR phase IN (SELECT phase FROM turns WHERE in_one_step))
+  ), within_turns AS (
+    SELECT unnest(range(first + 1, last + 1)) AS next_call, kind FROM turns, judged WHERE kind = 'implicit' OR kind = 'detour' AND in_one_step
   )
   SELECT id, 'copy' AS role, kind, bytes FROM trips
   UNION ALL SELECT DISTINCT calls.id, 'call', trips.kind, NULL FROM calls JOIN trips USING (phase) WHERE calls.kind IN ('sync', 'alloc', 'free')
-  UNION ALL SELECT gaps.id, 'host', j.kind, NULL FROM gaps JOIN calls c ON c.id = next_call JOIN turns USING (phase), (SELECT kind FROM judged) j(kind)
-  WHERE next_call > first AND next_call <= last AND (j.kind = 'implicit' OR j.kind = 'detour' AND in_one_step)
+  UNION ALL SELECT gaps.id, 'host', kind, NULL FROM gaps JOIN within_turns USING (next_call)
 group_by: [kind]
 evidence: [copy]
 claims: [host]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from advisor.core.arrays import NEVER, Ints, Mask, gather, group, is_sorted, largest_by, median_by, pick, previous_by
+from advisor.core.pieces import piecewise
 from advisor.derive.dependencies.edges import WAKE_UP_NS, EdgeKind, Edges
 from advisor.derive.dependencies.evidence import recurs, spread
 from advisor.trace import Events, Trace
@@ -73,7 +74,7 @@ def _wakings(trace: Trace, rows: Ints, pauses: _Pauses, site: Ints) -> Edges:
 def _pauses(trace: Trace, rows: Ints, thread: Ints) -> _Pauses:
     calls, previous = trace.calls, previous_by(gather(thread, rows))
     before = pick(rows, previous, -1)
-    long = gather(calls.start, rows) - pick(calls.end, before, NEVER) >= _SHORTEST_PAUSE_NS
+    long = piecewise(lambda own, last: calls.start[own] - pick(calls.end, last, NEVER) >= _SHORTEST_PAUSE_NS, rows, before)
     is_last = np.ones(len(rows) + 1, bool)
     is_last[previous] = False
     last = rows[is_last[:-1]]

@@ -20,11 +20,11 @@ def suggested_cuts(tokens: Tokens) -> Iterator[Ints]:
     # The rarest mark the outer levels, and a spread of the others the inner ones.
     spread = np.linspace(0, len(distinct) - 1, _COUNTS_TRIED // 2).astype(int)[: len(distinct) * _COUNTS_TRIED]
     commonest = np.argsort(-np.bincount(np.searchsorted(distinct, counts[counts >= FEWEST_STEPS])), kind="stable")
-    seen = set()
+    seen, narrow = set(), tokens.token.astype(np.min_scalar_type(len(counts)))  # quicker to search
     for count in np.unique(np.r_[distinct[: _COUNTS_TRIED // 2], distinct[spread], distinct[commonest[:4]]]):
         alike = np.flatnonzero(counts == count)
         for token in np.unique(alike[np.linspace(0, len(alike) - 1, _TOKENS_OF_A_COUNT).astype(int)]):
-            for places in _subsets(np.flatnonzero(tokens.token == token)):
+            for places in _subsets(np.flatnonzero(narrow == int(token))):
                 if len(places := _without_odd_ends(places)) >= FEWEST_STEPS:
                     key = (len(places), int(places[-1] - places[0]))
                     yield from [places] * (key not in seen)
