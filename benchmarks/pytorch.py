@@ -16,12 +16,12 @@ from benchmarks.run import explain, measure, print_table
 SOURCE, SIZE = inputs.FIXTURES / "traces" / "small_llama.pt.trace.json.gz", 10**9
 IDS = ("correlation", "External id", "Ev Idx", "Sequence number", "Python id", "Python parent id")
 ID_STRIDE = 10**6
-BREAKDOWNS = """
+# Only its first step. Those after it take a time that grows with the events times the steps.
+PARSING = """
 import sys
-from hta.trace_analysis import TraceAnalysis
-analysis = TraceAnalysis(trace_dir=sys.argv[1])
-analysis.get_temporal_breakdown(visualize=False)
-analysis.get_gpu_kernel_breakdown(visualize=False)
+from hta.common.trace_parser import parse_trace_dataframe
+from hta.configs.parser_config import ParserConfig
+parse_trace_dataframe(sys.argv[1], ParserConfig.get_default_cfg())
 """
 
 
@@ -60,7 +60,7 @@ def main(folder: Path, python: str) -> None:
     print_table(
         {
             "PyTorch trace of 1 GB": [measure(explain(trace)) for _ in range(2)],
-            "The same in HolisticTraceAnalysis": [measure([python, "-c", BREAKDOWNS, own])._replace(output=b"")],
+            "Parsing it in HolisticTraceAnalysis": [measure([python, "-c", PARSING, trace])._replace(output=b"")],
         }
     )
 

@@ -7,7 +7,7 @@ import pytest
 from advisor.render.terminal import plain_text
 from tests.traces import FIXTURES, ROOT, explained
 
-PAGES = [ROOT / "README.md", FIXTURES / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", FIXTURES / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page):
@@ -31,6 +31,12 @@ def test_the_configuration_example_is_valid(run_advisor):
     Path("team-rules").mkdir()
     Path("advisor.yaml").write_text(blocks("docs/configuration.md")[0][1])
     assert run_advisor("rules", "check").exit_code == 0
+
+
+def test_the_tutorial_shows_real_output():
+    shown = next(text for _, text in blocks("docs/tutorial.md") if text.startswith("$ advisor explain"))
+    printed = plain_text(explained("resnet_layout.slow")).splitlines()
+    assert [line for line in shown.splitlines()[1:] if line not in (*printed, "...")] == []
 
 
 def test_the_readme_shows_real_output():

@@ -230,6 +230,6 @@ def closing_notes(report: Report) -> list[tuple[str, Sequence[str]]]:
         ),
         ("Not listed", [*small, *report.small_losses]),
         ("Sampled", sampled * (report.replayed_share < 1)),
-        ("Not checked", not_checked_lines(report) + [_NO_RANGES] * (bool(report.devices) and not report.ranges)),
+        ("Not checked", not_checked_lines(report) + [_NO_RANGES] * (bool(report.devices) and not names_ranges)),
     ]
     return [(label, lines) for label, lines in notes if lines]

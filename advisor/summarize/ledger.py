@@ -9,6 +9,7 @@ from advisor.core.arrays import NEVER, Column, Floats, Ints, Mask, find, group, 
 from advisor.core.text import shorten
 from advisor.derive.dependencies.graph import critical_times, joined
 from advisor.derive.events import EventIndex
+from advisor.replay.longest_path import task_ends
 from advisor.replay.model import Unit
 from advisor.report.record import Evidence
 from advisor.report.summary import OTHERS, Cost
@@ -23,11 +24,15 @@ class Ledger:
     def __init__(self, events: EventIndex, units: Sequence[Unit]) -> None:
         t = self.timeline = events.timeline
         self.events, self.steps = events, max(len(t.window.step_starts), 1)
-        seen, on_path, times = [], [], []
+        seen, on_path, times, covered = [], [], [], 0
         for unit in units:
             graph = joined([unit.stretch.graph], [0], [0], t.peers.sync_points)
             begun = max(t.window.start, int(graph.tasks.end[unit.run_up].max(initial=NEVER)))
             path, _, time = critical_times(graph, begun, max(begun, t.window.end))
+            covered += int(time.sum())
+            if unit.recorded_work is not None:  # Without the profiler's cost, another path may be the longest.
+                ends = task_ends(graph)
+                path, _, time = critical_times(graph, int(ends[unit.run_up].max(initial=t.window.start)), -NEVER, ends)
             seen.append(np.delete(graph.tasks.event, unit.run_up))
             on_path.append(graph.tasks.event[path])
             times.append(time)
@@ -36,7 +41,7 @@ class Ledger:
             np.searchsorted(self.sampled, np.concatenate(on_path)), np.concatenate(times), len(self.sampled)
         )
         self.sampled, self.critical = self.sampled[self.sampled >= 0], critical[: len(self.sampled)][self.sampled >= 0]
-        self.sampled_share = max(float(critical.sum()), 1) / t.window.duration
+        self.sampled_share = max(covered, 1) / t.window.duration
         middle = (len(t.window.step_bounds) - 1) // 2  # The page has every event of this step.
         self._shown = t.window.step_bounds[max(middle, 0) : middle + 2]
 

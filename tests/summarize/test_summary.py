@@ -5,6 +5,7 @@ import json
 import pytest
 
 import advisor
+from tests.pytorch_traces import TorchTrace
 from tests.synthetic import explain
 from tests.traces import EXAMPLE, FIXTURES, explained, unpacked
 
@@ -45,6 +46,18 @@ def test_work_beside_the_critical_path_is_not_on_it():
     assert (times["long"], times["short"]) == ((10, 10), (4, 0))
     [upload] = report.summary.transfers
     assert (upload.rate, upload.overlapped_ns) == pytest.approx((50, 2e6), rel=0.02)
+
+
+def test_kernels_are_critical_if_only_the_profiler_made_the_host_too_slow(tmp_path):
+    trace = TorchTrace(tmp_path / "trace.json")
+    for start in range(120):
+        if not start % 20:
+            trace.event("user_annotation", f"ProfilerStep#{start}", start, start + 20)
+        for frame in range(400):
+            trace.event("python_function", "model.py(1): layer", start + frame / 500, start + (frame + 0.5) / 500)
+        trace.kernel("gemm", start + 0.95, start + 1.8)
+    [kernel] = trace.explain().summary.kernels
+    assert kernel.critical_ns == pytest.approx(kernel.ns, rel=0.05)
 
 
 def test_the_command_the_saved_report_and_python_agree(run_advisor):

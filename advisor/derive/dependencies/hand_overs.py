@@ -74,7 +74,9 @@ def _wakings(trace: Trace, rows: Ints, pauses: _Pauses, site: Ints) -> Edges:
 def _pauses(trace: Trace, rows: Ints, thread: Ints) -> _Pauses:
     calls, previous = trace.calls, previous_by(gather(thread, rows))
     before = pick(rows, previous, -1)
-    long = piecewise(lambda own, last: calls.start[own] - pick(calls.end, last, NEVER) >= _SHORTEST_PAUSE_NS, rows, before)
+    long = piecewise(
+        lambda own, last: calls.start[own] - pick(calls.end, last, NEVER) >= _SHORTEST_PAUSE_NS, rows, before
+    )
     is_last = np.ones(len(rows) + 1, bool)
     is_last[previous] = False
     last = rows[is_last[:-1]]

@@ -1,0 +1,43 @@
+"""The texts of a trace, each kept once."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from advisor.core.arrays import Column, Ints
+
+
+class Names:
+    """Interned text. Code 0 is the empty text, which tables show as NULL."""
+
+    def __init__(self) -> None:
+        self.texts = [""]
+        self._codes = {"": 0}
+
+    def __getitem__(self, code: int | np.integer[Any]) -> str:
+        return self.texts[code]
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def code(self, text: str) -> int:
+        if text not in self._codes:
+            self._codes[text] = len(self.texts)
+            self.texts.append(text)
+        return self._codes[text]
+
+    def codes(self, texts: Iterable[str]) -> Ints:
+        return np.array([self.code(text) for text in texts], np.int32)
+
+    def used(self, codes: Ints) -> Ints:
+        used = np.zeros(len(self), bool)
+        used[codes] = True
+        return np.flatnonzero(used)
+
+    def map(self, codes: Ints, function: Callable[[str], float], dtype: type = np.int32) -> Column:
+        """`function` of each code's text, called once for each distinct text."""
+        used = self.used(codes)
+        results: Column = np.zeros(len(self), dtype)
+        results[used] = [function(self.texts[code]) for code in used]
+        return results[codes]

@@ -1,0 +1,147 @@
+"""One process: its tables, its GPUs, and how it was recorded."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from advisor.core.arrays import Ints
+from advisor.trace.names import Names
+from advisor.trace.rows import (
+    Allocations,
+    Arithmetic,
+    Calls,
+    Collectives,
+    Configs,
+    KernelTypes,
+    Messages,
+    Migrations,
+    Operands,
+    Ops,
+    OsCalls,
+    Overheads,
+    PageFaults,
+    Ranges,
+    Regions,
+    Samples,
+    Streams,
+    Workers,
+)
+
+
+@dataclass(frozen=True)
+class Series:
+    """A sampled GPU metric, sorted by time, in percent of its peak."""
+
+    time: Ints
+    value: Ints
+
+
+METRICS = ("sm_active", "sm_issue", "tensor_active", "warps", "dram_read", "dram_write")
+
+
+@dataclass
+class Gpu:
+    """Zero and the empty text stand for unknown."""
+
+    ordinal: int = 0
+    card: str = ""  # equal for two processes of one report only if they use the same card
+    name: str = ""
+    uuid: str = ""
+    sms: int = 0
+    warps_per_sm: int = 0
+    blocks_per_sm: int = 0
+    registers_per_sm: int = 0
+    shared_bytes_per_sm: int = 0
+    copy_engines: int = 0
+    generation: float = 0
+    metrics: dict[str, Series] = field(default_factory=dict)
+    # The rest comes from the knowledge files, which explain it.
+    vendor: str = ""
+    words: Mapping[str, str] = field(default_factory=dict)
+    link: str = ""
+    link_rate: float = 0  # bytes per nanosecond of a large pinned copy
+    memory_rate: float = 0
+    fp32: float = 0
+    tf32: float = 0
+    half: float = 0
+    warp_size: int = 0
+    register_unit: int = 0
+    register_files: int = 0
+    shared_unit: int = 0
+    reserved_shared_bytes: int = 0
+    queue_depth: int = 0
+
+
+@dataclass(frozen=True)
+class Costs:
+    """The nanoseconds that recording each event adds to the host's time."""
+
+    operator: int = 0
+    shapes: int = 0
+    frame: int = 0
+    launch: int = 0
+    yardstick: str = ""  # an operator that does no work
+    yardstick_ns: int = 0  # how long it lasted on the host that was measured
+
+
+@dataclass(frozen=True)
+class Profiler:
+    name: str
+    remedies: Mapping[str, str]  # for each kind of data, why it may be missing and how to record it
+    step_mark: str = ""  # the range that it puts around each step itself
+    costs: Costs = Costs()
+
+
+@dataclass
+class Capture:
+    """How the report was recorded."""
+
+    profiler: Profiler
+    source: str = ""
+    session: str = ""
+    epoch_ns: int = 0
+    host: str = ""  # a digest: the name itself stays in the report
+    command: list[str] = field(default_factory=list)
+    options: list[str] = field(default_factory=list)
+    driver: str = ""
+    cuda: str = ""
+    delayed: bool = False  # The program had been running for a while when the capture began.
+    processes: int = 1
+    first_ns: int = 0
+    last_ns: int = 0
+
+
+@dataclass
+class Trace:
+    capture: Capture
+    names: Names
+    calls: Calls
+    ops: Ops
+    configs: Configs
+    kernel_types: KernelTypes
+    streams: Streams
+    gpus: list[Gpu]
+    ranges: Ranges
+    range_texts: list[str]
+    messages: Messages = field(default_factory=lambda: Messages.of([]))
+    regions: Regions = field(default_factory=lambda: Regions.of([]))
+    workers: Workers = field(default_factory=lambda: Workers.of([]))
+    migrations: Migrations = field(default_factory=lambda: Migrations.of([]))
+    page_faults: PageFaults = field(default_factory=lambda: PageFaults.of([]))
+    samples: Samples = field(default_factory=lambda: Samples.of([]))
+    os_calls: OsCalls = field(default_factory=lambda: OsCalls.of([]))
+    overheads: Overheads = field(default_factory=lambda: Overheads.of([]))
+    operands: Operands = field(default_factory=lambda: Operands.of([]))
+    arithmetic: Arithmetic = field(default_factory=lambda: Arithmetic.of([]))
+    frames: Ranges = field(default_factory=lambda: Ranges.of([]))  # `text` is a name's code, and `kind` a FrameKind
+    collectives: Collectives = field(default_factory=lambda: Collectives.of([]))
+    allocations: Allocations = field(default_factory=lambda: Allocations.of([]))
+    call_operations: dict[int, int] = field(default_factory=dict)  # by the name of a call that communicates
+    framework: str = "default"
+    threads_take_turns: bool = False
+    in_python: bool = False
+    pid: int = 0
+    rank: int | None = None
+    world_size: int | None = None
+    warnings: list[str] = field(default_factory=list)
+    lost_gpu_events: bool = False
+    lost_rows: int = 0  # left out for their impossible times
