@@ -220,6 +220,7 @@ def closing_notes(report: Report) -> list[tuple[str, Sequence[str]]]:
     sampled = [
         f"Savings come from replaying {format_share(report.replayed_share)} of the window, its outliers included."
     ]
+    names_ranges = report.ranges or any(finding.subject.range for finding in report.findings)
     notes: list[tuple[str, Sequence[str]]] = [
         ("Profiler", profiler_note(report)),
         ("Harmless", report.harmless),
