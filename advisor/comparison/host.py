@@ -12,7 +12,8 @@ from advisor.report.model import HOST_FACTOR, Report, Steps
 # What launches leave unexplained of a host-bound step: so much always, and such a part of what they explain.
 _LEFT_OPEN, _LEFT_OF_A_CORRECTION = 0.02, 0.15
 _FEWEST_CALLS, _LEAST_SHARE = 100, 0.2
-_PLAUSIBLE = 1.5  # Beyond this ratio the program itself may have slowed its calls, as by contending for a lock.
+# Between these ratios it gets likely that the program itself has slowed its calls, as by contending for a lock.
+_PLAUSIBLE = (1.3, 1.5)
 
 
 def _response(report: Report, ratio: float) -> float:
@@ -71,8 +72,8 @@ class Hosts:
 
     @property
     def doubt_of_the_correction(self) -> float:
-        plausible = abs(math.log(self.ratio or 1)) <= math.log(_PLAUSIBLE)
-        return abs(self.effect) * (_LEFT_OF_A_CORRECTION if plausible else 1)
+        apart = math.exp(abs(math.log(self.ratio or 1)))
+        return abs(self.effect) * float(np.interp(apart, _PLAUSIBLE, (_LEFT_OF_A_CORRECTION, 1)))
 
     def on_the_first(self, timing: Timing) -> Timing:
         if not self.doubt or (timing.low == timing.high and not self.effect):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from advisor.core.arrays import Floats
 from advisor.report.model import Steps
@@ -12,6 +13,7 @@ _LEFT_BY_A_CYCLE = 0.1  # of the variance
 _STRAY_DEVIATIONS, _STRAY_EXCESS, _MOST_STRAYS = 6, 0.25, 0.2
 _MAD_TO_DEVIATION = 1.4826
 _MOST_CORRELATION = 0.9
+_ENOUGH_FOR_A_TREND = 40
 
 
 @dataclass(frozen=True)
@@ -41,12 +43,20 @@ def pace_of(steps: Steps | None) -> Pace | None:
     if cyclic := _over_whole_cycles(durations):
         return Pace(cyclic, cyclic)
     overall, median = _mean(steps.mean_ns, durations - durations.mean()), np.median(durations)
-    deviation = _MAD_TO_DEVIATION * np.median(np.abs(durations - median))
-    usual = durations[durations <= median + max(_STRAY_DEVIATIONS * deviation, _STRAY_EXCESS * median)]
+    expected = _trend(durations) if len(durations) >= _ENOUGH_FOR_A_TREND else median
+    deviation = _MAD_TO_DEVIATION * np.median(np.abs(durations - expected))
+    usual = durations[durations <= expected + np.maximum(_STRAY_DEVIATIONS * deviation, _STRAY_EXCESS * expected)]
     strays = len(durations) - len(usual)
     if not 0 < strays <= max(1, _MOST_STRAYS * len(durations)):
         return Pace(overall, overall)
     return Pace(overall, _mean(float(usual.mean()), usual - usual.mean()), strays)
+
+
+def _trend(durations: Floats) -> Floats:
+    """A running median. Steps that shrink or grow all through a run are no strays."""
+    reach = len(durations) // 8
+    trend: Floats = np.median(sliding_window_view(np.pad(durations, reach, "symmetric"), 2 * reach + 1), axis=1)
+    return trend
 
 
 def _over_whole_cycles(durations: Floats) -> Mean | None:

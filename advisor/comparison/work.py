@@ -198,7 +198,7 @@ def _by_marks(before: Report, after: Report, shared: list[_Shared]) -> Work | No
             for report in (before, after)
         )
         if first and second:
-            basis = f"NVTX `{shorten(name)}`: {first:,.0f} times before, {second:,.0f} after."
+            basis = f"The range `{shorten(name)}`: {first:,.0f} before, {second:,.0f} after."
             doubt = "" if _kernels_agree(before, after, shared, second / first) else _OTHER_KERNELS
             return Work(step_count(before), step_count(before) * second / first, basis, doubt)
     return None

@@ -38,9 +38,10 @@ def _on_means(candidate: Candidate) -> str:
 def _on_inference(saving: Saving) -> str:
     if saving.observed_only_ns is None:
         return ""
+    amount = "up to " * (saving.estimate_ns is None) + format_time(saving.observed_only_ns)
     return (
         "It rests on waits that the trace does not name, which were inferred from their timing. Without them it would"
-        f" save {'up to ' * (saving.estimate_ns is None)}{format_time(saving.observed_only_ns)}."
+        f" save {amount if saving.observed_only_ns else 'nothing'}."
     )
 
 

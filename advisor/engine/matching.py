@@ -217,9 +217,7 @@ class Matcher:
             if len(self.timeline.trace.gpus) > 1
             else [slice(None)]
         )
-        weight = np.maximum(np.nan_to_num(rows.numbers["weight"]) if "weight" in rows.numbers else duration, 1).astype(
-            np.float64
-        )
+        weight = np.maximum(_replaced(duration, rows.numbers.get("weight")), 1).astype(np.float64)
         known = {name: values[~np.isnan(values)] for name, values in rows.numbers.items()}
         named = {
             name: heaviest_texts(getattr(events, _GETTERS.get(name, name))(rows.ids), self.timeline.names.texts, weight)

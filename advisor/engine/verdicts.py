@@ -28,7 +28,7 @@ def verdict_on(
     for place, finding in enumerate(report.findings, 1):
         if any(other.rule == rule for other in finding.alternatives):
             return Verdict(
-                rule=rule, status="found", why=f"It wins the same time as finding {place}, and is shown under that."
+                rule=rule, status="found", why=f"It wins the same time as finding {place}, and is filed under that."
             )
     for finding in report.waived:
         if finding.rule == rule:

@@ -142,10 +142,11 @@ def code_text(finding: Finding) -> str:
 
 def profiler_note(report: Report) -> list[str]:
     share, profiler = report.share(report.profiler_ns), report.setup.profiler
+    on_gpu = ", which keeps the GPU waiting" * bool(report.devices)
     lighter = " Stacks cost most; profile without them to check." * ("python samples" in report.setup.options)
     text = (
-        f"About {format_share(share)} of this time is the cost of {profiler}, which keeps the GPU waiting. Savings are"
-        f" for a run without it, and findings about launches and host code are less sure.{lighter}"
+        f"About {format_share(share)} of this time is the cost of {profiler}{on_gpu}. Savings are for a run without it,"
+        f" and findings about {'launches and host code' if on_gpu else 'short regions'} are less sure.{lighter}"
     )
     return [text] * (share >= _NOTICEABLE_COST)
 
@@ -160,9 +161,9 @@ def phase_name(name: str) -> str:
 
 def phase_lines(report: Report) -> list[str]:
     return [
-        f"{phase_name(phase.name)}: {plural(phase.count, 'step' if phase.are_steps else 'part')} of"
-        f" {format_time(phase.median_ns)}, {format_share(report.share(phase.total_ns))} of the time; kernels"
-        f" {format_share(phase.kernels_ns / max(phase.total_ns, 1))},"
+        f"{phase_name(phase.name)}: {plural(phase.count, 'step' if phase.are_steps else 'part')},"
+        f" typically of {format_time(phase.median_ns)}, {format_share(report.share(phase.total_ns))} of the time;"
+        f" kernels {format_share(phase.kernels_ns / max(phase.total_ns, 1))},"
         f" idle {format_share(phase.idle_ns / max(phase.total_ns, 1))}."
         for phase in report.phases
     ]

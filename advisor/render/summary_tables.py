@@ -11,7 +11,7 @@ from advisor.report.record import Evidence
 from advisor.report.summary import OTHERS, Cost, Product, Summary, Transfer
 
 _KERNELS_FILL_THE_STEP, _TOP, _WORTH_A_LINE = 0.6, 3, 0.01
-_POORLY_USED, _WORTH_A_MARK = 0.25, 0.02
+_POORLY_USED, _WORTH_A_MARK, _NEARLY_ALL = 0.25, 0.02, 0.9
 
 
 class Cell(NamedTuple):
@@ -121,6 +121,11 @@ def _products(summary: Summary) -> Table:
     ]
     peak = f", {format_share(summary.share_of_peak)} of this GPU's peak" * bool(summary.share_of_peak)
     notes = [f"The {summary.unit} does {summary.flops / 1e12:.3g} TFLOP{peak}."]
+    if summary.products_cover < _NEARLY_ALL:
+        notes = [
+            f"These have only {format_share(summary.products_cover)} of the time in products, convolutions and"
+            " attention. The trace lacks what it takes to count the rest, so there is no total."
+        ]
     notes += ["(!) reaches under a quarter of both peaks."] * any(
         _is_poorly_used(summary, one) for one in summary.products
     )
@@ -184,7 +189,8 @@ def top_lines(report: Report) -> list[str]:
 
     named = listed(summary.operators or summary.kernels, "`")
     families = listed(summary.families, "") if len(summary.families) > 1 else ""
-    peak = f"; {format_share(summary.share_of_peak)} of peak FLOP/s" * bool(summary.share_of_peak)
+    peak = f"; {format_share(summary.share_of_peak)} of peak FLOP/s"
+    peak *= bool(summary.share_of_peak) and summary.products_cover >= _NEARLY_ALL
     first = f"{named}{f' (by family: {families})' * bool(families)}{peak}. `advisor summary` has all." * bool(named)
     return [line for line in (first, communication_line(summary)) if line]
 

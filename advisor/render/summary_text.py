@@ -40,7 +40,7 @@ def show_summary(console: Console, report: Report, summary: Summary, most: int) 
         _show_table(console, table, rows)
         more = [f"{plural(left_out, 'more row')} with --rows."] * bool(left_out)
         paragraphs(console, "", [" ".join([*table.notes, *more])], 0)
-    if not summary.products and report.setup.framework == "pytorch":
+    if not summary.products and report.setup.framework == "pytorch" and "shapes" not in report.setup.options:
         console.print()
         paragraph(console, "", "FLOP/s need shapes: profile with torch.profiler and record_shapes=True.", 0)
 
@@ -63,7 +63,7 @@ def show_what_if(console: Console, answer: WhatIf) -> None:
     before, after = format_time(answer.before_ns), format_time(answer.after_ns)
     if abs(answer.change) < _NO_CHANGE:
         effect = "costs next to nothing" if min(speed.factor for speed in answer.speeds) < 1 else "does next to nothing"
-        headline = f"That {effect}: the {answer.unit} stays at about {before}."
+        headline = f"That {effect}: the {answer.unit} stays at about {after}."
     else:
         way = "longer" if answer.change > 0 else "less time"
         headline = f"The {answer.unit} would take {format_share(abs(answer.change))} {way}: {before} → about {after}."
@@ -72,7 +72,7 @@ def show_what_if(console: Console, answer: WhatIf) -> None:
         paragraph(console, Text("Warning", "bold yellow"), warning, _COLUMN)
     questions = (
         f"`{speed.what}` ran {speed.factor:g} times as fast."
-        f" It takes {format_time(speed.matched_ns)} of a {answer.unit}."
+        f" As recorded, it takes {format_time(speed.matched_ns)} in a {answer.unit}."
         for speed in answer.speeds
     )
     paragraphs(console, "If", questions, _COLUMN)

@@ -10,6 +10,7 @@ from advisor.render import phrases
 from advisor.render.console import as_plain_text, command, paragraph, paragraphs, styled
 from advisor.render.summary_tables import top_lines
 from advisor.report.model import Breakdown, Finding, Report
+from advisor.report.verdict import WORK_ON_THE_HOST
 
 _COLUMN, _BAR = 13, 20
 _LOOKS = {
@@ -66,9 +67,9 @@ def show_report(console: Console, report: Report) -> None:
 
 def _bar(row: Breakdown) -> Text:
     bar, reached = Text(), 0
-    for kind, _, share in phrases.percentages(row):
+    for kind, label, share in phrases.percentages(row):
         reached += share
-        glyph, colour = _LOOKS[kind]
+        glyph, colour = _LOOKS["kernels" if row.device is None and label in WORK_ON_THE_HOST else kind]
         bar.append(glyph * (round(reached * _BAR / 100) - len(bar)), colour)
     return bar
 

@@ -19,7 +19,8 @@ from advisor.replay.sampling import choose, own_sample
 from advisor.trace import OpKind
 
 Key = TypeVar("Key")
-KINDS_OF_WORK = ("host", "kernels", "copies", "communication")
+KINDS_OF_WORK = ("host", "kernels", "copies", "communication", "delayed starts")
+_STALLED_NS, _STALLED_RATIO = 1_000_000, 10  # No launch and no sharing of the GPU explains a longer lag.
 _WORK_OF_OPS = np.array([{OpKind.COPY: 2, OpKind.COLLECTIVE: 3}.get(kind, 1) for kind in OpKind])
 
 
@@ -111,7 +112,12 @@ class JointUnit:
             kinds.append(kind)
         begun = int(ends[run_up].max() if len(run_up) else graph.tasks.start[graph.tasks.event >= 0].min())
         path, _, time = critical_times(graph, begun, -NEVER, ends)
-        return total_by(np.concatenate(kinds).take(path, mode="clip"), time, len(KINDS_OF_WORK))
+        kind = np.concatenate(kinds).take(path, mode="clip")
+        lag = time - graph.tasks.work[path]
+        stalled = np.where(
+            (kind > 0) & (lag > np.maximum(_STALLED_NS, _STALLED_RATIO * graph.tasks.work[path])), lag, 0
+        )
+        return np.append(total_by(kind, time - stalled, len(KINDS_OF_WORK) - 1), stalled.sum())
 
     def profiler_cost(self) -> int:
         recorded = []

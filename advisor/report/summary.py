@@ -76,6 +76,7 @@ class Summary(Versioned):
     tree: list[Cost] = []  # each row followed by those within it
     transfers: list[Transfer] = []
     products: list[Product] = []
+    products_cover: float = 1  # the share of the time in such kernels whose operator could be counted
     host_ranges: list[Cost] = []
     host_functions: list[Cost] = []
     memory: PeakMemory | None = None

@@ -1,6 +1,7 @@
 """The GPU's time by kernel, by operator, and by the place in the program that launched it."""
 
 from collections import defaultdict
+from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from advisor.summarize.ledger import Ledger, added
 from advisor.trace import Gpu, OpKind
 
 _LEAVES, _DEEPEST, _SMALLEST_BRANCH = 600, 12, 0.004
+_ARITHMETIC = ("gemm", "convolution", "attention")
 _HALF = ("fp16", "bf16")
 
 
@@ -83,13 +85,27 @@ class GpuCosts:
         kinds = [PASSES.index(name) for name in ("backward", "optimizer", "forward")]
         return np.select([~backward.any(), backward, place <= last_update[run], True], [0, *kinds]).astype(np.int8)
 
+    @cached_property
+    def _counted_by(self) -> Ints:
+        """For each operation, the row of the trace's arithmetic that it is a part of."""
+        t, known = self._t, self._t.trace.arithmetic
+        counted = np.zeros(len(t.trace.ranges), bool)
+        counted[known.range] = True
+        return find(known.range, pick(t.code.operators.nearest(counted), self._operator, -1))
+
+    def products_cover(self) -> float:
+        t = self._t
+        if not len(t.trace.arithmetic):
+            return 1
+        computes = t.names.map(t.trace.kernel_types.family, _ARITHMETIC.__contains__, bool)
+        time = t.ops.duration * pick(computes, t.ops.config, False)
+        return round(float(time[self._counted_by >= 0].sum() / time.sum()), 3) if time.any() else 1
+
     def products(self) -> list[Product]:
         t, known = self._t, self._t.trace.arithmetic
         if not len(known) or not t.trace.gpus:
             return []
-        counted = np.zeros(len(t.trace.ranges), bool)
-        counted[known.range] = True
-        owner = find(known.range, pick(t.code.operators.nearest(counted), self._operator, -1))
+        owner = self._counted_by
         rows = np.flatnonzero(owner >= 0)
         owner, duration = owner[rows], t.ops.duration[rows]
         # An operator may launch several kernels, such as conversions. Its work is shared out by their time.

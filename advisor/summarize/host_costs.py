@@ -76,6 +76,7 @@ def functions(ledger: Ledger) -> list[Cost]:
 def peak_memory(t: Timeline) -> PeakMemory | None:
     made = t.trace.allocations
     inside = np.flatnonzero((made.start >= t.window.host_start) & (made.start < t.window.host_end))
+    inside = inside[made.total[inside] >= 0]  # The oldest traces have neither totals nor addresses.
     if not len(inside):
         return None
     peak = int(inside[np.argmax(made.total[inside])])

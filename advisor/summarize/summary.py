@@ -24,6 +24,7 @@ def summary_of(events: EventIndex, units: Sequence[Unit]) -> Summary:
         tree=gpu.tree(),
         transfers=[*transfers.collectives(ledger), *transfers.copies(ledger)],
         products=gpu.products(),
+        products_cover=gpu.products_cover(),
         host_ranges=host_costs.ranges(ledger),
         host_functions=host_costs.functions(ledger),
         memory=host_costs.peak_memory(t),

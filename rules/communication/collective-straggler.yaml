@@ -4,7 +4,7 @@ title: >-
   {% if late.gpu %}{{ late.gpu }}{% if late.rank is not none %} of rank {{ late.rank }}{% endif %} holds up the other GPUs
   {% elif late.rank is not none %}Rank {{ late.rank }} keeps the other ranks waiting
   {% elif late.ranks * 2 <= ranks and late.count > 0.7 * steps * late.ranks %}Ranks {{ late.rank_list }} keep the others waiting
-  {% else %}The ranks wait for each other, and the late rank rotates{% endif %}
+  {% else %}The ranks wait for each other{% if steps != 1 %}, and the late rank rotates{% endif %}{% endif %}
 why: >-
   A collective ends only when the last rank has come, so the late rank has the shortest one and the others wait inside
   theirs. A faster network would not help. Ignore this where ranks have different jobs by design.

@@ -8,14 +8,20 @@ needs: [cuda, computing, calls]
 priority: 45
 thresholds:
   min_rounds: {default: 2, about: How often an allocation must follow a free for this to be a loop. Allocating in most steps is one too.}
+  without_steps: {default: 3, about: How many times as many it takes where no step repeats.}
+  outlier: {default: 100, about: A call this many times the median that does not recur in most steps starts the driver or loads code.}
+  usual: {default: 100us, about: The median is taken to be at least this.}
 match: |
   WITH managing AS (
-    SELECT id, kind, step, duration_ns - waited_ns AS own_ns, lag(kind) OVER (ORDER BY id) AS previous_kind
+    SELECT id, kind, step, duration_ns - waited_ns AS own_ns, lag(kind) OVER (ORDER BY id) AS previous_kind,
+           own_ns > $outlier * greatest(median(own_ns) OVER (PARTITION BY name), $usual) AS stands_out
     FROM calls WHERE kind IN ('alloc', 'free') AND NOT contains(name, 'Async')
   )
   SELECT id, 'call' AS role, own_ns, own_ns AS weight FROM managing
-  WHERE (SELECT count(*) FROM managing WHERE kind = 'alloc' AND previous_kind = 'free') >= $min_rounds
+  WHERE (SELECT count(*) FROM managing WHERE kind = 'alloc' AND previous_kind = 'free')
+        >= (SELECT $min_rounds * CASE WHEN steps > 0 THEN 1 ELSE $without_steps END FROM run)
      OR (SELECT count(DISTINCT step) FROM managing) > (SELECT greatest(steps / 2, $min_rounds) FROM run)
+  QUALIFY NOT stands_out OR count(DISTINCT step) FILTER (stands_out) OVER () > (SELECT steps / 2 FROM run)
 what_if:
   - {edit: remove, role: call, only: [estimate, high]}
   - {edit: scale, role: call, by: 0, only: [low]}
@@ -55,3 +61,9 @@ tests:
   - name: from a pool
     timeline:
       - {repeat: 20, range: step, do: [{call: 3us, name: cudaMallocAsync}, {kernel: 20us}, {call: 3us, name: cudaFreeAsync}, {sync: stream}]}
+  - name: the first free starts the driver
+    timeline:
+      - {call: 6s, name: cudaFree}
+      - {repeat: 20, do: [{call: 100us, name: cudaMalloc}, {kernel: 1ms}, {call: 300us, name: cudaFree}]}
+    window: all
+    expect: []

@@ -50,6 +50,7 @@ match: |
               WHEN regexp_matches(clues, 'data_?load|collate|dataset|getitem|augment|preprocess|imread|jpeg|tokeniz|(load|next|get|fetch|read)\w*[ _](batch|data|sample|image)|^(data|load)\b') THEN 'loading'
               -- Unnamed code that ends in a large upload was preparing that data.
               WHEN next_call IN (SELECT call FROM copies WHERE direction = 'upload' AND bytes >= $batch_bytes) THEN 'loading'
+              WHEN regexp_matches(clues, 'forward|backward|optimiz') THEN 'model'
          END AS activity
   FROM stalls
 group_by: [place]
@@ -81,6 +82,7 @@ fix:
     with enough workers to prepare a batch in the time of one step. If that is not enough, transform on the GPU.
     {% elif stall.activity == 'serialization' %}Copy the tensors into pinned host buffers and save them from a background
     thread or process, as torch.distributed.checkpoint.async_save does.
+    {% elif stall.activity == 'model' %}Take this host code out of the model's passes, or write it with tensor operations on the GPU.
     {% else %}Let this code run while the GPU works: launch the next step before it, or move it to another process. If
     it prepares batches, use DataLoader(num_workers=8).{% endif %}
   jax: >-

@@ -53,7 +53,7 @@ what_if:
 message: >-
   {% if code.count %}{{ code.lost_ns | time }} go to {{ code.count | plural('stretch', 'stretches') }} of host code
   {%- if code.range %}, mostly in `{{ code.range }}`{% endif %}{% if code.function %}, at `{{ code.function }}`{% endif %}
-  {%- if code.os_call %}, blocked in `{{ code.os_call }}`{% endif %}. The longest takes {{ code.max.duration_ns | time }}.{% endif %}
+  {%- if code.os_call %}, blocked in `{{ code.os_call }}`{% endif %}. The longest takes {{ code.max.lost_ns | time }}.{% endif %}
   {% if call.count %}{{ call.lost_ns | time }} go to {{ call.count | plural('call') }}{% if call.name %}, mostly
   `{{ call.name }}`{% endif %}{% if call.range %} in `{{ call.range }}`{% endif %}.{% endif %}
   {% if late.count %}{{ late.count | plural('operation') }}{% if late.name %}, mostly `{{ late.name }}`,{% endif %} start

@@ -33,10 +33,10 @@ what_if:
   - {edit: scale, role: kernel, by: {low: 0.6, estimate: $fused, high: 0.3}}
 uncertainty: 25%
 message: >-
-  It launches {{ (kernel.count / (kernel.steps or 1)) | number }} kernels{% if steps %} in a step{% endif %}, which run for
+  It launches {{ (kernel.count / (kernel.steps or 1) / (kernel.ranks or 1)) | number }} kernels{% if steps %} in a step{% endif %}, which run for
   {{ kernel.share | percent }} of the time.
 fix: Create the optimizer with fused=True, as in torch.optim.AdamW(parameters, fused=True).
-assumes: The optimizer has a fused form. Adam, AdamW and SGD do.
+assumes: The optimizer has a fused form. Adam, AdamW and SGD do; for the others, foreach=True wins a part of this.
 tests:
   - name: eight kernels for each of forty parameters
     timeline:

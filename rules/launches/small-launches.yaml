@@ -25,10 +25,13 @@ match: |
     SELECT (SELECT count(*) FROM calls WHERE blocks) > $max_waits * steps AND steps > 0 AS interrupted,
            -- The code around a read-back, such as the choice of a token, stays outside a graph.
            (SELECT count(*) FROM calls WHERE blocks AND NOT closes_step) >= greatest(steps, 1) AS reads_back,
+           EXISTS (SELECT 1 FROM kernel_totals WHERE family = 'convolution' OR regexp_matches(full_name, '(?i)backward|bwd')) AS is_other_model,
+           EXISTS (SELECT 1 FROM calls WHERE contains(name, 'GraphLaunch')) AS has_graphs,
            CASE WHEN framework = 'jax' AND callbacks >= $max_waits * greatest(steps, 1) THEN $max_dispatch ELSE $max_gap END AS longest_ns
     FROM run
   )
-  SELECT id, 'launch' AS role, interrupted, CASE WHEN interrupted THEN 0 ELSE longest_ns END AS removed_gap_ns, longest_ns, reads_back,
+  SELECT id, 'launch' AS role, interrupted, CASE WHEN interrupted THEN 0 ELSE longest_ns END AS removed_gap_ns, longest_ns, has_graphs,
+         reads_back AND NOT is_other_model AS generates,
          CASE WHEN interrupted THEN 0 WHEN reads_back THEN 2 * $small ELSE $max_gap END AS at_worst_ns
   FROM small, waits WHERE (SELECT count(*) FROM small) >= $min_launches
 what_if:
@@ -42,9 +45,11 @@ fix:
     Fuse them into fewer, larger kernels, or capture them once in a CUDA graph (cudaStreamBeginCapture) and call
     cudaGraphLaunch in each step.
   pytorch: >-
-    Replay the step as a CUDA graph, with torch.compile(mode="reduce-overhead") or torch.cuda.graph.
-    {% if launch.reads_back %}In `generate` of transformers, cache_implementation="static" does that.{% endif %}
-    Where shapes change or the batch is small, use larger batches.
+    {% if launch.has_graphs %}A part of the step is a CUDA graph already, and these launches lie outside it. Capture them too, or use
+    larger batches.
+    {% else %}Replay the step as a CUDA graph, with torch.compile(mode="reduce-overhead") or torch.cuda.graph.
+    {% if launch.generates %}In `generate` of transformers, cache_implementation="static" does that.{% endif %}
+    Where shapes change or the batch is small, use larger batches.{% endif %}
   cupy: >-
     Fuse the operations with cupy.fuse or an ElementwiseKernel, or capture them with Stream.begin_capture and launch
     the graph in each step.

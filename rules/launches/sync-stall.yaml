@@ -14,7 +14,7 @@ thresholds:
   max_gap: {default: 1ms, about: Longer host work after a sync probably needs its result; that is a host stall.}
 match: |
   WITH waits AS (
-    SELECT calls.id, calls.name, calls.kind, calls.step, closes_step, next_gap_ns, phase, calls.operator, calls.start_ns + waited_ns AS drained_ns,
+    SELECT calls.id, calls.name, calls.kind, calls.step, closes_step, next_gap_ns, idle_ns, phase, calls.operator, calls.start_ns + waited_ns AS drained_ns,
            calls.end_ns + least(next_gap_ns, $max_gap) AS resumed_ns, copies.call AS copy_call, bytes, direction,
            coalesce(calls.function, copies.function) AS function,
            coalesce(direction = 'download' AND bytes <= $scalar_bytes, false) AS reads_value
@@ -24,7 +24,7 @@ match: |
   ), graphs AS (
     SELECT DISTINCT coalesce(step, -1) AS step FROM operations WHERE kind = 'graph'
   ), judged AS (
-    SELECT id, name, copy_call, bytes, direction, reads_value, operator, function, drained_ns, resumed_ns,
+    SELECT id, name, copy_call, bytes, direction, reads_value, operator, function, drained_ns, resumed_ns, idle_ns,
            (kind = 'sync' OR reads_value)
            AND phase NOT IN (SELECT phase FROM calls WHERE kind = 'mpi')
            -- A step's closing sync stays. An inferred step of one or two launches is a sync after each launch.
@@ -35,7 +35,7 @@ match: |
     FROM waits
   )
   SELECT id, CASE WHEN avoidable THEN 'sync' ELSE 'needed' END AS role, operator, function, 'GPU idle after ' || name AS label,
-         drained_ns AS start_ns, resumed_ns AS end_ns, resumed_ns - drained_ns AS weight,
+         drained_ns AS start_ns, resumed_ns AS end_ns, resumed_ns - drained_ns AS weight, idle_ns,
          CASE WHEN reads_value THEN 'read' WHEN direction = 'upload' THEN 'upload' ELSE 'sync' END AS purpose,
          CASE WHEN reads_value THEN bytes END AS bytes
   FROM judged
@@ -79,8 +79,9 @@ fix:
   julia: Remove synchronize() and CUDA.@sync from the loop, and keep scalars in a CuArray until the host needs them.
 assumes: The host does not need these results in order to know what to launch next.
 harmless: >-
-  {% if sync.share + needed.share > 0.2 %}{{ (sync.count + needed.count) | plural('blocking call') }} take
-  {{ (sync.share + needed.share) | percent }} of the host's time, but the GPU is busy meanwhile.{% endif %}
+  {% if sync.share + needed.share > 0.2 and 5 * (sync.idle_ns + needed.idle_ns) < sync.duration_ns + needed.duration_ns %}
+  The host spends {{ (sync.share + needed.share) | percent }} of the time in {{ (sync.count + needed.count) | plural('blocking call') }},
+  but the GPU is busy meanwhile.{% endif %}
 tests:
   - name: a sync after each launch
     timeline:

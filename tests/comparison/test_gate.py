@@ -25,6 +25,10 @@ def test_a_slower_host_passes_and_is_still_reported():
     assert (pair.timing.change, pair.code.change) == pytest.approx((0.15, 0), abs=0.015)
 
 
+def test_launches_that_are_far_slower_may_be_the_codes_doing():
+    assert gated(host_bound(), host_bound(host=1.45))[0] == 3
+
+
 @pytest.mark.parametrize("host", [0.85, 1, 1.15])
 def test_slower_python_between_the_same_launches_fails_on_any_host(host):
     status, pair = gated(host_bound(), host_bound(host, python=1.2))

@@ -113,3 +113,9 @@ def test_noise_alone_seldom_fails_the_gate(steps, spread):
 @pytest.mark.parametrize(("freedom", "quantile"), [(2, 4.303), (7, 2.365), (1000, 1.962)])
 def test_the_margin_is_students(freedom, quantile):
     assert margin([(4, freedom)]) == pytest.approx(2 * quantile, rel=0.01)
+
+
+def test_steps_that_shrink_all_through_a_run_are_no_strays():
+    shrinking = 1 + 9 * np.linspace(1, 0, 1000) ** 8
+    _, pair = gated(timed(shrinking), timed(np.ones(1000)))
+    assert (pair.timing.before_ns, pair.warnings) == (pytest.approx(shrinking.mean() * 1e6, rel=0.001), [])

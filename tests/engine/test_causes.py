@@ -76,3 +76,9 @@ def test_copies_are_held_against_the_link_of_a_grace_hopper(export):
     first = export.explain().findings[0]
     assert first.rule == "pageable-copy"
     assert "NVLink-C2C" in first.assumes
+
+
+def test_a_graph_is_not_advised_as_if_there_were_none():
+    launches = "{repeat: 100, do: [{host: 30us}, {kernel: 2us, name: 'at::native::fill'}]}"
+    [fix] = [one.fix for one in explain(steps(f"{{graph: 1ms}}, {launches}")).findings if one.rule == "small-launches"]
+    assert "a CUDA graph already" in fix

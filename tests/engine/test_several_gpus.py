@@ -97,3 +97,9 @@ def test_a_query_across_ranks():
     sql = "SELECT count(DISTINCT rank) AS ranks, max(bytes) AS size, min(group_ranks) AS members FROM comms"
     [row] = advisor.explain(unpacked("by_hand")).query(sql, across_ranks=True).itertuples(index=False)
     assert tuple(row) == (2, 4 * 1024 * 1024, "0, 1")
+
+
+def test_the_longest_collectives_name_a_finding_and_not_the_most():
+    small = "{repeat: 2, range: buffers, do: [{nccl: 10us}, {kernel: 1ms}]}"
+    report = explain(f"[{{repeat: 6, range: step, do: [{small}, {{nccl: 9ms, range: gradients}}, {{sync: device}}]}}]")
+    assert report.findings[0].subject.range == "gradients"

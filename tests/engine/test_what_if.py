@@ -65,3 +65,9 @@ def test_the_command_and_the_method_agree(run_advisor):
 def test_a_bad_question(run_advisor, speed, said):
     result = run_advisor("what-if", EXAMPLE, "--speed", speed)
     assert (result.exit_code, said in result.stderr) == (2, True), result.output
+
+
+def test_work_that_does_not_start_is_no_kernel_time(export):
+    export.kernel(1, 2, launch=0.9).kernel(400, 401, launch=2.1).call("cudaDeviceSynchronize_v3020", 2.2, 401.01)
+    answer = advisor.explain(export.write(), window="all").what_if({"gpu": 2})
+    assert answer.bound_before["delayed starts"] > 0.99

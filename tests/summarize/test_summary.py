@@ -60,6 +60,21 @@ def test_kernels_are_critical_if_only_the_profiler_made_the_host_too_slow(tmp_pa
     assert kernel.critical_ns == pytest.approx(kernel.ns, rel=0.05)
 
 
+def test_an_old_trace_gets_no_totals_that_it_cannot_support(tmp_path, run_advisor):
+    trace = TorchTrace(tmp_path / "trace.json")
+    for start in range(0, 60, 10):
+        trace.event("user_annotation", f"ProfilerStep#{start}", start, start + 10)
+        trace.operator("aten::convolution", start + 0.5, start + 1.1, [[32, 3, 224, 224], [64, 3, 7, 7]])
+        trace.kernel("implicit_convolve_sgemm", start + 1, start + 8)
+        trace.operator("aten::mm", start + 7.9, start + 8.2, [[64, 32], [32, 16]]).kernel(
+            "gemm", start + 8.1, start + 9.1
+        )
+        trace.event("cpu_instant_event", "[memory]", start + 2, start + 2, args={"Device Type": 1, "Bytes": 512})
+        trace.events[-1]["ph"] = "i"
+    summary, printed = trace.explain().summary, run_advisor("summary", trace.path).stdout
+    assert (summary.memory, summary.products_cover, "The step does" in printed) == (None, 0.125, False)
+
+
 def test_the_command_the_saved_report_and_python_agree(run_advisor):
     run_advisor("explain", EXAMPLE, "-o", "saved.json")
     assert run_advisor("summary", "saved.json").stdout == run_advisor("summary", EXAMPLE).stdout

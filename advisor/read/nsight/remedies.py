@@ -23,7 +23,7 @@ _REMEDIES = {
         "No repeating step fills the window. Use --window auto, or put an NVTX range around each step, and record with"
         " --trace=cuda,nvtx."
     ),
-    "gpu_specs": "The export does not describe the GPU. Pass the .nsys-rep file, or a whole export of it.",
+    "gpu_specs": "The report does not describe the GPU: its nsys is old, or the export is cut down.",
     "gpu_metrics": "No GPU metrics were recorded. Record with --gpu-metrics-devices=all.",
     "comms": "No MPI or NCCL activity was recorded. If the program uses MPI, record with --trace=cuda,nvtx,mpi.",
     "ranks": (
