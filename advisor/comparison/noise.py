@@ -55,7 +55,9 @@ def pace_of(steps: Steps | None) -> Pace | None:
 def _trend(durations: Floats) -> Floats:
     """A running median. Steps that shrink or grow all through a run are no strays."""
     reach = len(durations) // 8
-    trend: Floats = np.median(sliding_window_view(np.pad(durations, reach, "symmetric"), 2 * reach + 1), axis=1)
+    trend: Floats = np.median(
+        sliding_window_view(np.pad(durations, reach, "median", stat_length=3), 2 * reach + 1), axis=1
+    )
     return trend
 
 
