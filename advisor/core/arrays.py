@@ -18,7 +18,7 @@ Column: TypeAlias = NDArray[Any]
 
 NEVER = -(2**61)
 """A time before every event, far enough from the integer limit to add to."""
-_SLOTS_PER_LOOKUP = 16
+_SLOTS_PER_LOOKUP, _FEW_KEYS = 16, 6
 _WORTH_A_MAPPING = 1 << 16
 
 
@@ -175,8 +175,12 @@ def group(*keys: Column) -> tuple[Ints, Ints]:
 
 def rows_by(key: Ints) -> dict[int, Ints]:
     """The rows of each value of `key`, in their order."""
-    if len(key) and key.min() == key.max():
-        return {int(key[0]): np.arange(len(key), dtype=np.int32)}
+    low, high = (int(key.min()), int(key.max())) if len(key) else (0, -1)
+    if low == high:
+        return {low: np.arange(len(key), dtype=np.int32)}
+    if high - low < _FEW_KEYS:
+        found = ((value, np.flatnonzero(key == value).astype(np.int32)) for value in range(low, high + 1))
+        return {value: rows for value, rows in found if len(rows)}
     order = order_by(key).astype(np.int32)
     parts = np.split(order, np.flatnonzero(np.diff(key[order])) + 1)
     return {int(key[rows[0]]): rows for rows in parts if len(rows)}

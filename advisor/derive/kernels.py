@@ -57,6 +57,8 @@ class KernelFacts:
 
     @cached_property
     def streams(self) -> Ints:
+        if len(self._trace.streams) == 1:
+            return np.minimum(self.count, 1)
         _, firsts = group(self._ops.config, self._ops.stream)
         return np.bincount(self._ops.config[firsts] + 1, minlength=self._size + 1)[1:]
 

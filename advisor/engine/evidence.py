@@ -62,7 +62,9 @@ def _labels(source: Source, rows: Selection, ids: Ints, counts: list[int]) -> It
     readable = cache(lambda code: shorten(timeline.names[code]))
     named = zip(ids.tolist(), source.events.name(ids).tolist(), source.events.range(ids).tolist(), counts, strict=True)
     for event, name_code, range_code, count in named:
-        if "label" in rows.texts and (given := rows.value("label", int(np.searchsorted(rows.ids, event)))):
+        if "label" in rows.texts and (
+            given := rows.value("label", int(np.searchsorted(rows.ids, rows.ids.dtype.type(event))))
+        ):
             yield shorten(str(given), 120) + f" and {count - 1:,} more like it" * (count > 1)
             continue
         name, inside = readable(name_code), readable(range_code)
