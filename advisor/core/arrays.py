@@ -18,8 +18,8 @@ Column: TypeAlias = NDArray[Any]
 
 NEVER = -(2**61)
 """A time before every event, far enough from the integer limit to add to."""
-_SLOTS_PER_LOOKUP, _FEW_KEYS = 16, 6
-_WORTH_A_MAPPING = 1 << 16
+_SLOTS_PER_LOOKUP, _FEW_KEYS, _FEW_PAIRS = 16, 6, 4096
+_WORTH_A_MAPPING, _QUICKER_WITHOUT_ARROW = 1 << 16, 200
 
 
 @dataclass
@@ -121,6 +121,9 @@ def find(keys: Ints, wanted: Ints) -> Ints:
     """The first row of `keys` that holds each wanted value, or -1."""
     if not len(keys) or not len(wanted):
         return np.full(len(wanted), -1, np.int32)
+    if len(keys) * len(wanted) <= _FEW_PAIRS:
+        equal = wanted[:, None] == keys
+        return np.where(equal.any(axis=1), equal.argmax(axis=1), -1).astype(np.int32)
     in_order = is_sorted(keys)
     searches_jump = not (in_order and _is_mostly_sorted(wanted))
     if searches_jump and int(keys.max()) - int(keys.min()) < _SLOTS_PER_LOOKUP * len(wanted):
@@ -144,8 +147,9 @@ def _look_up(keys: Ints, wanted: Ints) -> Ints:
 
 
 def _numbered(key: Column) -> Ints:
-    if len(key) < 2:
-        return np.zeros(len(key), np.int32)
+    if len(key) <= _QUICKER_WITHOUT_ARROW and key.dtype.kind != "f":
+        numbers: dict[int, int] = {}
+        return np.array([numbers.setdefault(value, len(numbers)) for value in key.tolist()], np.int32)
     return to_numpy(to_arrow(key).dictionary_encode().indices)
 
 

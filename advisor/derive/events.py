@@ -21,24 +21,29 @@ class EventIndex:
     def __init__(self, timeline: Timeline) -> None:
         self.timeline = timeline
         ids = timeline.ids
-        self._edges = np.array([0, ids.op, ids.gap, ids.step, ids.range, ids.end], np.int32)
+        self._edges = [0, ids.op, ids.gap, ids.step, ids.range, ids.end]
+        self._edge_array = np.array(self._edges, np.int32)
 
     def _split(self, ids: Ints) -> Iterator[tuple[Index, Index | None]]:
         """For calls, operations, gaps, steps and ranges: their places in `ids`, and their rows if they have any."""
         if not (ids[1:] > ids[:-1]).all():
             for first, last in pairwise(self._edges):
-                places = np.flatnonzero((ids >= first) & (ids < last))
+                places = ((ids >= first) & (ids < last)).nonzero()[0]
                 yield places, ids[places] - first if len(places) else None
             return
-        for first, (begin, end) in zip(self._edges, pairwise(ids.searchsorted(self._edges).tolist()), strict=False):
+        for first, (begin, end) in zip(
+            self._edges, pairwise(ids.searchsorted(self._edge_array).tolist()), strict=False
+        ):
             if begin == end:
                 yield slice(0), None
-            elif (row := int(ids[begin] - first)) + end - begin == ids[end - 1] - first + 1:
+            elif (row := int(ids[begin]) - first) + end - begin == int(ids[end - 1]) - first + 1:
                 yield slice(begin, end), slice(row, row + end - begin)
             else:
                 yield slice(begin, end), ids[begin:end] - first
 
     def _gather(self, ids: Ints, *getters: Getter | None, default: int = 0, dtype: type = np.int32) -> Ints:
+        if not len(ids):
+            return np.empty(0, dtype)
         parts = [
             (place, get(rows))
             for (place, rows), get in zip(self._split(ids), getters, strict=False)

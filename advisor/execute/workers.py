@@ -16,7 +16,10 @@ from advisor.read.reader import Progress
 Result = TypeVar("Result")
 _MOST_PROCESSES = 16
 _PARENT_CHECKED_EVERY_S = 0.5
-_NO_LEAK_CHECK = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}  # It would take the size of a trace for a leak, and warn.
+_ENVIRONMENT = {
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",  # It would take the size of a trace for a leak, and warn.
+    "OPENBLAS_NUM_THREADS": "1",  # Each worker would start a thread for each core, and they spin.
+}
 
 
 class Workers:
@@ -66,7 +69,7 @@ def local_processes(reports: int, progress: Progress) -> Iterator[Workers]:
     from loky import ProcessPoolExecutor
 
     pool = ProcessPoolExecutor(
-        _process_count(reports), initializer=_start_worker, initargs=(os.getpid(),), env=_NO_LEAK_CHECK
+        _process_count(reports), initializer=_start_worker, initargs=(os.getpid(),), env=_ENVIRONMENT
     )
     try:
         yield Workers(lambda task, *job: pool.submit(task, *job).result, progress)

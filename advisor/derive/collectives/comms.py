@@ -136,20 +136,20 @@ def find_comms(trace: Trace) -> Comms:
     operation = np.array([trace.call_operations.get(name, 0) for name in used.tolist()], np.int64)[which]
     types = trace.kernel_types.take(ops.config[op])
     comms = Comms(
-        start=np.r_[calls.start[call], ops.start[op]],
-        end=np.r_[calls.end[call], ops.end[op]],
-        call=np.r_[call, np.full(len(op), -1)],
-        op=np.r_[np.full(len(call), -1), op],
-        name=np.r_[calls.name[call], ops.name[op]],
-        library=np.r_[np.full(len(call), trace.names.code("MPI")), types.comm_library],
-        kind=np.r_[calls.comm[call], told.comm],
-        gpu=np.r_[np.full(len(call), -1), trace.streams.device[ops.stream[op]]],
-        group=np.r_[pick(messages.group, find(messages.call, call), 0), told.group],
-        bytes=np.r_[size, told.bytes],
-        operation=np.r_[operation, told.operation],
-        size=np.r_[none, told.size],
-        members=np.r_[none, told.members],
-        free_since=np.r_[_free_since(calls, call), ops.start[op]],
+        start=np.append(calls.start[call], ops.start[op]),
+        end=np.append(calls.end[call], ops.end[op]),
+        call=np.append(call, np.full(len(op), -1)),
+        op=np.append(np.full(len(call), -1), op),
+        name=np.append(calls.name[call], ops.name[op]),
+        library=np.append(np.full(len(call), trace.names.code("MPI")), types.comm_library),
+        kind=np.append(calls.comm[call], told.comm),
+        gpu=np.append(np.full(len(call), -1), trace.streams.device[ops.stream[op]]),
+        group=np.append(pick(messages.group, find(messages.call, call), 0), told.group),
+        bytes=np.append(size, told.bytes),
+        operation=np.append(operation, told.operation),
+        size=np.append(none, told.size),
+        members=np.append(none, told.members),
+        free_since=np.append(_free_since(calls, call), ops.start[op]),
     )
     return comms.take(np.argsort(comms.start, kind="stable"))
 
