@@ -19,6 +19,13 @@ from advisor.rules.model import Typed
 Percent = Annotated[float, BeforeValidator(parse_percent), WithJsonSchema({"type": ["string", "number"]})]
 
 
+def _day(value: object) -> date:
+    try:
+        return date.fromisoformat(str(value))
+    except ValueError:
+        raise ValueError("write the day as year-month-day, such as 2027-03-31") from None
+
+
 class Waiver(Strict):
     rule: str
     reason: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)] = Field(
@@ -36,7 +43,9 @@ class Waiver(Strict):
         default=None,
         description="Only for events of this function, by its name, its file, or both as findings give them.",
     )
-    until: date | None = Field(default=None, description="The last day on which it holds, as 2027-03-31.")
+    until: Annotated[date, BeforeValidator(_day)] | None = Field(
+        default=None, description="The last day on which it holds, as 2027-03-31."
+    )
 
     @property
     def has_expired(self) -> bool:

@@ -115,3 +115,8 @@ def test_a_mistake_is_named_with_its_place(explain_with, config, message):
 def test_why_a_rule_did_not_fire(run_advisor, rule, answer):
     Path("advisor.yml").write_text("floor: 10%")
     assert answer in run_advisor("rules", "why", rule, EXAMPLE).stdout
+
+
+def test_a_day_in_another_order_is_refused_with_the_right_form(run_advisor):
+    Path("advisor.yaml").write_text("waivers: [{rule: sync-stall, reason: known, until: 03/04/2027}]")
+    assert "year-month-day" in run_advisor("rules", "check").output
