@@ -154,6 +154,8 @@ def _own_warnings(before: Report, after: Report) -> Iterator[str]:
         [*report.warnings, *(f"The broken rule `{shorten(entry.rule)}` did not run." for entry in report.broken)]
         for report in (before, after)
     )
+    if bool(before.summary) != bool(after.summary) and "inferred steps" in (before.window.basis, after.window.basis):
+        yield "One run was saved by an older advisor, which may have inferred other steps. Save it again."
     for warning in dict.fromkeys([*first, *second]):
         side = "After" if warning not in first else "Both runs" if warning in second else "Before"
         yield f"{side}: {warning}"

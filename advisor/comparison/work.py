@@ -187,6 +187,13 @@ def _in_other_chunks(before: Report, after: Report, shared: list[_Shared]) -> Wo
                 f" {main.before.count:,.0f}, with as many {what}."
             )
             return Work(step_count(before), step_count(before) * shares[1] / shares[0], basis, as_a_whole=True)
+    # A kernel that loops over its chunk has one grid for any size.
+    is_the_step = not (_step_name(before) or _step_name(after)) and max(len(before.kernels), len(after.kernels)) == 1
+    if is_the_step and _apart(main.before.total_ns / shares[0], main.after.total_ns / shares[1]) < _NEARLY:
+        raise NotComparable(
+            f"`{shorten(main.after.short_name)}` takes as long in all, in another number of launches. That may be other"
+            f" chunks of the same work, or a recording of a fixed length. {_ADVICE}"
+        )
     return None
 
 

@@ -297,9 +297,13 @@ class Timeline:
 
     @cached_property
     def comm_overlap(self) -> Ints:
-        """How much of each of `all_comms` ran beside this rank's kernels."""
-        computing = reduce(or_, self.computing_by_gpu, NO_SPANS)
-        return computing.overlap(self.all_comms.start, self.all_comms.end)
+        """How much of each of `all_comms` ran beside the kernels of its GPU or, for a call, of any of this rank's."""
+        comms = self.all_comms
+        overlap = reduce(or_, self.computing_by_gpu, NO_SPANS).overlap(comms.start, comms.end)
+        for gpu, own in rows_by(comms.gpu).items() if len(self.trace.gpus) > 1 else ():
+            if gpu >= 0:
+                overlap[own] = self.computing_by_gpu[gpu].overlap(comms.start[own], comms.end[own])
+        return overlap
 
     def per_step(self, issued: Ints, values: Ints) -> Ints:
         firsts = np.searchsorted(issued, self.window.step_starts)

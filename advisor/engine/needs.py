@@ -27,7 +27,7 @@ _TABLE_NEEDS: dict[str, Need] = {
     "edges": "calls",
     "critical_path": "calls",
 }
-_TOLERATED_SHARE, _FEW_CALLS, _WORTH_MEASURING = 0.02, 3, 0.1
+_TOLERATED_SHARE, _FEW_CALLS, _WORTH_MEASURING, _FILLING = 0.02, 3, 0.1, 0.05
 
 
 def launches_without_work(timeline: Timeline) -> int:
@@ -62,7 +62,11 @@ def _host_memory_is_known(ops: Ops) -> bool:
 def ended_before_computing(timeline: Timeline) -> bool:
     """A program that only measures its link also has no kernels, but it keeps the link busy."""
     ops, window = timeline.trace.ops, timeline.window
-    only_loads = len(ops) and not ops.kernel_time.any() and Direction.DOWNLOAD not in ops.direction
+    if not len(ops) or Direction.DOWNLOAD in ops.direction:
+        return False
+    # Tensors may be filled before the loading begins.
+    time = ops.kernel_time
+    only_loads = not time[len(ops) // 2 :].any() and time.sum() <= _FILLING * ops.duration.sum()
     return bool(only_loads and 2 * timeline.busy.within(window.start, window.end) < window.duration)
 
 

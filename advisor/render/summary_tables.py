@@ -54,12 +54,13 @@ def _of_peak(at_peak_ns: float, ns: float) -> Cell:
 
 
 def _row(summary: Summary, cost: Cost, *cells: Cell) -> Row:
-    return Row(cost.name, cost.detail, list(cells), len(cost.within), cost.example, cost.ns / max(summary.step_ns, 1))
+    return Row(cost.name, cost.detail, list(cells), len(cost.within), cost.example, cost.ns / max(summary.gpu_ns, 1))
 
 
-def _costs(summary: Summary, title: str, costs: Sequence[Cost]) -> Table:
+def _costs(summary: Summary, title: str, costs: Sequence[Cost], *, on_host: bool = False) -> Table:
+    whole = summary.step_ns if on_host else summary.gpu_ns
     rows = [
-        _row(summary, one, _time(one.ns), _share(one.ns, summary.step_ns), _time(one.critical_ns), _number(one.count))
+        _row(summary, one, _time(one.ns), _share(one.ns, whole), _time(one.critical_ns), _number(one.count))
         for one in costs
     ]
     return Table(title, ["Time", "Share", "Critical", "Count"], rows)
@@ -101,7 +102,7 @@ def _transfers(summary: Summary, title: str, transfers: Sequence[Transfer]) -> T
 def _is_poorly_used(summary: Summary, product: Product) -> bool:
     best = max(product.arithmetic_at_peak_ns, product.memory_at_peak_ns)
     return (
-        0 < best < _POORLY_USED * product.ns and product.ns > _WORTH_A_MARK * summary.step_ns and product.name != OTHERS
+        0 < best < _POORLY_USED * product.ns and product.ns > _WORTH_A_MARK * summary.gpu_ns and product.name != OTHERS
     )
 
 
@@ -143,8 +144,8 @@ def tables_of(summary: Summary) -> list[Table]:
         _tree(summary),
         _products(summary),
         _transfers(summary, "Copies", [one for one in summary.transfers if not one.communicates]),
-        _costs(summary, "Host time by range", summary.host_ranges),
-        _costs(summary, "Host time by function", summary.host_functions),
+        _costs(summary, "Host time by range", summary.host_ranges, on_host=True),
+        _costs(summary, "Host time by function", summary.host_functions, on_host=True),
     ]
     if peak := summary.memory:
         rows = [
@@ -157,7 +158,8 @@ def tables_of(summary: Summary) -> list[Table]:
 
 def basis_line(report: Report, summary: Summary) -> str:
     of_what = ("mean step" if summary.unit == "step" else "window") + " of the mean rank" * (len(report.ranks) > 1)
-    return f"Times are for the {of_what}. Critical is the part on the critical path."
+    added = f", added over its {summary.gpus} GPUs; shares are of their time together" * (summary.gpus > 1)
+    return f"Times are for the {of_what}{added}. Critical is the part on the critical path."
 
 
 def communication_line(summary: Summary) -> str:
@@ -171,8 +173,9 @@ def communication_line(summary: Summary) -> str:
         else f"{format_share(waiting / total)} is waiting for other ranks."
     )
     return (
-        f"Communication takes {format_time(total)} of a {summary.unit}. {format_share(overlapped / total)} of it"
-        f" overlaps kernels, so {format_time(total - overlapped)} is exposed. {waits}"
+        f"Communication takes {format_time(total / summary.gpus)} of a {summary.unit}."
+        f" {format_share(overlapped / total)} of it overlaps kernels,"
+        f" so {format_time((total - overlapped) / summary.gpus)} is exposed. {waits}"
     )
 
 
@@ -184,8 +187,8 @@ def top_lines(report: Report) -> list[str]:
         return []
 
     def listed(costs: Sequence[Cost], mark: str) -> str:
-        top = [one for one in costs if one.name != OTHERS and one.ns >= _WORTH_A_LINE * summary.step_ns][:_TOP]
-        return ", ".join(f"{mark}{shorten(one.name, 40)}{mark} {format_share(one.ns / summary.step_ns)}" for one in top)
+        top = [one for one in costs if one.name != OTHERS and one.ns >= _WORTH_A_LINE * summary.gpu_ns][:_TOP]
+        return ", ".join(f"{mark}{shorten(one.name, 40)}{mark} {format_share(one.ns / summary.gpu_ns)}" for one in top)
 
     named = listed(summary.operators or summary.kernels, "`")
     families = listed(summary.families, "") if len(summary.families) > 1 else ""

@@ -70,6 +70,7 @@ class PeakMemory(Record):
 class Summary(Versioned):
     unit: Literal["step", "window"] = "step"
     step_ns: float = 0
+    gpus: int = 1  # of one process; the rows about GPUs add them up
     families: list[Cost] = []
     kernels: list[Cost] = []
     operators: list[Cost] = []  # the innermost ones around the launches
@@ -82,6 +83,10 @@ class Summary(Versioned):
     memory: PeakMemory | None = None
     ranks_lacking: bool = False  # Without them, waiting cannot be told from transfer.
 
+    @property
+    def gpu_ns(self) -> float:
+        return self.step_ns * self.gpus
+
     @computed_field  # type: ignore[prop-decorator]
     @property
     def flops(self) -> float:
@@ -90,7 +95,7 @@ class Summary(Versioned):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def share_of_peak(self) -> float:
-        return round(sum(product.arithmetic_at_peak_ns for product in self.products) / max(self.step_ns, 1), 4)
+        return round(sum(product.arithmetic_at_peak_ns for product in self.products) / max(self.gpu_ns, 1), 4)
 
 
 TABLES = ("families", "kernels", "operators", "tree", "transfers", "products", "host_ranges", "host_functions")

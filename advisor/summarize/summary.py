@@ -18,6 +18,7 @@ def summary_of(events: EventIndex, units: Sequence[Unit]) -> Summary:
     return Summary(
         unit="step" if len(t.window.step_starts) else "window",
         step_ns=round(t.window.duration / ledger.steps),
+        gpus=max(len(t.trace.gpus), 1),
         families=gpu.families(),
         kernels=gpu.kernels(),
         operators=gpu.operators(),

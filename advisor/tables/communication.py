@@ -64,7 +64,12 @@ COMMS = Table[_CommView](
             "The size of a message, or the larger of a collective's input and output; 0 if unknown.",
             lambda v: v.of(v.t.all_comms.bytes),
         ),
-        Field("overlapped_ns", "ns", "The part that ran beside this rank's kernels.", lambda v: v.of(v.t.comm_overlap)),
+        Field(
+            "overlapped_ns",
+            "ns",
+            "The part that ran beside kernels of its GPU or, for a call, of its rank.",
+            lambda v: v.of(v.t.comm_overlap),
+        ),
         Field(
             "wait_ns",
             "ns",

@@ -22,6 +22,8 @@ match: |
          name AS collective, culprit_name AS name, culprit_range AS range, culprit_function AS function
   FROM comms
   WHERE kind IN ('collective', 'rooted', 'neighbours', 'post_collective') AND late_ns > $min_lateness * since_ns
+    -- The first stage of a pipeline ends its kernels last by design.
+    AND (culprit_name IS NULL OR gpu_slowdown >= $min_slowdown OR NOT EXISTS (SELECT 1 FROM comms WHERE parallelism = 'pipeline'))
 what_if:
   - {edit: level, role: late, by: {low: shared_out, estimate: removed, high: 1}}
 uncertainty: 30%

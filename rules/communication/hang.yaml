@@ -13,12 +13,13 @@ priority: 99
 thresholds:
   min_wait: {default: 1s, about: A shorter call was probably just cut off by the end of the capture.}
   times_longer: {default: 10, about: How many times as long as any other comm it must have lasted.}
+  slowest_rate: {default: 0.01, about: GB/s. No network is slower.}
 match: |
   SELECT id, 'stuck' AS role FROM comms
   WHERE is_last AND duration_ns >= greatest($min_wait, $times_longer * (SELECT coalesce(max(duration_ns), 0) FROM comms WHERE NOT is_last))
     AND duration_ns > (SELECT window_ns FROM run) / 100
-    -- A collective that all ranks have reached is only slow.
-    AND (kind NOT IN ('collective', 'rooted') OR wait_ns IS NULL)
+    -- A large collective that its ranks have reached may only be slow.
+    AND (kind NOT IN ('collective', 'rooted') OR wait_ns IS NULL OR bytes < $slowest_rate * duration_ns)
 claims: [stuck]
 what_if:
   - {edit: scale, role: stuck, by: 0}

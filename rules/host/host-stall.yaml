@@ -95,6 +95,7 @@ fix:
 assumes: >-
   All of this host time can go, which a trace cannot show. The low end is half of it, or as much as one thread could do
   while the GPU works, if that is less.
+  {% if stall.os_call and 'recv' in stall.os_call %}If the thread waits there for requests, the job lacks load, and nothing is saved.{% endif %}
 harmless: >-
   {% if hidden.share > 0.1 %}Host code{% if place %} in `{{ place }}`{% endif %} takes {{ hidden.share | percent }} of the
   time, but the GPU has work meanwhile.{% endif %}

@@ -10,10 +10,9 @@ priority: 65
 explains: [host-stall, small-launches]
 thresholds:
   min_share: {default: 50%, about: The share of the steps that must wait.}
-  max_idle: {default: 1ms, about: Longer host work after a wait probably needs its result.}
 match: |
   SELECT id, 'wait' AS role, idle_ns, idle_ns AS weight FROM gaps
-  WHERE waits_for IS NOT NULL AND idle_ns < $max_idle
+  WHERE waits_for IS NOT NULL
   QUALIFY count(*) OVER () >= $min_share * (SELECT steps FROM run)
 claims: [wait]
 idle_cause: restarting after syncs

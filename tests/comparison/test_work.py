@@ -58,3 +58,9 @@ def test_without_steps_other_work_is_compared_only_in_a_chosen_range():
     before, after = ({"range": "run", "do": [kernel(repeat=count), SYNC]} for count in (1, 2))
     assert gated(played(before), played(after))[0] == 3
     assert gated(played(before, window="run"), played(after, window="run"))[0] == 1
+
+
+def test_other_chunks_with_one_grid_give_no_figure():
+    before, after = (played(loop(kernel(f"{80 / count}ms"), steps=count, name=None)) for count in (32, 8))
+    status, pair = gated(before, after)
+    assert (status, pair.timing) == (3, None)

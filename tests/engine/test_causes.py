@@ -82,3 +82,14 @@ def test_a_graph_is_not_advised_as_if_there_were_none():
     launches = "{repeat: 100, do: [{host: 30us}, {kernel: 2us, name: 'at::native::fill'}]}"
     [fix] = [one.fix for one in explain(steps(f"{{graph: 1ms}}, {launches}")).findings if one.rule == "small-launches"]
     assert "a CUDA graph already" in fix
+
+
+def test_a_capture_that_ends_while_loading_may_have_filled_a_tensor():
+    report = explain("[{kernel: 5us}, {repeat: 60, do: [{host: 40ms}, {upload: 5ms, bytes: 50MiB, blocking: true}]}]")
+    assert (report.findings, report.damaged) == ([], True)
+
+
+def test_jax_waits_and_then_runs_some_host_code():
+    kernels = "{kernel: 2ms, name: loop_add_fusion}, {call: 2us, name: cuLaunchHostFunc}"
+    wait = "{host: 2.02ms, os_call: futex}"
+    assert explain(steps(f"{{host: 1.2ms}}, {kernels}, {wait}", 40)).findings[0].rule == "hidden-sync"

@@ -160,3 +160,13 @@ def test_an_offloaded_kernel_has_its_users_name_and_terms(kernel, framework, lab
     assert "at least as many blocks" not in first.fix
     assert "(line" not in first.ncu
     assert kernel.partition("(")[0].partition("<")[0].rpartition("::")[2].partition("$")[0] in first.ncu
+
+
+def test_a_hang_with_most_ranks_in_one_collective(tmp_path):
+    ranks = [Export(tmp_path / f"{rank}.sqlite", pid=100 + rank).rank(rank) for rank in range(4)]
+    for rank, export in enumerate(ranks):
+        for start in range(0, 200, 10):
+            export.mpi("MPI_Allreduce", start + 9, start + 10)
+        export.mpi("MPI_Send" if rank == 3 else "MPI_Barrier", 205, 30_000)
+    first = ranks[0].explain(*ranks[1:]).findings[0]
+    assert (first.rule, "rank 3 in `MPI_Send`" in first.message) == ("hang", True)

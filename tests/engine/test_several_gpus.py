@@ -103,3 +103,17 @@ def test_the_longest_collectives_name_a_finding_and_not_the_most():
     small = "{repeat: 2, range: buffers, do: [{nccl: 10us}, {kernel: 1ms}]}"
     report = explain(f"[{{repeat: 6, range: step, do: [{small}, {{nccl: 9ms, range: gradients}}, {{sync: device}}]}}]")
     assert report.findings[0].subject.range == "gradients"
+
+
+def test_the_first_stage_is_not_blamed_for_ending_last():
+    [loop] = one_forward_one_backward(2, 3)
+    loop["do"].insert(-1, {"nccl": "1ms"})
+    assert "collective-straggler" not in rules_of(explain([loop], ranks=2, event_ids=True))
+
+
+def test_shares_and_overlap_are_those_of_one_gpu_among_several():
+    work = "{kernel: 10ms, gpu: 0, name: gemm}, {kernel: 20ms, gpu: 1, name: gemm}, {nccl: 1ms}, {nccl: 1ms, gpu: 1}"
+    step = f"{work}, {{sync: device, gpu: 0}}, {{sync: device, gpu: 1}}"
+    summary = explain(f"[{{repeat: 6, range: step, do: [{step}]}}]", gpus=2).summary
+    assert summary.kernels[0].ns / summary.gpu_ns == pytest.approx(15 / 21, rel=0.02)
+    assert sum(one.overlapped_ns for one in summary.transfers) == 0

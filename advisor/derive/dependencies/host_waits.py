@@ -152,7 +152,9 @@ def _wake_ups(order: StreamOrder, nodes: Nodes) -> Edges:
     callbacks = trace.calls.start[trace.calls.effect == Effect.CALLS_BACK]
     called_back = np.searchsorted(callbacks, end) > np.searchsorted(callbacks, pick(ops.issued, source, 0))
     asleep = np.zeros(len(rows), bool)
-    soon_after = (lag >= -2 * CLOCK_TOLERANCE_NS) & (lag <= np.minimum(gap * 3 // 4, _DISPATCH_NS))
+    soon_after = (lag >= -2 * CLOCK_TOLERANCE_NS) & (
+        lag <= np.maximum(np.minimum(gap * 3 // 4, _DISPATCH_NS), gap // 2)
+    )
     for number, own in rows_by(thread[soon_after]).items() if len(trace.os_calls) else ():
         os_calls, own = (
             trace.os_calls.take((trace.os_calls.thread == number) & (trace.os_calls.waits_for == OsWait.THREAD)),
@@ -163,5 +165,7 @@ def _wake_ups(order: StreamOrder, nodes: Nodes) -> Edges:
         )
     woken = just_after & (called_back | (recurs(site, just_after) & (moves_with_it | asleep)))
     # After a call back, the next step still has to be dispatched.
-    woken |= soon_after & called_back & (asleep | (4 * lag <= gap)) & recurs(site, soon_after)
+    woken |= (
+        soon_after & called_back & (asleep | (lag <= np.minimum(gap // 4, _DISPATCH_NS))) & recurs(site, soon_after)
+    )
     return Edges.between(source[woken], rows[woken], EdgeKind.WAKE_UP, called_back[woken])

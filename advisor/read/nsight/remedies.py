@@ -35,7 +35,7 @@ _REMEDIES = {
     ),
     "samples": "No CPU samples were recorded. Record with --sample=process-tree, or --python-sampling=true.",
     "computing": (
-        "The capture holds uploads and no kernel, so it probably ended while the program was still loading. Record"
+        "The capture holds uploads and next to no kernels, so it probably ended while the program was still loading. Record"
         " again, later or for longer, with --delay or --duration."
     ),
     "see_ranges": "add NVTX ranges",

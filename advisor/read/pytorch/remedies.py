@@ -20,7 +20,7 @@ _REMEDIES = {
     "openmp": _NOT_RECORDED + "OpenMP regions.",
     "samples": "No Python frames were recorded. Profile with with_stack=True.",
     "operators": "No operators were recorded. Add ProfilerActivity.CPU to the profiler's activities.",
-    "computing": "The trace holds uploads and no kernel, so the program was still loading. Profile later steps.",
+    "computing": "The trace holds little but uploads, so the program was still loading. Profile later steps.",
     "see_ranges": "mark its parts with torch.profiler.record_function",
     "see_samples": "profile with with_stack=True",
     "see_python": "profile with with_stack=True",
