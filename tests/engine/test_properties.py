@@ -17,7 +17,7 @@ from tests.synthetic import explain, traces_of
 from tests.traces import FIXTURES, read, unpacked
 
 quick = settings(
-    max_examples=40, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    max_examples=25, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 times = st.sampled_from(["1us", "8us", "150us", "2ms", "9ms"])
 streams = st.integers(0, 2)

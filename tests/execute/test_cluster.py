@@ -50,7 +50,7 @@ class KillsItsWorkerOnce:
     marker: Path
 
     def __call__(self, timelines):
-        if timelines[0].peers.rank == 3 and not self.marker.exists():
+        if 3 in (timeline.peers.rank for timeline in timelines) and not self.marker.exists():
             self.marker.touch()
             os.kill(os.getpid(), signal.SIGKILL)
         return [timeline.peers.rank for timeline in timelines]

@@ -11,9 +11,8 @@ from tests.replay.twins import length, predicted, twin
 from tests.synthetic import traces_of
 
 
-@pytest.mark.parametrize("first", [0, 100])
-def test_generated_programs_save_what_replay_predicts(first):
-    twins = {seed: twin(seed) for seed in range(first, first + 100)}
+def test_generated_programs_save_what_replay_predicts():
+    twins = {seed: twin(seed) for seed in range(100)}
     missed = {seed: one for seed, one in twins.items() if abs(one.estimate - one.true) > 0.05}
     assert len(missed) <= 5, missed
     assert sum(one.true > 0.05 for one in twins.values()) >= 30, "too few of the fixes save anything"

@@ -35,8 +35,8 @@ _REMEDIES = {
     ),
     "samples": "No CPU samples were recorded. Record with --sample=process-tree, or --python-sampling=true.",
     "computing": (
-        "The capture holds uploads and next to no kernels, so it probably ended while the program was still loading. Record"
-        " again, later or for longer, with --delay or --duration."
+        "The capture holds uploads and next to no kernels, so it probably ended while the program was still loading."
+        " Record again, later or for longer, with --delay or --duration."
     ),
     "see_ranges": "add NVTX ranges",
     "see_samples": "record with --sample=process-tree and a build that has symbols",
