@@ -71,4 +71,4 @@ def dask_cluster(address: str, progress: Progress) -> Iterator[Workers]:
         cluster = _Cluster(client, address)
         progress("Waiting for a Dask worker")
         cluster.await_a_worker()
-        yield Workers(cluster.submit, progress)
+        yield Workers(cluster.submit, progress, sum(client.nthreads().values()))

@@ -26,7 +26,7 @@ from advisor.trace import Trace
 Result = TypeVar("Result")
 Task = Callable[[list[Timeline]], list[Result]]
 _READ_IN_PROCESS_BYTES = 16 * 2**20  # Below this, starting workers takes longer than the work.
-_BATCH_BYTES, _MOST_IN_A_BATCH, _FEWEST_BATCHES = 32 * 2**20, 128, 4
+_BATCH_BYTES, _MOST_IN_A_BATCH = 32 * 2**20, 128
 _MOST_EVENTS_KEPT = 1_000
 
 
@@ -66,9 +66,9 @@ def _apply(task: Task[Result], readers: list[Reader], knowledge: Knowledge, peer
     return task([Timeline(trace, peers=own) for trace, own in zip(traces, chain(*peers), strict=True)])
 
 
-def _batches(readers: Sequence[Reader]) -> list[slice]:
+def _batches(readers: Sequence[Reader], workers: int) -> list[slice]:
     """Small reports share a task, as each task has a cost of its own."""
-    most, firsts, size = min(_MOST_IN_A_BATCH, max(len(readers) // _FEWEST_BATCHES, 1)), [0], 0
+    most, firsts, size = min(_MOST_IN_A_BATCH, -(-len(readers) // max(workers, 1))), [0], 0
     for row, reader in enumerate(readers):
         size += reader.size
         if row and (size > _BATCH_BYTES or row - firsts[-1] >= most):
@@ -86,7 +86,7 @@ class Run:
         self.workers, self._readers, self._knowledge = workers or Workers(None, progress), list(readers), knowledge
         self._timelines = None
         if workers:
-            jobs = {part.start: (list(readers[part]), knowledge, window) for part in _batches(readers)}
+            jobs = {part.start: (list(readers[part]), knowledge, window) for part in _batches(readers, workers.count)}
             read = workers.map("Reading", _survey, [*jobs.values()], [readers[first].source for first in jobs])
             self._readers, surveyed = [kept for kept, _ in chain(*read)], [found for _, found in chain(*read)]
         else:
@@ -118,7 +118,7 @@ class Run:
     def map(self, doing: str, task: Task[Result]) -> list[Result]:
         """`task` gets the timelines of some whole reports, and gives a result for each. They return in rank order."""
         if self._timelines is None:
-            parts = _batches(self._readers)
+            parts = _batches(self._readers, self.workers.count)
             jobs = [(task, self._readers[part], self._knowledge, self._peers[part]) for part in parts]
             sources = [self._readers[part.start].source for part in parts]
             results = [*chain(*self.workers.map(doing, _apply, jobs, sources))]

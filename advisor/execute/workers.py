@@ -25,8 +25,8 @@ _ENVIRONMENT = {
 class Workers:
     """`submit` starts a task, and gives a function that waits for its result. Without it, tasks run here."""
 
-    def __init__(self, submit: Callable[..., Callable[[], Any]] | None, progress: Progress) -> None:
-        self._submit, self.progress = submit or partial, progress
+    def __init__(self, submit: Callable[..., Callable[[], Any]] | None, progress: Progress, count: int = 1) -> None:
+        self._submit, self.progress, self.count = submit or partial, progress, count
 
     def map(
         self, doing: str, task: Callable[..., Result], jobs: Sequence[tuple[Any, ...]], names: Sequence[str]
@@ -68,11 +68,10 @@ def local_processes(reports: int, progress: Progress) -> Iterator[Workers]:
     # Unlike the standard pool, loky does not run the caller's script again in each worker.
     from loky import ProcessPoolExecutor
 
-    pool = ProcessPoolExecutor(
-        _process_count(reports), initializer=_start_worker, initargs=(os.getpid(),), env=_ENVIRONMENT
-    )
+    count = _process_count(reports)
+    pool = ProcessPoolExecutor(count, initializer=_start_worker, initargs=(os.getpid(),), env=_ENVIRONMENT)
     try:
-        yield Workers(lambda task, *job: pool.submit(task, *job).result, progress)
+        yield Workers(lambda task, *job: pool.submit(task, *job).result, progress, count)
     except BaseException:
         pool.shutdown(kill_workers=True)
         raise

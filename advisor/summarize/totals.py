@@ -33,7 +33,9 @@ class KernelUse:
 
 
 def thinned(values: Ints) -> list[int]:
-    return [int(part.mean()) for part in np.array_split(values, min(len(values), STEPS_KEPT))] if len(values) else []
+    if len(values) <= STEPS_KEPT:
+        return [int(value) for value in values.tolist()]
+    return [int(part.mean()) for part in np.array_split(values, STEPS_KEPT)]
 
 
 def steps_of(timeline: Timeline, in_a_round: int) -> Steps | None:

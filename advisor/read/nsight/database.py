@@ -90,6 +90,8 @@ class Database:
 
     def columns(self, table: str) -> dict[str, bool]:
         """Its columns, and whether every row must fill each."""
+        if table not in self.tables:
+            return {}
         if table not in self._columns:
             self._columns[table] = dict(self.query('SELECT name, "notnull" FROM pragma_table_info(?)', table))
         return self._columns[table]
@@ -119,7 +121,7 @@ class Database:
 
     def strings(self, ids: Iterable[int]) -> dict[int, str]:
         sql = "SELECT id, CAST(coalesce(value, '') AS TEXT) FROM StringIds WHERE id IN (SELECT value FROM json_each(?))"
-        return dict(self.query(sql, json.dumps(list(ids))))
+        return dict(self.query(sql, json.dumps(wanted))) if (wanted := list(ids)) else {}
 
     def names(self, ids: Ints, into: Names) -> Ints:
         if not len(ids):
