@@ -112,6 +112,7 @@ class JointUnit:
             kinds.append(kind)
         begun = int(ends[run_up].max() if len(run_up) else graph.tasks.start[graph.tasks.event >= 0].min())
         path, _, time = critical_times(graph, begun, -NEVER, ends)
+        time[:1] *= graph.tasks.event[path[:1]] >= 0  # Work that was queued before the unit is not the unit's.
         kind = np.concatenate(kinds).take(path, mode="clip")
         lag = time - graph.tasks.work[path]
         stalled = np.where(

@@ -48,6 +48,15 @@ def test_it_says_what_bounds_the_step_then():
     assert "host" not in max(answer.bound_before, key=answer.bound_before.get)
 
 
+def test_work_queued_before_the_window_is_no_delayed_start():
+    step = [{"host": "1ms"}, {"kernel": "4ms", "name": "gemm"}, {"kernel": "6ms", "name": "softmax"}]
+    backlog = [{"kernel": "20ms", "name": "fill"}]
+    steps = {"repeat": 8, "range": "step", "do": [{"sync": "device"}, *step]}
+    answer = what_if(run_of(traces_of([*backlog, steps, {"sync": "device"}])), {"gpu": 2})
+    assert "delayed starts" not in answer.bound_before | answer.bound_after
+    assert answer.bound_before["kernels"] == pytest.approx(10 / 11, abs=0.02)
+
+
 def test_the_command_and_the_method_agree(run_advisor):
     printed = json.loads(run_advisor("what-if", EXAMPLE, "--speed", "link=2", "--format", "json").stdout)
     assert printed["after_ns"] == advisor.explain(EXAMPLE).what_if({"link": 2}).after_ns < printed["before_ns"]
