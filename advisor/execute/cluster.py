@@ -41,6 +41,10 @@ class _Cluster:
                     f"Start one with `dask worker {self._address}`."
                 ) from error
 
+    def threads(self) -> int:
+        with self._connected():
+            return sum(self._client.nthreads().values())
+
     def submit(self, task: Callable[..., Any], *job: object) -> Callable[[], Any]:
         with self._connected():
             # Not pure: the same path may hold another report than on the last run.
@@ -71,4 +75,4 @@ def dask_cluster(address: str, progress: Progress) -> Iterator[Workers]:
         cluster = _Cluster(client, address)
         progress("Waiting for a Dask worker")
         cluster.await_a_worker()
-        yield Workers(cluster.submit, progress, sum(client.nthreads().values()))
+        yield Workers(cluster.submit, progress, cluster.threads())
