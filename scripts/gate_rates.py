@@ -3,7 +3,7 @@
 import lzma
 from collections import Counter
 from functools import cache
-from itertools import combinations, permutations, product
+from itertools import permutations, product
 
 from advisor.comparison.runs import compare_runs
 from advisor.report.model import Report
@@ -23,24 +23,42 @@ def reports() -> dict[tuple[str, bool], list[Report]]:
     return found
 
 
+def jobs() -> list[str]:
+    return sorted({job for job, _ in reports()})
+
+
+def _sides(job: str, planted: bool, recordings: int) -> list[list[Report]]:
+    """Neighbours by tag, so that a side is of one start of the machine, as in a CI job."""
+    found = reports()[job, planted]
+    return [found[first : first + recordings] for first in range(0, len(found) - recordings + 1, recordings)]
+
+
 @cache
-def statuses(planted: bool, recordings: int) -> Counter[int]:
+def statuses(job: str, planted: bool, recordings: int) -> Counter[int]:
     """The exit statuses of all pairings with this many recordings on each side."""
-    counts: Counter[int] = Counter()
-    for job in {job for job, _ in reports()}:
-        same, slower = (list(combinations(reports()[job, kind], recordings)) for kind in (False, True))
-        for before, after in product(same, slower) if planted else permutations(same, 2):
-            if {*map(id, before)}.isdisjoint(map(id, after)):
-                counts[compare_runs(before, [after], LIMIT).status] += 1
-    return counts
+    same, slower = (_sides(job, kind, recordings) for kind in (False, True))
+    pairings = product(same, slower) if planted else permutations(same, 2)
+    return Counter(compare_runs(before, [after], LIMIT).status for before, after in pairings)
+
+
+def of_all_jobs(planted: bool, recordings: int) -> Counter[int]:
+    return sum((statuses(job, planted, recordings) for job in jobs()), Counter())
 
 
 def table() -> str:
-    lines = ["| Change | Recordings a side | Pairings | Passes | Fails | Cannot tell |", "|---|--:|--:|--:|--:|--:|"]
+    lines = [
+        "| Change | Recordings a side | Job | Pairings | Passes | Fails | Cannot tell |",
+        "|---|--:|---|--:|--:|--:|--:|",
+    ]
     for planted, recordings in product((False, True), (1, 2)):
-        counts = statuses(planted, recordings)
-        shares = " | ".join(f"{counts[status] / counts.total():.0%}" for status in (0, 1, 3))
-        lines.append(f"| {'10% planted' if planted else 'None'} | {recordings} | {counts.total()} | {shares} |")
+        rows = {"all": of_all_jobs(planted, recordings)}
+        if recordings == 1:
+            rows |= {f"`{job}`": statuses(job, planted, recordings) for job in jobs()}
+        for name, counts in rows.items():
+            shares = " | ".join(f"{counts[status] / counts.total():.1%}" for status in (0, 1, 3))
+            lines.append(
+                f"| {'10% planted' if planted else 'None'} | {recordings} | {name} | {counts.total()} | {shares} |"
+            )
     return "\n".join(lines) + "\n"
 
 

@@ -123,7 +123,7 @@ def test_python_takes_explanations_and_gives_frames():
 
 def test_the_rates_on_recorded_jobs():
     for recordings in (1, 2):
-        same, slower = (gate_rates.statuses(planted, recordings) for planted in (False, True))
+        same, slower = (gate_rates.of_all_jobs(planted, recordings) for planted in (False, True))
         assert same[1] < 0.01 * same.total()
         assert (same[0] >= 0.9 * same.total(), slower[1] >= 0.9 * slower.total()) == (True, True)
     assert gate_rates.table() in (ROOT / "docs/compare.md").read_text("utf-8"), "run python -m scripts.gate_rates"
