@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from advisor.core.pieces import piecewise
+from advisor.core.pieces import PIECE, piecewise
 
 Ints: TypeAlias = NDArray[np.signedinteger[Any]]
 Floats: TypeAlias = NDArray[np.floating[Any]]
@@ -30,6 +30,8 @@ class Columns:
         return len(getattr(self, next(iter(self.__dataclass_fields__))))
 
     def take(self, rows: Ints | Mask | slice) -> Self:
+        if not isinstance(rows, slice) and len(rows) > PIECE:  # Each column would convert them anew.
+            rows = np.flatnonzero(rows) if rows.dtype == np.bool_ else rows.astype(np.intp, copy=False)
         return type(self)(*[getattr(self, name)[rows] for name in self.__dataclass_fields__])
 
     @classmethod
@@ -79,6 +81,14 @@ def places(ordered: Ints, wanted: Ints, side: Literal["left", "right"] = "left")
         return found
 
     return piecewise(search, wanted) if len(wanted) else np.empty(0, np.int64)
+
+
+def is_one_of(codes: Ints, *wanted: int) -> Mask:
+    """`np.isin` for a few small codes, and far quicker."""
+    found = np.zeros(len(codes), bool)
+    for code in wanted:
+        found |= codes == int(code)
+    return found
 
 
 def is_sorted(values: Column) -> bool:
@@ -196,6 +206,13 @@ def total_by(key: Ints, values: Column, size: int) -> Ints:
     return totals
 
 
+def running_total(values: Column) -> Ints:
+    """The sum of the rows before each one, and then that of all."""
+    totals = np.zeros(len(values) + 1, np.int64)
+    totals[1:] = values
+    return np.cumsum(totals, out=totals)
+
+
 def median_by(key: Ints, values: Ints, size: int) -> Ints:
     """The lower median of each key's values; 0 for a key with none."""
     counts = np.bincount(key, minlength=size)
@@ -242,7 +259,7 @@ def texts_to_arrow(texts: Sequence[str]) -> pa.Array:
     encoded = [text.encode(errors="replace") for text in texts]
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
     return pa.Array.from_buffers(
-        pa.string(), len(texts), [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+        pa.string(), len(encoded), [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
     )
 
 

@@ -15,6 +15,12 @@ Index = Ints | slice
 Getter = Callable[[Index], Column]
 
 
+def _lengths(start: Ints, end: Ints, rows: Index) -> Ints:
+    if isinstance(rows, slice):
+        return end[rows] - start[rows]
+    return piecewise(lambda some: gather(end, some) - gather(start, some), rows)
+
+
 class EventIndex:
     """Results may be views of the timeline's own arrays."""
 
@@ -56,35 +62,29 @@ class EventIndex:
             values[place] = found
         return values
 
-    def _times(self, ids: Ints, *sources: Ints, default: int) -> Ints:
-        return self._gather(ids, *(partial(gather, source) for source in sources), default=default, dtype=np.int64)
+    @cached_property
+    def _spans(self) -> list[tuple[Ints, Ints]]:
+        """The starts and ends of each kind of event."""
+        t, steps = self.timeline, self.timeline.window.step_bounds
+        return [
+            (t.calls.start, t.calls.end),
+            (t.ops.start, t.ops.end),
+            (t.nodes.gap_start, t.nodes.start),
+            (steps, steps[1:]),
+            (t.trace.ranges.start, t.trace.ranges.end),
+        ]
 
     def start(self, ids: Ints) -> Ints:
-        t = self.timeline
-        return self._times(
-            ids,
-            t.calls.start,
-            t.ops.start,
-            t.nodes.gap_start,
-            t.window.step_bounds,
-            t.trace.ranges.start,
-            default=t.window.start,
-        )
+        getters = (partial(gather, start) for start, _ in self._spans)
+        return self._gather(ids, *getters, default=self.timeline.window.start, dtype=np.int64)
 
     def end(self, ids: Ints) -> Ints:
-        t = self.timeline
-        return self._times(
-            ids,
-            t.calls.end,
-            t.ops.end,
-            t.nodes.start,
-            t.window.step_bounds[1:],
-            t.trace.ranges.end,
-            default=t.window.end,
-        )
+        getters = (partial(gather, end) for _, end in self._spans)
+        return self._gather(ids, *getters, default=self.timeline.window.end, dtype=np.int64)
 
     def duration(self, ids: Ints) -> Ints:
-        return piecewise(lambda ids: self.end(ids) - self.start(ids), ids)
+        getters = (partial(_lengths, *span) for span in self._spans)
+        return self._gather(ids, *getters, default=self.timeline.window.duration, dtype=np.int64)
 
     def own_time(self, ids: Ints) -> Ints:
         """A wait for the GPU, or for another rank, is not an event's own; nor is the cost of recording a region."""
@@ -101,9 +101,9 @@ class EventIndex:
         t = self.timeline
         return self._gather(
             ids,
-            t.calls.start.__getitem__,
-            t.ops.issued.__getitem__,
-            lambda rows: (t.nodes.gap_start[rows] + t.nodes.start[rows]) // 2,
+            partial(gather, t.calls.start),
+            partial(gather, t.ops.issued),
+            lambda rows: (gather(t.nodes.gap_start, rows) + gather(t.nodes.start, rows)) >> 1,
             t.window.step_starts.__getitem__,
             t.trace.ranges.start.__getitem__,
             default=t.window.host_start,
@@ -113,24 +113,24 @@ class EventIndex:
     def name(self, ids: Ints) -> Ints:
         t = self.timeline
         return self._gather(
-            ids, t.calls.name.__getitem__, t.ops.name.__getitem__, None, None, t.ranges.label.__getitem__
+            ids, partial(gather, t.calls.name), partial(gather, t.ops.name), None, None, t.ranges.label.__getitem__
         )
 
     def readable_name(self, ids: Ints) -> Ints:
         t = self.timeline
-        label = self._gather(ids, None, lambda rows: pick(t.trace.kernel_types.label, t.ops.config[rows], 0))
+        label = self._gather(ids, None, lambda rows: pick(t.trace.kernel_types.label, gather(t.ops.config, rows), 0))
         return np.where(label > 0, label, self.name(ids))
 
     def kernel(self, ids: Ints) -> Ints:
         t = self.timeline
-        return self._gather(ids, None, lambda rows: pick(t.trace.configs.full_name, t.ops.config[rows], 0))
+        return self._gather(ids, None, lambda rows: pick(t.trace.configs.full_name, gather(t.ops.config, rows), 0))
 
     def range_row(self, ids: Ints) -> Ints:
         t = self.timeline
         return self._gather(
             ids,
-            lambda rows: t.range_of_call[rows],
-            lambda rows: pick(t.range_of_call, t.call_of_op[rows], -1),
+            lambda rows: gather(t.range_of_call, rows),
+            lambda rows: pick(t.range_of_call, gather(t.call_of_op, rows), -1),
             lambda rows: t.range_of_gap[rows],
             None,
             lambda rows: np.arange(len(t.trace.ranges))[rows],
@@ -147,7 +147,7 @@ class EventIndex:
         return self._gather(
             ids,
             self._sites.__getitem__,
-            lambda rows: pick(t.calls.site, t.call_of_op[rows], 0),
+            lambda rows: pick(t.calls.site, gather(t.call_of_op, rows), 0),
             lambda rows: t.gap_activity.function[rows],
         )
 
@@ -190,10 +190,14 @@ class EventIndex:
 
     def stream(self, ids: Ints) -> Ints:
         t = self.timeline
-        return self._gather(ids, None, lambda rows: t.trace.streams.number[t.ops.stream[rows]], default=-1)
+        return self._gather(
+            ids, None, lambda rows: gather(t.trace.streams.number, gather(t.ops.stream, rows)), default=-1
+        )
 
     def device(self, ids: Ints) -> Ints:
-        return self._gather(ids, None, lambda rows: self._ordinals[self.timeline.device_of_op[rows]], default=-1)
+        return self._gather(
+            ids, None, lambda rows: gather(self._ordinals, gather(self.timeline.device_of_op, rows)), default=-1
+        )
 
     def thread(self, ids: Ints) -> Ints:
         t = self.timeline
@@ -209,4 +213,4 @@ class EventIndex:
 
     @cached_property
     def _ordinals(self) -> Ints:
-        return np.array([gpu.ordinal for gpu in self.timeline.trace.gpus])
+        return np.array([gpu.ordinal for gpu in self.timeline.trace.gpus], np.int32)

@@ -7,7 +7,7 @@ from operator import or_
 
 import numpy as np
 
-from advisor.core.arrays import NEVER, Ints, Mask, gather, pick, places, rows_by
+from advisor.core.arrays import NEVER, Ints, Mask, gather, pick, places, rows_by, running_total
 from advisor.core.intervals import NO_SPANS, Spans
 from advisor.core.pieces import piecewise
 from advisor.derive.attribution.code import CodeIndex
@@ -307,5 +307,5 @@ class Timeline:
 
     def per_step(self, issued: Ints, values: Ints) -> Ints:
         firsts = np.searchsorted(issued, self.window.step_starts)
-        totals: Ints = np.diff(np.r_[0, np.cumsum(values)][np.r_[firsts, len(issued)]])
+        totals: Ints = np.diff(running_total(values)[np.r_[firsts, len(issued)]])
         return totals

@@ -3,8 +3,6 @@
 from collections.abc import Collection
 from enum import IntEnum
 
-import numpy as np
-
 from advisor.core.arrays import Ints
 from advisor.derive.timeline import Timeline
 from advisor.rules.model import Need, When
@@ -12,7 +10,7 @@ from advisor.trace import CallKind, Direction, OsWait
 
 
 def _kinds(codes: Ints, kinds: type[IntEnum]) -> set[str]:
-    return {kinds(code).name.lower() for code in np.flatnonzero(np.bincount(codes)).tolist()}
+    return {kind.name.lower() for kind in kinds if (codes == kind.value).any()}
 
 
 def traits_of(timeline: Timeline, has: Collection[Need]) -> dict[str, set[str]]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from advisor.core.arrays import is_one_of
 from advisor.derive.timeline import Timeline
 from advisor.rules.loader import LoadedRule
 from advisor.rules.model import Need
@@ -56,7 +57,7 @@ def _copies_are_described(timeline: Timeline) -> bool:
 
 
 def _host_memory_is_known(ops: Ops) -> bool:
-    return bool(ops.memory.any()) or not np.isin(ops.direction, (Direction.UPLOAD, Direction.DOWNLOAD)).any()
+    return bool(ops.memory.any()) or not is_one_of(ops.direction, Direction.UPLOAD, Direction.DOWNLOAD).any()
 
 
 def ended_before_computing(timeline: Timeline) -> bool:
@@ -107,7 +108,7 @@ def available(timeline: Timeline) -> set[Need]:
         "copies": len(trace.ops) and _copies_are_described(timeline),
         "host_memory": _host_memory_is_known(trace.ops),
         "streams": len(trace.streams) < 2 or (trace.streams.kind != StreamKind.UNKNOWN).any(),
-        "kernels": np.isin(trace.ops.kind, (OpKind.KERNEL, OpKind.COLLECTIVE)).any(),
+        "kernels": is_one_of(trace.ops.kind, OpKind.KERNEL, OpKind.COLLECTIVE).any(),
         "calls": len(trace.calls),
         "nvtx": len(trace.ranges),
         "steps": len(timeline.window.step_starts),

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 
+from advisor.core.pieces import meanwhile
 from advisor.core.text import plural
-from advisor.derive.steps.sequence import WorkDone
 from advisor.derive.timeline import Timeline
 from advisor.engine import needs
 from advisor.engine.batches import Results, results_of_batches
@@ -14,15 +15,14 @@ from advisor.engine.matching import GroupKey, Match, Matcher
 from advisor.engine.needs import available, launches_without_work, needs_of, why_not_checked
 from advisor.ncu.profiles import KernelProfile, profiles_by_kernel
 from advisor.replay.edits import on_another_host
-from advisor.replay.model import Model
-from advisor.report.model import HOST_FACTOR, Device, JudgedSpan, RankSteps
+from advisor.replay.model import Model, Units
+from advisor.report.model import HOST_FACTOR, Device
 from advisor.rules.config import Waiver
 from advisor.rules.loader import LoadedRule
 from advisor.rules.model import Bound
-from advisor.summarize import totals, yardsticks
-from advisor.summarize.breakdown import breakdowns, phase_summaries
-from advisor.summarize.rank import RankSummary
-from advisor.summarize.summary import summary_of
+from advisor.summarize import totals
+from advisor.summarize.breakdown import breakdowns
+from advisor.summarize.rank import RankSummary, figures_of
 from advisor.tables.catalog import Catalog
 from advisor.tables.schema import Source
 
@@ -92,53 +92,26 @@ class RankTask:
     def _analyse(
         self, catalog: Catalog, scope: _Scope, ready: Results, profiles: dict[str, KernelProfile], devices: list[Device]
     ) -> RankResult:
-        source, timeline = catalog.source, catalog.source.timeline
-        trace, window, matcher = timeline.trace, timeline.window, Matcher(catalog, self.waivers, profiles)
-        matcher.run([loaded for loaded in scope.checked if loaded.rule.remainder_above is None], ready)
-        model = Model(timeline, source.events, matcher.plans)
-        matcher.run_on_sample([one for one in scope.checked if one.rule.remainder_above is not None], model, ready)
+        events, timeline = catalog.source.events, catalog.source.timeline
+        units, matcher = Units(timeline), Matcher(catalog, self.waivers, profiles)
+        with meanwhile(partial(figures_of, events, units), timeline.ids.end) as figures:
+            matcher.run([loaded for loaded in scope.checked if loaded.rule.remainder_above is None], ready)
+            model = Model(units, events, matcher.plans)
+            matcher.run_on_sample([one for one in scope.checked if one.rule.remainder_above is not None], model, ready)
         model.add_within_spans({key: [on_another_host(factor)] for key, factor in OTHER_HOSTS.items()})
         return RankResult(
-            capture=trace.capture,
-            window=JudgedSpan(
-                start_ns=window.start,
-                end_ns=window.end,
-                basis=window.basis,
-                rank=timeline.peers.rank,
-                work_share=round(WorkDone(trace).share(window.host_start, window.host_end), 4),
-                startup_ns=window.start - trace.capture.first_ns,
-                after_ns=max(0, trace.capture.last_ns - window.end),
-                busy_after_ns=timeline.busy.within(window.end, max(window.end, trace.capture.last_ns)),
-                startup_calls=totals.startup_calls(timeline),
-            ),
-            steps=totals.steps_of(timeline, yardsticks.steps_in_a_round(timeline)),
-            working=RankSteps(
-                rank=timeline.peers.rank, source=trace.capture.source, working_ns=totals.working_time(timeline)
-            ),
+            **vars(figures()),
             devices=devices,
             breakdowns=[] if scope.lost else breakdowns(timeline, matcher.idle_causes),
-            kernels=totals.kernel_uses(timeline),
-            ranges=totals.range_totals(timeline),
-            graph_ns=totals.graph_time(timeline),
-            copied_bytes=totals.copied_bytes(timeline),
-            framework=trace.framework,
-            gpu_names=[gpu.name for gpu in trace.gpus],
-            words=trace.gpus[0].words if trace.gpus else {},
-            starts_profiler=totals.profiler_start(timeline) is not None,
             warnings=scope.warnings,
             lost_gpu_events=scope.lost,
             ended_early="computing" not in scope.has,
-            phases=phase_summaries(timeline),
-            summary=summary_of(source.events, list(model.units.values())),
-            calls=yardsticks.host_calls(timeline),
-            host=yardsticks.host_speed(timeline),
-            fingerprint=yardsticks.fingerprint(timeline),
             profiled={profile.name for profile in profiles.values()},
             not_checked=scope.not_checked,
             inapplicable=scope.inapplicable,
             beside_the_point=scope.beside_the_point,
             to_see_the_code=needs.to_see_the_code(timeline),
-            to_see_the_waits=trace.capture.profiler.remedies["see_waits"],
+            to_see_the_waits=timeline.trace.capture.profiler.remedies["see_waits"],
             errors=matcher.errors,
             withheld=matcher.withheld,
             matches=matcher.matches,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import ValidationError
 
-from advisor.core.arrays import Floats, Ints, Mask, pick
+from advisor.core.arrays import Floats, Ints, Mask, is_one_of, pick
 from advisor.core.errors import AdvisorError, did_you_mean
 from advisor.core.text import shorten
 from advisor.derive.events import EventIndex
@@ -17,7 +17,7 @@ from advisor.engine.replayer import Replayer
 from advisor.execute.run import Run
 from advisor.knowledge.model import Entry, first_matches
 from advisor.replay.edits import Change
-from advisor.replay.model import Model
+from advisor.replay.model import Model, Units
 from advisor.report.summary import Speed, WhatIf
 from advisor.trace import CallKind, Direction, OpKind
 
@@ -43,8 +43,8 @@ def check_speed(what: str, factor: float) -> None:
 
 def _selected(events: EventIndex, what: str) -> Ints:
     t, (kind, _, name) = events.timeline, what.partition(":")
-    on_host: Ints = np.r_[np.flatnonzero(~np.isin(t.calls.kind, (CallKind.MPI, CallKind.IO))), t.ids.gap : t.ids.step]
-    on_link = np.isin(t.ops.direction, (Direction.UPLOAD, Direction.DOWNLOAD, Direction.MIGRATION))
+    on_host: Ints = np.r_[np.flatnonzero(~is_one_of(t.calls.kind, CallKind.MPI, CallKind.IO)), t.ids.gap : t.ids.step]
+    on_link = is_one_of(t.ops.direction, Direction.UPLOAD, Direction.DOWNLOAD, Direction.MIGRATION)
     on_network = (t.ops.kind == OpKind.COLLECTIVE) | (t.ops.direction == Direction.PEER)
     ops: Mask
     if kind == "host":
@@ -115,7 +115,7 @@ class _Task:
                 plans[key] += [Change("multiply", ids, fixed + (1 - fixed) / factor, ids[:0])] * bool(len(ids))
         known = np.r_[t.ranges.label, t.trace.kernel_types.label]
         return _Rank(
-            Model(t, events, plans),
+            Model(Units(t), events, plans),
             t.window.duration,
             len(t.window.step_starts),
             matched,

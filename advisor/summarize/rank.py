@@ -3,20 +3,24 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from advisor.derive.events import EventIndex
+from advisor.derive.steps.sequence import WorkDone
+from advisor.replay.model import Units
 from advisor.report.model import Breakdown, Device, HostSpeed, JudgedSpan, Phase, RankSteps, Steps, Total
 from advisor.report.summary import Summary
+from advisor.summarize import totals, yardsticks
+from advisor.summarize.breakdown import phase_summaries
+from advisor.summarize.summary import summary_of
 from advisor.summarize.totals import KernelUse
 from advisor.trace import Capture
 
 
 @dataclass
-class RankSummary:
+class RankFigures:
     capture: Capture
     window: JudgedSpan
     steps: Steps | None
     working: RankSteps
-    devices: list[Device]
-    breakdowns: list[Breakdown]
     kernels: list[KernelUse]
     ranges: list[Total]
     graph_ns: int
@@ -25,11 +29,54 @@ class RankSummary:
     gpu_names: list[str]
     words: Mapping[str, str]  # of the GPUs' maker
     starts_profiler: bool
-    warnings: list[str]
-    lost_gpu_events: bool
-    ended_early: bool
     phases: list[Phase]
     summary: Summary
     calls: list[Total]
     host: HostSpeed | None
     fingerprint: list[int]
+
+
+@dataclass
+class RankSummary(RankFigures):
+    devices: list[Device]
+    breakdowns: list[Breakdown]
+    warnings: list[str]
+    lost_gpu_events: bool
+    ended_early: bool
+
+
+def figures_of(events: EventIndex, units: Units) -> RankFigures:
+    """They need nothing but the timeline, so they can be worked out while the rules run."""
+    timeline = events.timeline
+    trace, window = timeline.trace, timeline.window
+    return RankFigures(
+        capture=trace.capture,
+        window=JudgedSpan(
+            start_ns=window.start,
+            end_ns=window.end,
+            basis=window.basis,
+            rank=timeline.peers.rank,
+            work_share=round(WorkDone(trace).share(window.host_start, window.host_end), 4),
+            startup_ns=window.start - trace.capture.first_ns,
+            after_ns=max(0, trace.capture.last_ns - window.end),
+            busy_after_ns=timeline.busy.within(window.end, max(window.end, trace.capture.last_ns)),
+            startup_calls=totals.startup_calls(timeline),
+        ),
+        steps=totals.steps_of(timeline, yardsticks.steps_in_a_round(timeline)),
+        working=RankSteps(
+            rank=timeline.peers.rank, source=trace.capture.source, working_ns=totals.working_time(timeline)
+        ),
+        kernels=totals.kernel_uses(timeline),
+        ranges=totals.range_totals(timeline),
+        graph_ns=totals.graph_time(timeline),
+        copied_bytes=totals.copied_bytes(timeline),
+        framework=trace.framework,
+        gpu_names=[gpu.name for gpu in trace.gpus],
+        words=trace.gpus[0].words if trace.gpus else {},
+        starts_profiler=totals.profiler_start(timeline) is not None,
+        phases=phase_summaries(timeline),
+        summary=summary_of(events, list(units.chosen_for([]).values())),
+        calls=yardsticks.host_calls(timeline),
+        host=yardsticks.host_speed(timeline),
+        fingerprint=yardsticks.fingerprint(timeline),
+    )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from advisor.core.arrays import texts_to_arrow, to_arrow
+from advisor.core.arrays import is_one_of, texts_to_arrow, to_arrow
 from advisor.core.intervals import Spans
 from advisor.tables import code, communication, dependencies, gpu, host, kernel_totals, run, structure, unified_memory
 from advisor.tables.schema import Choice, Field, Nullable, Source, Type, Values
@@ -104,7 +104,8 @@ class Catalog:
 
     def _as_arrow(self, field: Field[Any], values: Values) -> pa.Array:
         if isinstance(values, Choice):
-            valid = None if all(values.texts) else np.array([bool(text) for text in values.texts]).take(values.codes)
+            empty = [code for code, text in enumerate(values.texts) if not text]
+            valid = ~is_one_of(values.codes, *empty) if empty else None
             return pa.DictionaryArray.from_arrays(
                 to_arrow(values.codes, valid), texts_to_arrow(values.texts), safe=False
             )

@@ -4,7 +4,18 @@ from collections.abc import Callable
 
 import numpy as np
 
-from advisor.core.arrays import NEVER, Column, Floats, Ints, gather, group, pick, previous_by, rows_by, sparse_zeros
+from advisor.core.arrays import (
+    NEVER,
+    Column,
+    Floats,
+    Ints,
+    gather,
+    is_one_of,
+    pick,
+    previous_by,
+    rows_by,
+    sparse_zeros,
+)
 from advisor.core.intervals import concurrent
 from advisor.core.pieces import piecewise
 from advisor.derive.links import pinned_rate
@@ -19,6 +30,7 @@ from advisor.tables.schema import (
     Table,
     Values,
     View,
+    all_rows,
     choice,
     listed,
     optional,
@@ -33,8 +45,7 @@ _NEIGHBOURS, _RUN, _LONG = 32, 10, 2**31 - 1
 def _ops(*kinds: OpKind) -> Callable[[Source], View]:
     def view(source: Source) -> View:
         t = source.timeline
-        wanted = np.isin(np.arange(len(OpKind)), kinds)
-        return View(source, np.flatnonzero(gather(wanted, t.ops.kind)).astype(np.int32), t.ids.op)
+        return View(source, np.flatnonzero(is_one_of(t.ops.kind, *kinds)).astype(np.int32), t.ids.op)
 
     return view
 
@@ -59,11 +70,13 @@ def _held_by_default_stream(v: View) -> Ints:
 
 
 def _burst_size(t: Timeline) -> Ints:
-    teams, burst = len(t.leading), np.zeros(len(t.nodes), np.int64 if len(t.leading) > 1 else np.int32)
-    for team, own in rows_by(t.nodes.team).items():
-        blocks = gather(t.blocks, own)
-        burst[own] = (np.cumsum(blocks, dtype=burst.dtype) - blocks) * teams + team
-    of_op = pick(group(burst)[0] if teams > 1 else burst, t.node_of_op, -1) + 1
+    """Bursts are numbered from 1, team after team."""
+    burst, numbered = np.zeros(len(t.nodes), np.int32), 1
+    for own in rows_by(t.nodes.team).values() if len(t.leading) > 1 else [slice(None)]:
+        lengths = np.diff(np.flatnonzero(np.r_[True, t.blocks[own][:-1], True]))
+        burst[own] = np.repeat(np.arange(numbered, numbered + len(lengths), dtype=np.int32), lengths)
+        numbered += len(lengths)
+    of_op = pick(burst, t.node_of_op, 0).astype(np.intp)
     sizes = np.bincount(of_op, minlength=1)
     sizes[0] = 1
     return gather(sizes, of_op)
@@ -168,7 +181,7 @@ _OPERATION = [
 OPERATIONS = Table(
     "operations",
     "All GPU work. A CUDA graph is one row, unless recorded with `--cuda-graph-trace=node`.",
-    _ops(*OpKind),
+    lambda s: View(s, all_rows(len(s.timeline.ops)), s.timeline.ids.op),
     [
         *_OPERATION,
         Field(
@@ -183,7 +196,7 @@ OPERATIONS = Table(
 
 class _ConfigsOfKernels(View):
     def of(self, values: Column) -> Column:
-        return values[self.rows]
+        return gather(values, self.rows)
 
 
 def _through_config(field: Field[View]) -> Field[View]:
@@ -240,7 +253,7 @@ COPIES = Table(
             "with_host",
             "boolean",
             "It is an upload or a download.",
-            lambda v: np.isin(v.of(v.t.ops.direction), (Direction.UPLOAD, Direction.DOWNLOAD)),
+            lambda v: is_one_of(v.of(v.t.ops.direction), Direction.UPLOAD, Direction.DOWNLOAD),
         ),
         Field(
             "memory",

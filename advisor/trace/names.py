@@ -1,11 +1,14 @@
 """The texts of a trace, each kept once."""
 
+import threading
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
 from advisor.core.arrays import Column, Ints
+
+_ADDING = threading.Lock()  # Facts that add texts are worked out on several threads.
 
 
 class Names:
@@ -23,8 +26,10 @@ class Names:
 
     def code(self, text: str) -> int:
         if text not in self._codes:
-            self._codes[text] = len(self.texts)
-            self.texts.append(text)
+            with _ADDING:
+                if text not in self._codes:
+                    self.texts.append(text)
+                    self._codes[text] = len(self.texts) - 1
         return self._codes[text]
 
     def codes(self, texts: Iterable[str]) -> Ints:

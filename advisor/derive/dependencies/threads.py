@@ -1,12 +1,10 @@
 """The calls that replay follows, and the teams of threads that hand work to each other."""
 
 from dataclasses import dataclass
-from functools import reduce
-from operator import or_
 
 import numpy as np
 
-from advisor.core.arrays import Ints, Mask, gather, group, pick, rows_by, running_argmax, total_by
+from advisor.core.arrays import Ints, Mask, gather, group, is_one_of, pick, rows_by, running_argmax, total_by
 from advisor.derive.dependencies.edges import GPU_REACTS_NS, NO_EDGES, Edges
 from advisor.derive.dependencies.hand_overs import find_hand_overs
 from advisor.trace import CallKind, Calls, Trace
@@ -47,18 +45,13 @@ class Threads:
         return leading
 
 
-def kind_is(calls: Calls, *kinds: CallKind) -> Mask:
-    is_any: Mask = reduce(or_, (calls.kind == int(kind) for kind in kinds))
-    return is_any
-
-
 def find_threads(trace: Trace) -> Threads:
     calls, ops = trace.calls, trace.ops
     _turn_polling_into_waits(trace)
-    communicates = kind_is(calls, *HOST_WORK)
-    works = communicates | kind_is(calls, CallKind.LAUNCH)
+    communicates = is_one_of(calls.kind, *HOST_WORK)
+    works = communicates | is_one_of(calls.kind, CallKind.LAUNCH)
     works[ops.call[ops.call >= 0]] = True
-    counts = works | ~kind_is(calls, *_PART_OF_A_GAP) | (calls.duration > _SLOW_MINOR_CALL_NS)
+    counts = works | ~is_one_of(calls.kind, *_PART_OF_A_GAP) | (calls.duration > _SLOW_MINOR_CALL_NS)
     outer = None
     if (calls.start[1:] < calls.end[:-1]).any():
         outer = _outer_calls(calls, counts)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from advisor.core.arrays import NEVER, Ints, pick
+from advisor.core.arrays import NEVER, Ints, pick, running_total
 from advisor.core.errors import AdvisorError, did_you_mean
 from advisor.core.text import shorten
 from advisor.core.units import format_span, parse_as
@@ -88,12 +88,10 @@ class WindowFinder:
         steps = self._steps(begun, stopped) or (self._steps(first, last) if (begun, stopped) != (first, last) else None)
         if serial := self._with_serial_ranges(steps):
             return serial
-        if (
-            steps
-            and not self._run_side_by_side(steps)
-            and last_comm_wait(self.trace) < _HANGS * steps.usual_step + _SECOND
-        ):
-            return self._without_warm_up(steps)
+        if steps and last_comm_wait(self.trace) < _HANGS * steps.usual_step + _SECOND:
+            own = self._own_times(steps)
+            if not self._run_side_by_side(steps, own):
+                return self._without_warm_up(steps, own)
         begun = max(self._capture_start(first, last), self._set_up(first, last))
         issued = self.work.issued[self.work.issued >= begun]
         if not len(issued):
@@ -123,7 +121,7 @@ class WindowFinder:
             return None
         window = self._of_steps(ranges.start[rows], int(ranges.end[rows[-1]]), "steps", name)
         window = replace(window, marking_threads=np.unique(ranges.thread[rows]).tolist())
-        return self._without_warm_up(window) if len(rows) >= FEWEST_STEPS else window
+        return self._without_warm_up(window, self._own_times(window)) if len(rows) >= FEWEST_STEPS else window
 
     def _steps(self, first: int, last: int) -> Window | None:
         tokens = self._tokens.take(slice(*np.searchsorted(self._tokens.start, [first, last])))
@@ -211,20 +209,21 @@ class WindowFinder:
     def _own_times(self, window: Window) -> Ints:
         """How long each step would take with nothing queued before it: the host's time outside waits, and the GPU's."""
         ops, tokens, edges = self.trace.ops, self._tokens, np.r_[window.step_starts, window.host_end]
-        waiting = tokens.take(tokens.waits & (len(ops) > 0))
-        waited = np.r_[0, np.cumsum(waiting.end - waiting.start)][np.searchsorted(waiting.start, edges)]
-        own: Ints = np.diff(edges - waited + np.r_[0, np.cumsum(ops.duration)][np.searchsorted(ops.issued, edges)])
+        waits = np.flatnonzero(tokens.waits & (len(ops) > 0))
+        start = tokens.start[waits]
+        waited = running_total(tokens.end[waits] - start)[np.searchsorted(start, edges)]
+        own: Ints = np.diff(edges - waited + running_total(ops.duration)[np.searchsorted(ops.issued, edges)])
         return own
 
-    def _run_side_by_side(self, window: Window) -> bool:
+    def _run_side_by_side(self, window: Window, own: Ints) -> bool:
         """Chunks that were all queued at once, on streams of their own, end together and have no time of their own."""
-        durations, own = window.step_durations, self._own_times(window)
+        durations = window.step_durations
         ops = self.trace.ops.take(slice(*np.searchsorted(self.trace.ops.issued, [window.host_start, window.host_end])))
         ran_before = 2 * np.count_nonzero(ops.end <= window.start) > len(ops)
         are_equal = own.max() < _SLOW_START * np.median(own)
         return bool(ran_before or (are_equal and 2 * np.median(durations) < min(durations.mean(), np.median(own))))
 
-    def _without_warm_up(self, window: Window) -> Window:
+    def _without_warm_up(self, window: Window, own: Ints) -> Window:
         durations, count, edges = (
             window.step_durations,
             len(window.step_starts),
@@ -232,7 +231,7 @@ class WindowFinder:
         )
         early = min(max(3, count // 4), _MOST_WARM_UP_STEPS, count // 2)
         # Steps may shrink all through a run, so the early ones are held against those just after them.
-        settled, own = slice(early, early + _MOST_WARM_UP_STEPS), self._own_times(window)
+        settled = slice(early, early + _MOST_WARM_UP_STEPS)
         calls, usual = np.diff(np.searchsorted(self._tokens.start, edges)), np.median(durations[settled])
         # The first step of a pipeline takes long only because nothing ran before it.
         fills_a_pipeline = (own <= _SLOW_START * np.median(own[settled])) & (2 * np.diff(edges) < durations)

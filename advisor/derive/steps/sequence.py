@@ -4,8 +4,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from advisor.core.arrays import Columns, Floats, Ints, Mask, gather, group, median_by, pick, places, rows_by
-from advisor.derive.dependencies.threads import HOST_WORK, Threads, kind_is
+from advisor.core.arrays import (
+    Columns,
+    Floats,
+    Ints,
+    Mask,
+    gather,
+    group,
+    is_one_of,
+    median_by,
+    pick,
+    places,
+    rows_by,
+    running_total,
+)
+from advisor.derive.dependencies.threads import HOST_WORK, Threads
 from advisor.trace import CallKind, Scope, Trace
 
 _LONG_REGION_NS, _SHORTEST_WORK_NS, _FAR_LONGER = 1_000_000, 100_000, 20
@@ -31,12 +44,12 @@ class WorkDone:
             self.issued, self.end = ops.issued, ops.end
             work = time if (time := ops.kernel_time).any() else ops.duration
         else:
-            paces = kind_is(calls, *HOST_WORK, CallKind.LAUNCH)
+            paces = is_one_of(calls.kind, *HOST_WORK, CallKind.LAUNCH)
             self.issued, self.end = calls.start[paces], calls.end[paces]
             work = np.diff(
                 np.maximum.accumulate(self.end), prepend=self.issued[:1]
             )  # with the code that leads up to each
-        self._before = np.r_[0, np.cumsum(work)]
+        self._before = running_total(work)
 
     def before(self, times: Ints) -> Ints:
         return gather(self._before, places(self.issued, times))
@@ -48,20 +61,22 @@ class WorkDone:
 def tokens_of(trace: Trace, threads: Threads) -> Tokens:
     """A call's token is the operation that it launched, or else its own name."""
     calls, ops = trace.calls, trace.ops
-    paces = kind_is(calls, CallKind.LAUNCH, CallKind.COPY, CallKind.MEMSET, CallKind.SYNC, *HOST_WORK)
+    paces = is_one_of(calls.kind, CallKind.LAUNCH, CallKind.COPY, CallKind.MEMSET, CallKind.SYNC, *HOST_WORK)
     rows = np.flatnonzero((threads.team == 0) & paces).astype(np.int32)
-    if 20 * np.count_nonzero(gather(calls.start, rows[1:]) < gather(calls.end, rows[:-1])) > len(rows):
-        rows = rows[max(rows_by(calls.thread[rows]).values(), key=len)]  # Workers side by side mix by chance.
-    token = calls.name.astype(np.int64)
+    start, end = gather(calls.start, rows), gather(calls.end, rows)
+    if 20 * np.count_nonzero(start[1:] < end[:-1]) > len(rows):
+        own = max(rows_by(calls.thread[rows]).values(), key=len)  # Workers side by side mix by chance.
+        rows, start, end = rows[own], start[own], end[own]
     what = np.where(ops.config >= 0, pick(trace.configs.full_name, ops.config, 0), ops.name).astype(np.int64)
-    sized = np.flatnonzero(ops.bytes)
+    sized = np.flatnonzero(ops.bytes != 0)
     what[sized] |= np.log2(np.abs(ops.bytes[sized])).astype(np.int64) << 32
-    token[ops.call[ops.call >= 0]] = what[ops.call >= 0]
+    token = np.append(calls.name, np.int64(0))  # The last takes the operations without a call.
+    token.put(ops.call, what)
     token[trace.messages.call] |= (trace.messages.peer.astype(np.int64) + 1) << 32
     regions = trace.regions.call
     token[regions] = -1 - _region_names(calls.start[regions], calls.end[regions])
-    waits = (gather(calls.scope, rows) != Scope.NONE) | (gather(calls.kind, rows) == CallKind.MPI)
-    tokens = Tokens(gather(calls.start, rows), gather(calls.end, rows), group(gather(token, rows))[0], waits)
+    waits = gather((calls.scope != int(Scope.NONE)) | is_one_of(calls.kind, CallKind.MPI), rows)
+    tokens = Tokens(start, end, group(gather(token, rows))[0], waits)
     if not len(ops) and not len(regions):
         tokens.token = group(tokens.token, _follows_work(tokens))[0]
     return tokens
