@@ -25,15 +25,15 @@ match: |
   long AS (
     SELECT id, range, idle_ns, os_call, os_ns, profiler_ns + late_ns AS stays_ns, duration_ns, previous_kind, next_call,
            lower(concat_ws(' ', range, function, stack)) AS clues, duration_ns - profiler_ns AS own_ns
-    FROM gaps, bar
+    FROM gaps
     WHERE duration_ns >= least($min_gap, $min_short_gap) AND NOT is_wait  -- The constant lets the scan drop most gaps.
-      AND own_ns >= greatest(least($min_gap, $min_short_gap), dispatch_ns)
+      AND own_ns >= greatest(least($min_gap, $min_short_gap), (SELECT dispatch_ns FROM bar))
       AND next_kind IS DISTINCT FROM 'setup'  -- Code that ends by loading a module was compiling it.
   ), frequent AS (
     -- After a sync, running ahead would hide as much of the gap as the kernel is long.
     SELECT DISTINCT long.id, idle_ns FROM long JOIN operations o ON o.call = long.next_call AND o.kind = 'kernel'
-    WHERE CASE WHEN previous_kind = 'launch' THEN o.duration_ns >= $small AND own_ns > 1.5 * o.duration_ns
-               ELSE (burst_size = 1 OR o.duration_ns >= $small) AND own_ns > 4 * o.duration_ns END
+    WHERE (burst_size = 1 OR o.duration_ns >= $small)
+      AND CASE WHEN previous_kind = 'launch' THEN o.duration_ns >= $small AND own_ns > 1.5 * o.duration_ns ELSE own_ns > 4 * o.duration_ns END
   ), stalls AS (
     SELECT long.id, range, idle_ns, os_call, os_ns, stays_ns, duration_ns, clues, next_call, least(min_ns, own_ns) AS min_ns FROM long, bar
     WHERE own_ns >= bar.min_ns
