@@ -42,9 +42,11 @@ class Spans:
         return int(self._before[-1])
 
     def within(self, start: int, end: int) -> int:
-        return int(
-            piecewise(lambda own_start, own_end: shared(own_start, own_end, start, end), self.start, self.end).sum()
-        )
+        own = slice(np.searchsorted(self.end, start), np.searchsorted(self.start, end))
+        if own.start >= own.stop:
+            return 0
+        outside = max(start - int(self.start[own.start]), 0) + max(int(self.end[own.stop - 1]) - end, 0)
+        return max(int(self.end[own].sum() - self.start[own].sum()) - outside, 0)
 
     def overlap(self, start: Ints, end: Ints) -> Ints:
         """How much of each given interval these spans cover."""

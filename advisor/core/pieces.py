@@ -1,9 +1,8 @@
 """Work on long columns, shared among threads. numpy works outside the interpreter's lock."""
 
 import os
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import numpy as np
@@ -25,20 +24,27 @@ def piecewise(function: Callable[..., NDArray[Any]], *columns: NDArray[Any]) -> 
         return function(*columns)
     result = np.empty(count, function(*(column[:1] for column in columns)).dtype)
 
-    def fill(firsts: NDArray[Any]) -> None:
+    firsts = iter(range(0, count, PIECE))
+
+    def fill() -> None:
         for first in firsts:
             result[first : first + PIECE] = function(*(column[first : first + PIECE] for column in columns))
 
     with ThreadPoolExecutor(THREADS) as pool:
-        list(pool.map(fill, np.array_split(np.arange(0, count, PIECE), THREADS)))
+        helpers = [pool.submit(fill) for _ in range(THREADS - 1)]
+        fill()
+    for helper in helpers:
+        helper.result()
     return result
 
 
-@contextmanager
-def meanwhile(work: Callable[[], Result], rows: int) -> Iterator[Callable[[], Result]]:
-    """Gives a way to get the result. With many `rows`, the work is done beside the block."""
-    if rows < _FEWEST_PIECES * PIECE:
-        yield work
-    else:
-        with ThreadPoolExecutor(1) as pool:
-            yield pool.submit(work).result
+class _AtOnce(Executor):
+    def submit(self, work: Callable[..., Result], /, *arguments: Any, **keywords: Any) -> Future[Result]:
+        done: Future[Result] = Future()
+        done.set_result(work(*arguments, **keywords))
+        return done
+
+
+def helper_threads(rows: int, count: int = 1) -> Executor:
+    """For work beside the caller's. With few `rows` a thread would cost more than it saves, so the caller does it."""
+    return ThreadPoolExecutor(count) if rows >= _FEWEST_PIECES * PIECE else _AtOnce()

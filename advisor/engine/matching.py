@@ -1,14 +1,17 @@
 """Runs the rules on one rank. What they select leaves here only as facts, evidence and changes to replay."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from advisor.core.arrays import Floats, Ints, Mask, group, pick, rows_by
 from advisor.core.intervals import Spans
+from advisor.core.pieces import helper_threads
 from advisor.engine.batches import Results
 from advisor.engine.changes import ChangeMaker
 from advisor.engine.evidence import longest_of, longest_spans
@@ -63,7 +66,7 @@ class Match:
 class Matcher:
     def __init__(self, catalog: Catalog, waivers: Sequence[Waiver], profiles: Mapping[str, KernelProfile]) -> None:
         self.catalog, self.source, self.timeline = catalog, catalog.source, catalog.source.timeline
-        self._waivers, self._profiles = waivers, profiles
+        self._waivers, self._profiles, self._sandbox = waivers, profiles, sandbox_for(self.timeline.ids.end)
         self._claims: list[tuple[int, Ints]] = []
         self._settled = np.empty(0, np.int32)  # claimed by a policy: no fix wins their time
         self.matches: dict[GroupKey, Match] = {}
@@ -73,21 +76,34 @@ class Matcher:
         self.withheld: set[str] = set()  # rules that selected only what others had claimed
 
     def run(self, rules: Sequence[LoadedRule], ready: Results) -> None:
-        sandbox = sandbox_for(self.timeline.ids.end)
-        waiting = sorted(rules, key=lambda loaded: (-loaded.rule.priority, loaded.id))
-        ahead = _RULES_AHEAD if self.timeline.ids.end > _MANY_EVENTS else len(waiting)
-        while waiting:
-            loaded = waiting.pop(0)
-            try:
-                if loaded.id in ready:
-                    rows = read_rows(ready[loaded.id], self.timeline.ids.end)
-                else:
-                    rows = read_rows(sandbox.run(loaded.query, self.catalog, loaded.thresholds), self.timeline.ids.end)
-                    self.catalog.forget(but={column for rule in waiting[:ahead] for column in rule.query.columns})
-                if len(rows):
-                    self._take(loaded, rows)
-            except SqlError as error:
-                self.errors[loaded.id] = str(loaded.document.error(("match",), str(error), error.word))
+        """Results are taken in the order of priority, each while the next queries run."""
+        waiting, events = sorted(rules, key=lambda loaded: (-loaded.rule.priority, loaded.id)), self.timeline.ids.end
+        ahead, taking = _RULES_AHEAD if events > _MANY_EVENTS else len(waiting), None
+        with helper_threads(events) as helper:
+            while waiting:
+                loaded = waiting.pop(0)
+                with self._noting_errors(loaded):
+                    if (result := ready.get(loaded.id)) is None:
+                        result = self._sandbox.run(loaded.query, self.catalog, loaded.thresholds)
+                        self.catalog.forget(but={column for rule in waiting[:ahead] for column in rule.query.columns})
+                    if result.num_rows:
+                        if taking:
+                            taking.result()
+                        taking = helper.submit(self._read, loaded, [result])
+                    del result
+        if taking:
+            taking.result()
+
+    @contextmanager
+    def _noting_errors(self, loaded: LoadedRule) -> Iterator[None]:
+        try:
+            yield
+        except SqlError as error:
+            self.errors[loaded.id] = str(loaded.document.error(("match",), str(error), error.word))
+
+    def _read(self, loaded: LoadedRule, result: list[pa.Table]) -> None:
+        with self._noting_errors(loaded):
+            self._take(loaded, read_rows(result.pop(), self.timeline.ids.end))
 
     def run_on_sample(self, rules: Sequence[LoadedRule], model: Model[tuple[GroupKey, Bound]], ready: Results) -> None:
         """A rule for the remainder selects most events of a long trace, so it sees only the steps that are replayed."""

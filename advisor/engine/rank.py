@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import groupby
 
-from advisor.core.pieces import meanwhile
+from advisor.core.pieces import helper_threads
 from advisor.core.text import plural
 from advisor.derive.timeline import Timeline
 from advisor.engine import needs
@@ -94,13 +93,14 @@ class RankTask:
     ) -> RankResult:
         events, timeline = catalog.source.events, catalog.source.timeline
         units, matcher = Units(timeline), Matcher(catalog, self.waivers, profiles)
-        with meanwhile(partial(figures_of, events, units), timeline.ids.end) as figures:
+        with helper_threads(timeline.ids.end) as helper:
+            figures = helper.submit(figures_of, events, units)
             matcher.run([loaded for loaded in scope.checked if loaded.rule.remainder_above is None], ready)
             model = Model(units, events, matcher.plans)
             matcher.run_on_sample([one for one in scope.checked if one.rule.remainder_above is not None], model, ready)
         model.add_within_spans({key: [on_another_host(factor)] for key, factor in OTHER_HOSTS.items()})
         return RankResult(
-            **vars(figures()),
+            **vars(figures.result()),
             devices=devices,
             breakdowns=[] if scope.lost else breakdowns(timeline, matcher.idle_causes),
             warnings=scope.warnings,

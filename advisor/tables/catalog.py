@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from collections.abc import Collection
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import pyarrow as pa
 
 from advisor.core.arrays import is_one_of, texts_to_arrow, to_arrow
 from advisor.core.intervals import Spans
+from advisor.core.pieces import helper_threads
 from advisor.tables import code, communication, dependencies, gpu, host, kernel_totals, run, structure, unified_memory
 from advisor.tables.schema import Choice, Field, Nullable, Source, Type, Values
 
@@ -80,8 +80,8 @@ class Catalog:
         if not len(self._views[name].rows):
             return empty_table(name, columns)
         view, missing = self._views[name], [field for field in fields if (name, field.name) not in self._columns]
-        with ThreadPoolExecutor(_COLUMNS_AT_ONCE) as pool:  # numpy works outside the interpreter's lock.
-            filled = (pool.map if len(view.rows) > _ROWS_PER_BATCH else map)(lambda field: field.fill(view), missing)
+        with helper_threads(len(view.rows), _COLUMNS_AT_ONCE) as helpers:
+            filled = helpers.map(lambda field: field.fill(view), missing)
             for field, values in zip(missing, filled, strict=True):
                 self._columns[name, field.name] = self._as_arrow(field, values)
         table = pa.Table.from_arrays(

@@ -14,19 +14,19 @@ thresholds:
   max_gap: {default: 1ms, about: Longer host work after a sync probably needs its result; that is a host stall.}
 match: |
   WITH waits AS (
-    SELECT calls.id, calls.name, calls.kind, calls.step, closes_step, next_gap_ns, idle_ns, phase, calls.operator, calls.start_ns + waited_ns AS drained_ns,
-           calls.end_ns + least(next_gap_ns, $max_gap) AS resumed_ns, copies.call AS copy_call, bytes, direction,
+    SELECT calls.id, calls.name, calls.step, closes_step, next_gap_ns, idle_ns, calls.operator, calls.start_ns + waited_ns AS drained_ns,
+           calls.end_ns + least(next_gap_ns, $max_gap) AS resumed_ns, copies.call AS copy_call, bytes, direction = 'upload' AS uploads,
            coalesce(calls.function, copies.function) AS function,
-           coalesce(direction = 'download' AND bytes <= $scalar_bytes, false) AS reads_value
+           coalesce(direction = 'download' AND bytes <= $scalar_bytes, false) AS reads_value,
+           (calls.kind = 'sync' OR reads_value) AND phase NOT IN (SELECT phase FROM calls WHERE kind = 'mpi') AS may_go
     FROM calls LEFT JOIN copies ON copies.id = calls.waits_for AND with_host
     WHERE blocks AND calls.kind IN ('sync', 'copy') AND coalesce(bytes, 0) <= $large_bytes
       AND coalesce(waits_for, -1) NOT IN (SELECT id FROM comms WHERE 2 * wait_ns > duration_ns)  -- That waits for a rank.
   ), graphs AS (
     SELECT DISTINCT coalesce(step, -1) AS step FROM operations WHERE kind = 'graph'
   ), judged AS (
-    SELECT id, name, copy_call, bytes, direction, reads_value, operator, function, drained_ns, resumed_ns, idle_ns,
-           (kind = 'sync' OR reads_value)
-           AND phase NOT IN (SELECT phase FROM calls WHERE kind = 'mpi')
+    SELECT id, name, bytes, uploads, reads_value, operator, function, drained_ns, resumed_ns, idle_ns,
+           may_go
            -- A step's closing sync stays. An inferred step of one or two launches is a sync after each launch.
            AND (reads_value OR NOT closes_step OR step IN (SELECT step FROM steps, run WHERE NOT steps_marked AND operations <= 2)
                 AND step NOT IN (SELECT step FROM graphs))
@@ -36,11 +36,11 @@ match: |
   )
   SELECT id, CASE WHEN avoidable THEN 'sync' ELSE 'needed' END AS role, operator, function, 'GPU idle after ' || name AS label,
          drained_ns AS start_ns, resumed_ns AS end_ns, resumed_ns - drained_ns AS weight, idle_ns,
-         CASE WHEN reads_value THEN 'read' WHEN direction = 'upload' THEN 'upload' ELSE 'sync' END AS purpose,
+         CASE WHEN reads_value THEN 'read' WHEN uploads THEN 'upload' ELSE 'sync' END AS purpose,
          CASE WHEN reads_value THEN bytes END AS bytes
   FROM judged
   UNION ALL BY NAME
-  SELECT copy_call AS id, 'read' AS role FROM judged WHERE avoidable AND reads_value AND copy_call != id
+  SELECT copy_call AS id, 'read' AS role FROM waits WHERE reads_value AND may_go AND next_gap_ns < $max_gap AND copy_call != id
 evidence: [sync]
 what_if:
   - {edit: remove, role: sync, only: [estimate, high]}

@@ -50,7 +50,7 @@ def find_threads(trace: Trace) -> Threads:
     _turn_polling_into_waits(trace)
     communicates = is_one_of(calls.kind, *HOST_WORK)
     works = communicates | is_one_of(calls.kind, CallKind.LAUNCH)
-    works[ops.call[ops.call >= 0]] = True
+    works.put(ops.call[ops.call >= 0], True)
     counts = works | ~is_one_of(calls.kind, *_PART_OF_A_GAP) | (calls.duration > _SLOW_MINOR_CALL_NS)
     outer = None
     if (calls.start[1:] < calls.end[:-1]).any():
@@ -58,11 +58,13 @@ def find_threads(trace: Trace) -> Threads:
         counts &= outer == np.arange(len(calls))
     thread, firsts = group(calls.thread)
     kernel_time = total_by(pick(thread, ops.call, -1) + 1, ops.kernel_time, len(firsts) + 1)[1:]
-    call_count, communicating = (np.bincount(thread[some], minlength=len(firsts)) for some in (works, communicates))
+    call_count, communicating, syncs = (
+        np.bincount(thread[some], minlength=len(firsts))
+        for some in (works, communicates, is_one_of(calls.kind, CallKind.SYNC))
+    )
     turns = wakings = NO_EDGES
     if len(firsts) > 1:
-        takes_part = call_count + np.bincount(thread[calls.kind == CallKind.SYNC], minlength=len(firsts)) > 0
-        rows = np.flatnonzero(counts & gather(takes_part, thread))
+        rows = np.flatnonzero(counts & gather(call_count + syncs > 0, thread)).astype(np.int32)
         turns, wakings = find_hand_overs(trace, rows, thread, computes=kernel_time + communicating > 0)
     root = _connected(len(firsts), thread[turns.source], thread[turns.target])
     kernel_time, call_count, communicating = (

@@ -38,6 +38,11 @@ def _decode(codes: Ints, meanings: dict[int, Direction] | dict[int, Memory]) -> 
     return np.array([meanings.get(code, 0) for code in range(16)], np.int8)[np.clip(codes, 0, 15)]
 
 
+def _packed(high: str, low: str) -> str:
+    """Two ids of 32 bits as one column. Selecting a column costs several times as much as this arithmetic."""
+    return f"{high} << 32 | ({low} & {_NO_ID})"
+
+
 def read_calls(db: Database, names: Names, knowledge: Knowledge) -> RawRows:
     api = db.query("SELECT id, value FROM StringIds WHERE value GLOB 'cu*' AND length(value) < 60")
     meanings = meanings_of(knowledge, [plain_name(str(name)) for _, name in api])
@@ -45,15 +50,15 @@ def read_calls(db: Database, names: Names, knowledge: Knowledge) -> RawRows:
     name = db.first_of(_CALLS, "nameId")
     selection = {
         **timed(db, _CALLS),
-        "name": (name, np.int32),
-        "correlation": (db.first_of(_CALLS, "correlationId"), np.int64),
+        "correlation": (_packed(name, db.first_of(_CALLS, "correlationId")), np.int64),
     }
     if db.has("CUDA_CALLCHAINS"):
         selection["site"] = (db.first_of(_CALLS, "callchainId", default=-1), np.int64)
     # For IN, SQLite would search a tree at every row, which takes half as long as reading it.
     slow_lookups = "".join(f"WHEN {key} THEN {selection['end'][0]} - start > {_SLOW_LOOKUP_NS} " for key in lookups)
     rows = db.scan(_CALLS, selection, f"CASE {name} {slow_lookups} ELSE 1 END" if lookups else "1")
-    rows["name"] = names.map(db.names(rows["name"], names), lambda name: names.code(plain_name(name)))
+    rows["name"] = db.names((rows["correlation"] >> 32).astype(np.int32), names, plain_name)
+    rows["correlation"] &= _NO_ID
     if "site" in rows:
         rows["site"] = call_sites(db, rows["site"], names)
     return rows
@@ -64,7 +69,6 @@ def _scan_ops(db: Database, table: str, kind: OpKind, more: ColumnSpecs) -> RawR
     selection = {
         **timed(db, table, "globalPid"),
         "correlation": (db.first_of(table, "correlationId"), np.int64),
-        # Every selected column costs as much as the arithmetic that packs several into one.
         "queue": (f"(({db.first_of(table, 'graphNodeId')} != 0) << 48) + ({device} << 32) + {stream}", np.int64),
     }
     rows = db.scan(table, {**selection, **more}, "start NOT NULL")
@@ -76,12 +80,16 @@ def _scan_ops(db: Database, table: str, kind: OpKind, more: ColumnSpecs) -> RawR
 
 def read_ops(db: Database, names: Names) -> tuple[RawRows, Configs]:
     kernels, configs = _read_kernels(db, names)
-    copy_columns = {
-        name: (db.first_of(_COPIES, name, default=_NO_KIND), np.int8) for name in ("copyKind", "srcKind", "dstKind")
-    }
-    copies = _scan_ops(db, _COPIES, OpKind.COPY, {"bytes": (db.first_of(_COPIES, "bytes"), np.int64), **copy_columns})
-    direction = copies["direction"] = _decode(copies.pop("copyKind"), _DIRECTIONS)
-    source, target = copies.pop("srcKind"), copies.pop("dstKind")
+    of_copy, of_source, of_target = (
+        f"min({db.first_of(_COPIES, name, default=_NO_KIND)}, {_NO_KIND})"
+        for name in ("copyKind", "srcKind", "dstKind")
+    )
+    kinds = f"({of_copy} << 8) + ({of_source} << 4) + {of_target}"
+    copies = _scan_ops(
+        db, _COPIES, OpKind.COPY, {"bytes": (db.first_of(_COPIES, "bytes"), np.int64), "kinds": (kinds, np.int16)}
+    )
+    direction = copies["direction"] = _decode(copies["kinds"] >> 8, _DIRECTIONS)
+    source, target = copies["kinds"] >> 4 & _NO_KIND, copies.pop("kinds") & _NO_KIND
     host_side = np.select([direction == Direction.UPLOAD, direction == Direction.DOWNLOAD], [source, target], _NO_KIND)
     copies["memory"] = _decode(host_side, _MEMORIES)
     copies["name"] = copy_names(names)[direction]
@@ -141,23 +149,18 @@ def read_wait_targets(db: Database) -> RawRows:
     """The stream and the event that a sync, an event record or a stream wait names."""
     # Handles of events are reused, so the id of the single use is better where there is one.
     key = "eventSyncId" if db.has(_EVENTS, "eventSyncId") and db.has(_SYNCS, "eventSyncId") else "eventId"
-    columns = {
-        "owner": "globalPid",
-        "correlation": "correlationId",
-        "device": "deviceId",
-        "stream": "streamId",
-        "event": key,
-    }
-    rows = stack(
-        [
-            db.scan(
-                table,
-                {name: (db.first_of(table, column, default=_NO_ID), np.int64) for name, column in columns.items()},
-            )
-            for table in (_SYNCS, _EVENTS)
-        ]
-    )
-    rows["queue"] = rows.pop("device") << 32 | rows.pop("stream")
+
+    def scan(table: str) -> RawRows:
+        owner, correlation, device, stream, event = (
+            db.first_of(table, column, default=_NO_ID)
+            for column in ("globalPid", "correlationId", "deviceId", "streamId", key)
+        )
+        columns = {"owner": owner, "correlation": _packed(event, correlation), "queue": _packed(device, stream)}
+        return db.scan(table, {name: (sql, np.int64) for name, sql in columns.items()})
+
+    rows = stack([scan(_SYNCS), scan(_EVENTS)])
+    rows["event"] = rows["correlation"] >> 32 & _NO_ID
+    rows["correlation"] &= _NO_ID
     return rows
 
 

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
@@ -14,7 +14,7 @@ import adbc_driver_sqlite
 import numpy as np
 import pyarrow as pa
 
-from advisor.core.arrays import Column, Ints, group, to_numpy
+from advisor.core.arrays import Column, Ints, gather, group, to_numpy
 from advisor.core.errors import AdvisorError
 from advisor.core.pieces import THREADS
 from advisor.read.formats import RECORD_AGAIN
@@ -123,13 +123,13 @@ class Database:
         sql = "SELECT id, CAST(coalesce(value, '') AS TEXT) FROM StringIds WHERE id IN (SELECT value FROM json_each(?))"
         return dict(self.query(sql, json.dumps(wanted))) if (wanted := list(ids)) else {}
 
-    def names(self, ids: Ints, into: Names) -> Ints:
+    def names(self, ids: Ints, into: Names, shown: Callable[[str], str] = str) -> Ints:
         if not len(ids):
             return into.codes(())
         numbers, firsts = group(ids)
         distinct = ids[firsts].tolist()
         texts = self.strings(distinct)
-        return into.codes(texts.get(key, "") for key in distinct)[numbers]
+        return gather(into.codes(shown(texts.get(key, "")) for key in distinct), numbers)
 
     def scan(self, table: str, selection: ColumnSpecs, where: str = "1") -> dict[str, Column]:
         """Columns of a large table, read in parallel. No selected value may be NULL."""
