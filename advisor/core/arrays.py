@@ -19,6 +19,7 @@ Column: TypeAlias = NDArray[Any]
 NEVER = -(2**61)
 """A time before every event, far enough from the integer limit to add to."""
 _SLOTS_PER_LOOKUP, _FEW_KEYS, _FEW_PAIRS = 16, 6, 4096
+_ROWS_PER_SLOT = 2
 _WORTH_A_MAPPING, _QUICKER_WITHOUT_ARROW = 1 << 16, 200
 
 
@@ -77,10 +78,22 @@ def places(ordered: Ints, wanted: Ints, side: Literal["left", "right"] = "left")
 
     def search(piece: Ints) -> Ints:
         low, high = ordered.searchsorted(np.array([piece.min(), piece.max()]), side)
-        found: Ints = ordered[low:high].searchsorted(piece, side) + low
+        near = ordered[low:high]
+        if _FEW_PAIRS <= len(near) <= 2 * len(piece) <= 8 * len(near) and is_sorted(piece):
+            return _merged_places(near, piece, side) + low
+        found: Ints = near.searchsorted(piece, side) + low
         return found
 
     return piecewise(search, wanted) if len(wanted) else np.empty(0, np.int64)
+
+
+def _merged_places(ordered: Ints, wanted: Ints, side: Literal["left", "right"]) -> Ints:
+    """A stable sort merges two sorted runs in one pass, which takes half as long as a search for each value."""
+    if side == "left":
+        is_wanted = np.concatenate([wanted, ordered]).argsort(kind="stable") < len(wanted)
+    else:
+        is_wanted = np.concatenate([ordered, wanted]).argsort(kind="stable") >= len(ordered)
+    return np.flatnonzero(is_wanted) - np.arange(len(wanted))
 
 
 def is_one_of(codes: Ints, *wanted: int) -> Mask:
@@ -180,9 +193,29 @@ def _packed(keys: Sequence[Column]) -> Column:
     return packed
 
 
+def _group_by_table(key: Ints) -> tuple[Ints, Ints]:
+    """Small keys index a table, which is quicker than hashing. Few pieces hold a new one."""
+    number_of, numbers, firsts = (
+        np.full(int(key.max()) + 1, -1, np.int32),
+        np.empty(len(key), np.int32),
+        np.empty(0, np.int64),
+    )
+    for first in range(0, len(key), PIECE):
+        piece = key[first : first + PIECE]
+        if len(new := np.flatnonzero((known := number_of.take(piece)) < 0)):
+            new = np.sort(new[np.unique(piece[new], return_index=True)[1]])
+            number_of[piece[new]] = np.arange(len(new)) + len(firsts)
+            known, firsts = number_of.take(piece), np.r_[firsts, new + first]
+        numbers[first : first + PIECE] = known
+    return numbers, firsts
+
+
 def group(*keys: Column) -> tuple[Ints, Ints]:
     """A number for each distinct combination of keys, in order of appearance, and the first row of each."""
-    numbers = _numbered(_packed(keys) if len(keys) > 1 else keys[0])
+    key = _packed(keys) if len(keys) > 1 else keys[0]
+    if len(key) > PIECE and key.dtype.kind == "i" and key.min() >= 0 and key.max() < len(key) // _ROWS_PER_SLOT:
+        return _group_by_table(key)
+    numbers = _numbered(key)
     highest = np.maximum.accumulate(numbers)
     return numbers, np.searchsorted(highest, np.arange(highest[-1] + 1 if len(numbers) else 0, dtype=np.int32))
 

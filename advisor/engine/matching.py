@@ -234,7 +234,9 @@ class Matcher:
             else [slice(None)]
         )
         weight = np.maximum(_replaced(duration, rows.numbers.get("weight")), 1).astype(np.float64)
-        known = {name: values[~np.isnan(values)] for name, values in rows.numbers.items()}
+        known = {
+            name: values[~null] if (null := np.isnan(values)).any() else values for name, values in rows.numbers.items()
+        }
         named = {
             name: heaviest_texts(getattr(events, _GETTERS.get(name, name))(rows.ids), self.timeline.names.texts, weight)
             for name in NAMED_BY_EVENT

@@ -56,8 +56,8 @@ def level_of(tokens: Tokens, work: WorkDone, firsts: Ints, marks: Marks | None =
         work_share = min(1, work.share(*tokens.start[firsts[[0, -1]]].tolist()) * units / (units - 1))
         # A loop in start-up may share a call with the rest of the program. What lies between those is no round of it.
         sizes = np.diff(firsts)
-        for place in np.flatnonzero(sizes > max(_NO_ROUND * np.median(sizes), sizes.sum() // 50)):
-            work_share -= work.share(*tokens.start[firsts[place : place + 2]].tolist())
+        apart = np.flatnonzero(sizes > max(_NO_ROUND * np.median(sizes), sizes.sum() // 50))
+        work_share -= work.share(tokens.start[firsts[apart]], tokens.start[firsts[apart + 1]]) if len(apart) else 0
     # The later half is past the warm-up.
     studied = max(2, int(_TOKENS_STUDIED // max(length, 1)))
     edges = firsts[min(units // 2, max(units - 1 - studied, (units - 1) // 4)) :][: studied + 1]

@@ -54,8 +54,9 @@ class WorkDone:
     def before(self, times: Ints) -> Ints:
         return gather(self._before, places(self.issued, times))
 
-    def share(self, start: int, end: int) -> float:
-        return float(np.diff(self.before(np.array([start, end])))[0] / self._before[-1]) if self._before[-1] else 1.0
+    def share(self, start: Ints | int, end: Ints | int) -> float:
+        done = self.before(np.atleast_1d(end)) - self.before(np.atleast_1d(start))
+        return float(done.sum() / self._before[-1]) if self._before[-1] else 1.0
 
 
 def tokens_of(trace: Trace, threads: Threads) -> Tokens:

@@ -43,7 +43,8 @@ def _packed(high: str, low: str) -> str:
     return f"{high} << 32 | ({low} & {_NO_ID})"
 
 
-def read_calls(db: Database, names: Names, knowledge: Knowledge) -> RawRows:
+def scan_calls(db: Database, knowledge: Knowledge) -> RawRows:
+    """They still need `name_calls`."""
     api = db.query("SELECT id, value FROM StringIds WHERE value GLOB 'cu*' AND length(value) < 60")
     meanings = meanings_of(knowledge, [plain_name(str(name)) for _, name in api])
     lookups = [int(key) for (key, _), meaning in zip(api, meanings, strict=True) if meaning.lookup]
@@ -57,8 +58,13 @@ def read_calls(db: Database, names: Names, knowledge: Knowledge) -> RawRows:
     # For IN, SQLite would search a tree at every row, which takes half as long as reading it.
     slow_lookups = "".join(f"WHEN {key} THEN {selection['end'][0]} - start > {_SLOW_LOOKUP_NS} " for key in lookups)
     rows = db.scan(_CALLS, selection, f"CASE {name} {slow_lookups} ELSE 1 END" if lookups else "1")
-    rows["name"] = db.names((rows["correlation"] >> 32).astype(np.int32), names, plain_name)
+    rows["name"] = (rows["correlation"] >> 32).astype(np.int32)
     rows["correlation"] &= _NO_ID
+    return rows
+
+
+def name_calls(db: Database, rows: RawRows, names: Names) -> RawRows:
+    rows["name"] = db.names(rows["name"], names, plain_name)
     if "site" in rows:
         rows["site"] = call_sites(db, rows["site"], names)
     return rows

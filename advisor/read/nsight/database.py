@@ -21,7 +21,7 @@ from advisor.read.formats import RECORD_AGAIN
 from advisor.trace import Names
 
 MAX_ROWS = 200_000_000
-_ROWS_PER_TASK = 250_000
+_ROWS_PER_TASK = 100_000
 _BYTES_OF_A_SMALL_ROW = 16
 
 ColumnSpecs = Mapping[str, tuple[str, type]]
@@ -41,7 +41,7 @@ class Database:
         self._columns: dict[str, dict[str, bool]] = {}
         self._of_thread, self._opened = threading.local(), ExitStack()  # Each connection reads the schema anew.
         try:
-            self._connection = sqlite3.connect(self._uri, uri=True)
+            self._connection = sqlite3.connect(self._uri, uri=True, check_same_thread=False)
         except sqlite3.Error as error:
             raise self._damaged(error) from error
         self._connection.text_factory = lambda raw: raw.decode(errors="replace")
@@ -76,6 +76,10 @@ class Database:
                 f"{self.source}: this export is incomplete; the `nsys export` that wrote it failed. "
                 "Pass the .nsys-rep file, or export it again with an nsys as new as the one that recorded it."
             )
+
+    @property
+    def most_rows(self) -> int:
+        return self._size // _BYTES_OF_A_SMALL_ROW
 
     def _damaged(self, error: Exception) -> AdvisorError:
         return UnreadableExport(
@@ -139,7 +143,7 @@ class Database:
         if first is None or last is None:
             return {name: np.empty(0, dtype) for name, (_, dtype) in selection.items()}
         rows = last - first + 1
-        if rows > min(MAX_ROWS, self._size // _BYTES_OF_A_SMALL_ROW):  # Its row ids have holes, or it is too large.
+        if rows > min(MAX_ROWS, self.most_rows):  # Its row ids have holes, or it is too large.
             [(rows,)] = self.query(f"SELECT count(*) FROM {table}")
         if rows > MAX_ROWS:
             raise AdvisorError(

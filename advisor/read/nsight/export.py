@@ -6,6 +6,7 @@ import numpy as np
 
 from advisor.core.arrays import Ints, find, gather, sort_order
 from advisor.core.errors import AdvisorError
+from advisor.core.pieces import helper_threads
 from advisor.knowledge.model import Knowledge
 from advisor.read.gpu_work import gpu_work, name_wait_targets
 from advisor.read.meaning import complete, described_gpu, kernel_types, typed_calls, typed_os_calls
@@ -57,12 +58,17 @@ class _Export:
         self.capture = self.metadata.capture(db.source)
         self.annotations = read_annotations(db, knowledge, self.names)
         self.ranks = mpi.recorded_ranks(db)
-        self.calls = by_process(cuda.read_calls(db, self.names, knowledge))
-        ops, self.configs = cuda.read_ops(db, self.names)
+        with helper_threads(db.most_rows) as helper:  # Its scans fill the pauses between the others.
+            calls, wait_targets = (
+                helper.submit(cuda.scan_calls, db, knowledge),
+                helper.submit(cuda.read_wait_targets, db),
+            )
+            ops, self.configs = cuda.read_ops(db, self.names)
+            self.calls = by_process(cuda.name_calls(db, calls.result(), self.names))
         self.kernel_types = kernel_types(knowledge, self.names, self.configs.name, self.configs.full_name)
         self.machine = Machine(db, int(np.count_nonzero(np.bincount(ops["queue"] >> 32))))
         self.ops = cuda.split_ops(ops, list(self.calls))
-        self.wait_targets = by_process(cuda.read_wait_targets(db))
+        self.wait_targets = by_process(wait_targets.result())
         self.mpi = by_process(mpi.read_mpi(db, self.annotations, self.names))
         self.nccl_calls = by_process(read_nccl_calls(db, self.names))
         self.regions, self.workers = map(by_process, read_regions(db, self.names))
