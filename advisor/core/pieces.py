@@ -1,7 +1,8 @@
 """Work on long columns, shared among threads. numpy works outside the interpreter's lock."""
 
 import os
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 THREADS = min(8, os.cpu_count() or 1)
 PIECE = 1 << 16
 _FEWEST_PIECES = 4
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
@@ -43,6 +45,17 @@ class _AtOnce(Executor):
         done: Future[Result] = Future()
         done.set_result(work(*arguments, **keywords))
         return done
+
+
+def ahead(helper: Executor, function: Callable[[Item], Result], items: Iterable[Item], lead: int) -> Iterator[Result]:
+    """`map`, where the helper works on the next `lead` items while the caller uses a result."""
+    pending: deque[Future[Result]] = deque()
+    for item in items:
+        pending.append(helper.submit(function, item))
+        if len(pending) > lead:
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
 
 
 def helper_threads(rows: int, count: int = 1) -> Executor:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ import pyarrow as pa
 
 from advisor.core.arrays import Floats, Ints, Mask, group, pick, rows_by
 from advisor.core.intervals import Spans
-from advisor.core.pieces import helper_threads
+from advisor.core.pieces import ahead, helper_threads
 from advisor.engine.batches import Results
 from advisor.engine.changes import ChangeMaker
 from advisor.engine.evidence import longest_of, longest_spans
@@ -24,11 +25,12 @@ from advisor.report.record import Evidence
 from advisor.rules.config import Waiver
 from advisor.rules.loader import LoadedRule
 from advisor.rules.model import BOUNDS, Bound
-from advisor.rules.sql import SqlError, sandbox_for
+from advisor.rules.sql import Query, SqlError, sandbox_for
 from advisor.rules.vocabulary import NAMED_BY_EVENT
 from advisor.tables.catalog import Catalog
 
 MOST_GROUPS = 50
+_TABLES_AHEAD = 2
 _MANY_EVENTS, _RULES_AHEAD = 1_000_000, 3  # A long column is made again rather than kept for a distant rule.
 _GETTERS = {"name": "readable_name"}
 # Nsight Compute estimates the gain from removing one cause outright, and only for the launch that it profiled.
@@ -76,23 +78,28 @@ class Matcher:
         self.withheld: set[str] = set()  # rules that selected only what others had claimed
 
     def run(self, rules: Sequence[LoadedRule], ready: Results) -> None:
-        """Results are taken in the order of priority, each while the next queries run."""
-        waiting, events = sorted(rules, key=lambda loaded: (-loaded.rule.priority, loaded.id)), self.timeline.ids.end
-        ahead, taking = _RULES_AHEAD if events > _MANY_EVENTS else len(waiting), None
-        with helper_threads(events) as helper:
-            while waiting:
-                loaded = waiting.pop(0)
+        """While one query runs, the next one's tables are filled and the last one's result is taken."""
+        in_turn, events = sorted(rules, key=lambda loaded: (-loaded.rule.priority, loaded.id)), self.timeline.ids.end
+        queries = [loaded.query for loaded in in_turn if loaded.id not in ready]
+        with helper_threads(events) as filler, helper_threads(events) as taker:
+            tables, taking = ahead(filler, partial(self._tables, queries), range(len(queries)), _TABLES_AHEAD), None
+            for loaded in in_turn:
                 with self._noting_errors(loaded):
                     if (result := ready.get(loaded.id)) is None:
-                        result = self._sandbox.run(loaded.query, self.catalog, loaded.thresholds)
-                        self.catalog.forget(but={column for rule in waiting[:ahead] for column in rule.query.columns})
+                        result = self._sandbox.run_on(loaded.query, next(tables), loaded.thresholds, events)
                     if result.num_rows:
                         if taking:
                             taking.result()
-                        taking = helper.submit(self._read, loaded, [result])
+                        taking = taker.submit(self._read, loaded, [result])
                     del result
         if taking:
             taking.result()
+
+    def _tables(self, queries: Sequence[Query], place: int) -> dict[str, pa.Table]:
+        tables = {name: self.catalog.table(name, queries[place].columns) for name in queries[place].tables}
+        later = queries[place + 1 :][: _RULES_AHEAD if self.timeline.ids.end > _MANY_EVENTS else None]
+        self.catalog.forget(but={column for query in later for column in query.columns})
+        return tables
 
     @contextmanager
     def _noting_errors(self, loaded: LoadedRule) -> Iterator[None]:

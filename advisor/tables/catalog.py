@@ -9,7 +9,6 @@ import pyarrow as pa
 
 from advisor.core.arrays import is_one_of, texts_to_arrow, to_arrow
 from advisor.core.intervals import Spans
-from advisor.core.pieces import helper_threads
 from advisor.tables import code, communication, dependencies, gpu, host, kernel_totals, run, structure, unified_memory
 from advisor.tables.schema import Choice, Field, Nullable, Source, Type, Values
 
@@ -49,7 +48,6 @@ _DTYPES: dict[Type, type] = {
 }
 _SAMPLED = ("calls", "gaps", "operations", "kernels", "copies", "regions")
 _ROWS_PER_BATCH = 1 << 17  # DuckDB gives each thread whole batches.
-_COLUMNS_AT_ONCE = 2
 
 
 def fields_among(name: str, columns: Collection[tuple[str, str]]) -> list[Field[Any]]:
@@ -79,11 +77,10 @@ class Catalog:
             self._views[name] = TABLES[name].view(self.source)
         if not len(self._views[name].rows):
             return empty_table(name, columns)
-        view, missing = self._views[name], [field for field in fields if (name, field.name) not in self._columns]
-        with helper_threads(len(view.rows), _COLUMNS_AT_ONCE) as helpers:
-            filled = helpers.map(lambda field: field.fill(view), missing)
-            for field, values in zip(missing, filled, strict=True):
-                self._columns[name, field.name] = self._as_arrow(field, values)
+        view = self._views[name]
+        for field in fields:
+            if (name, field.name) not in self._columns:
+                self._columns[name, field.name] = self._as_arrow(field, field.fill(view))
         table = pa.Table.from_arrays(
             [self._columns[name, field.name] for field in fields], [field.name for field in fields]
         )
