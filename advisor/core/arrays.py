@@ -104,6 +104,13 @@ def is_one_of(codes: Ints, *wanted: int) -> Mask:
     return found
 
 
+def marked(rows: Ints, count: int) -> Mask:
+    """True at each of the `rows` but -1."""
+    marks = np.zeros(count + 1, bool)
+    marks[rows.astype(np.intp, copy=False)] = True
+    return marks[:-1]
+
+
 def is_sorted(values: Column) -> bool:
     return bool((values[1:] >= values[:-1]).all())
 

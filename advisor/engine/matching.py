@@ -30,7 +30,7 @@ from advisor.rules.vocabulary import NAMED_BY_EVENT
 from advisor.tables.catalog import Catalog
 
 MOST_GROUPS = 50
-_TABLES_AHEAD = 2
+_LEAD = 2  # rules, of one stage of the work over the next
 _MANY_EVENTS, _RULES_AHEAD = 1_000_000, 3  # A long column is made again rather than kept for a distant rule.
 _GETTERS = {"name": "readable_name"}
 # Nsight Compute estimates the gain from removing one cause outright, and only for the launch that it profiled.
@@ -78,22 +78,26 @@ class Matcher:
         self.withheld: set[str] = set()  # rules that selected only what others had claimed
 
     def run(self, rules: Sequence[LoadedRule], ready: Results) -> None:
-        """While one query runs, the next one's tables are filled and the last one's result is taken."""
-        in_turn, events = sorted(rules, key=lambda loaded: (-loaded.rule.priority, loaded.id)), self.timeline.ids.end
-        queries = [loaded.query for loaded in in_turn if loaded.id not in ready]
-        with helper_threads(events) as filler, helper_threads(events) as taker:
-            tables, taking = ahead(filler, partial(self._tables, queries), range(len(queries)), _TABLES_AHEAD), None
-            for loaded in in_turn:
+        """While one query runs, the tables of the next are filled and the rows of the last are taken."""
+        in_turn = sorted(rules, key=lambda loaded: (-loaded.rule.priority, loaded.id))
+        with helper_threads(self.timeline.ids.end) as taker:
+            for _ in ahead(taker, self._take_noting_errors, self._selections(in_turn, ready), _LEAD):
+                pass
+
+    def _selections(self, rules: Sequence[LoadedRule], ready: Results) -> Iterator[tuple[LoadedRule, Selection]]:
+        queries, events = [loaded.query for loaded in rules if loaded.id not in ready], self.timeline.ids.end
+        with helper_threads(events) as filler:
+            tables = ahead(filler, partial(self._tables, queries), range(len(queries)), _LEAD)
+            for loaded in rules:
                 with self._noting_errors(loaded):
-                    if (result := ready.get(loaded.id)) is None:
-                        result = self._sandbox.run_on(loaded.query, next(tables), loaded.thresholds, events)
-                    if result.num_rows:
-                        if taking:
-                            taking.result()
-                        taking = taker.submit(self._read, loaded, [result])
-                    del result
-        if taking:
-            taking.result()
+                    if loaded.id in ready:
+                        rows = read_rows(ready[loaded.id], events)
+                    else:
+                        rows = read_rows(
+                            self._sandbox.run_on(loaded.query, next(tables), loaded.thresholds, events), events
+                        )
+                    if len(rows):
+                        yield loaded, rows
 
     def _tables(self, queries: Sequence[Query], place: int) -> dict[str, pa.Table]:
         tables = {name: self.catalog.table(name, queries[place].columns) for name in queries[place].tables}
@@ -108,9 +112,9 @@ class Matcher:
         except SqlError as error:
             self.errors[loaded.id] = str(loaded.document.error(("match",), str(error), error.word))
 
-    def _read(self, loaded: LoadedRule, result: list[pa.Table]) -> None:
-        with self._noting_errors(loaded):
-            self._take(loaded, read_rows(result.pop(), self.timeline.ids.end))
+    def _take_noting_errors(self, found: tuple[LoadedRule, Selection]) -> None:
+        with self._noting_errors(found[0]):
+            self._take(*found)
 
     def run_on_sample(self, rules: Sequence[LoadedRule], model: Model[tuple[GroupKey, Bound]], ready: Results) -> None:
         """A rule for the remainder selects most events of a long trace, so it sees only the steps that are replayed."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from advisor.core.arrays import is_one_of
+from advisor.core.arrays import is_one_of, marked
 from advisor.derive.timeline import Timeline
 from advisor.rules.loader import LoadedRule
 from advisor.rules.model import Need
@@ -34,10 +34,9 @@ _TOLERATED_SHARE, _FEW_CALLS, _WORTH_MEASURING, _FILLING = 0.02, 3, 0.1, 0.05
 def launches_without_work(timeline: Timeline) -> int:
     """How many launches in the window must have run but left no GPU row; 0 if they are only a few."""
     calls, ops = timeline.calls, timeline.trace.ops
-    launches = calls.kind == CallKind.LAUNCH
-    total = int(launches.sum())
-    launches[timeline.call_of_op[timeline.call_of_op >= 0]] = False
-    missing = calls.start[launches]
+    launches = is_one_of(calls.kind, CallKind.LAUNCH)
+    total = np.count_nonzero(launches)
+    missing = calls.start[launches & ~marked(timeline.call_of_op, len(calls))]
     if len(ops) and len(missing):
         if not (ops.call >= 0).any():
             return 0

@@ -92,9 +92,10 @@ class RankTask:
         self, catalog: Catalog, scope: _Scope, ready: Results, profiles: dict[str, KernelProfile], devices: list[Device]
     ) -> RankResult:
         events, timeline = catalog.source.events, catalog.source.timeline
-        units, matcher = Units(timeline), Matcher(catalog, self.waivers, profiles)
+        units = Units(timeline)
         with helper_threads(timeline.ids.end) as helper:
             figures = helper.submit(figures_of, events, units)
+            matcher = Matcher(catalog, self.waivers, profiles)
             matcher.run([loaded for loaded in scope.checked if loaded.rule.remainder_above is None], ready)
             model = Model(units, events, matcher.plans)
             matcher.run_on_sample([one for one in scope.checked if one.rule.remainder_above is not None], model, ready)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from advisor.core.arrays import Column, Ints
+from advisor.core.arrays import Column, Ints, gather, marked
 
 _ADDING = threading.Lock()  # Facts that add texts are worked out on several threads.
 
@@ -36,13 +36,11 @@ class Names:
         return np.array([self.code(text) for text in texts], np.int32)
 
     def used(self, codes: Ints) -> Ints:
-        used = np.zeros(len(self), bool)
-        used[codes] = True
-        return np.flatnonzero(used)
+        return np.flatnonzero(marked(codes, len(self)))
 
     def map(self, codes: Ints, function: Callable[[str], float], dtype: type = np.int32) -> Column:
         """`function` of each code's text, called once for each distinct text."""
         used = self.used(codes)
         results: Column = np.zeros(len(self), dtype)
         results[used] = [function(self.texts[code]) for code in used]
-        return results[codes]
+        return gather(results, codes)

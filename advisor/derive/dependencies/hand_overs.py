@@ -4,8 +4,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from advisor.core.arrays import NEVER, Ints, Mask, gather, group, is_sorted, largest_by, median_by, pick, previous_by
-from advisor.core.pieces import piecewise
+from advisor.core.arrays import (
+    NEVER,
+    Ints,
+    Mask,
+    gather,
+    group,
+    is_sorted,
+    largest_by,
+    marked,
+    median_by,
+    pick,
+    places,
+    previous_by,
+)
+from advisor.core.pieces import helper_threads, piecewise
 from advisor.derive.dependencies.edges import WAKE_UP_NS, EdgeKind, Edges
 from advisor.derive.dependencies.evidence import recurs, spread
 from advisor.trace import Events, Trace
@@ -33,8 +46,15 @@ def find_hand_overs(trace: Trace, rows: Ints, thread: Ints, computes: Mask) -> t
     # The threads of a large pool each have few turns, but all run the same code.
     owner = np.where(np.bincount(pauses.thread)[pauses.thread] > _FEW_PAUSES, pauses.thread, -1)
     site = group(owner, *(_what(trace, calls) for calls in (pauses.before, pauses.after)))[0]
+    with helper_threads(len(rows)) as helper:
+        wakings = helper.submit(_wakings, trace, rows, pauses, site)
+        turns = _turns_taken(trace, pauses, site, thread, computes)
+    woken = wakings.result()
+    return turns, woken.take(~np.isin(woken.target, turns.target))
+
+
+def _turns_taken(trace: Trace, pauses: _Pauses, site: Ints, thread: Ints, computes: Mask) -> Edges:
     source, is_turn = _turns(pauses, site)
-    woken = _wakings(trace, rows, pauses, site)
     is_evidence = is_turn & (source >= 0) & ((pauses.before >= 0) | _holds_a_life(pauses, source, pauses.thread))
     # Threads that are shown to take turns also do so at places that they reach only once.
     source = np.where(source >= 0, source, _last_quiet(pauses, np.arange(len(pauses))))
@@ -51,8 +71,7 @@ def find_hand_overs(trace: Trace, rows: Ints, thread: Ints, computes: Mask) -> t
     known = one_stream & trace.threads_take_turns
     pair = group(np.minimum(own.thread, other), np.maximum(own.thread, other))[0]
     kept = plausible & np.isin(pair, pair[shown | known])
-    turns = _with_other_sources(pauses, is_turn, source[kept], target[kept], known[kept])
-    return turns, woken.take(~np.isin(woken.target, turns.target))
+    return _with_other_sources(pauses, is_turn, source[kept], target[kept], known[kept])
 
 
 def _wakings(trace: Trace, rows: Ints, pauses: _Pauses, site: Ints) -> Edges:
@@ -77,9 +96,7 @@ def _pauses(trace: Trace, rows: Ints, thread: Ints) -> _Pauses:
     long = piecewise(
         lambda own, last: calls.start[own] - pick(calls.end, last, NEVER) >= _SHORTEST_PAUSE_NS, rows, before
     )
-    is_last = np.ones(len(rows) + 1, bool)
-    is_last[previous] = False
-    last = rows[is_last[:-1]]
+    last = rows[~marked(previous, len(rows))]
     before, after = np.r_[before[long], last], np.r_[rows[long], np.full(len(last), -1)]
     start, end = pick(calls.end, before, NEVER), pick(calls.start, after, -NEVER)
     return _Pauses(start, end, thread[np.maximum(before, after)], before, after).take(np.argsort(start, kind="stable"))
@@ -87,7 +104,7 @@ def _pauses(trace: Trace, rows: Ints, thread: Ints) -> _Pauses:
 
 def _what(trace: Trace, calls: Ints) -> Ints:
     """The name of what each call launched, or else its own."""
-    op = np.minimum(np.searchsorted(trace.ops.issued, pick(trace.calls.start, calls, 0)), len(trace.ops) - 1)
+    op = np.minimum(places(trace.ops.issued, pick(trace.calls.start, calls, 0)), len(trace.ops) - 1)
     launched = (pick(trace.ops.call, op, -1) == calls) & (calls >= 0)
     return np.where(launched, pick(trace.ops.name, op, 0), pick(trace.calls.name, calls, 0))
 

@@ -34,19 +34,18 @@ class Nodes(Events):
 def host_nodes(trace: Trace, threads: Threads, leading: Mask, rows: slice, first: int, last: int) -> Nodes:
     """The nodes among these `rows` of the calls, which the host made between the times `first` and `last`."""
     calls = trace.calls
-    call = (np.flatnonzero(threads.team[rows] >= 0) + rows.start).astype(np.int32)
+    call = np.append((np.flatnonzero(threads.team[rows] >= 0) + rows.start).astype(np.int32), np.int32(-1))
     start, end, kind, thread, team = (
-        np.append(gather(column, call), np.zeros(1, column.dtype))
-        for column in (calls.start, calls.end, calls.kind, calls.thread, threads.team)
+        pick(column, call, 0) for column in (calls.start, calls.end, calls.kind, calls.thread, threads.team)
     )
-    leaders = np.flatnonzero(leading[team[:-1]]) if len(leading) > 1 else np.arange(len(call), dtype=np.int32)
-    closed = leaders[len(leaders) - 1 - np.argmax(end[leaders[::-1]])] if len(leaders) else -1
+    leaders = np.flatnonzero(leading[team[:-1]]) if len(leading) > 1 else np.arange(len(call) - 1, dtype=np.int32)
+    closed = leaders[np.flatnonzero((ends := gather(end, leaders)) == ends.max())[-1]] if len(leaders) else -1
     start[-1] = end[-1] = max(last, end[closed] if closed >= 0 else last)
     kind[-1], team[-1] = CallKind.OTHER, team[closed]
     thread[-1] = thread[closed] if closed >= 0 else next(iter(threads.main_threads), 0)
     previous = previous_by(thread)
     follows = np.full(len(start), -1, np.int32)
-    nodes = Nodes(start, end, np.append(call, np.int32(-1)), kind, thread, team, previous, start, follows)
+    nodes = Nodes(start, end, call, kind, thread, team, previous, start, follows)
     target = nodes.of_calls(threads.hand_overs.target)
     source, target = threads.hand_overs.source[target >= 0], target[target >= 0]
     targets, which = np.unique(target, return_inverse=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from advisor.core.arrays import Ints, Mask, gather, group, is_one_of, pick, rows_by, running_argmax, total_by
+from advisor.core.arrays import Ints, Mask, gather, group, is_one_of, marked, pick, rows_by, running_argmax, total_by
 from advisor.derive.dependencies.edges import GPU_REACTS_NS, NO_EDGES, Edges
 from advisor.derive.dependencies.hand_overs import find_hand_overs
 from advisor.trace import CallKind, Calls, Trace
@@ -49,8 +49,7 @@ def find_threads(trace: Trace) -> Threads:
     calls, ops = trace.calls, trace.ops
     _turn_polling_into_waits(trace)
     communicates = is_one_of(calls.kind, *HOST_WORK)
-    works = communicates | is_one_of(calls.kind, CallKind.LAUNCH)
-    works.put(ops.call[ops.call >= 0], True)
+    works = communicates | is_one_of(calls.kind, CallKind.LAUNCH) | marked(ops.call, len(calls))
     counts = works | ~is_one_of(calls.kind, *_PART_OF_A_GAP) | (calls.duration > _SLOW_MINOR_CALL_NS)
     outer = None
     if (calls.start[1:] < calls.end[:-1]).any():

@@ -2,12 +2,13 @@
 
 import re
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from advisor.core.arrays import NEVER, Ints, pick, running_total
 from advisor.core.errors import AdvisorError, did_you_mean
+from advisor.core.pieces import THREADS, helper_threads
 from advisor.core.text import shorten
 from advisor.core.units import format_span, parse_as
 from advisor.derive.attribution.ranges import RangeIndex
@@ -127,13 +128,16 @@ class WindowFinder:
         tokens = self._tokens.take(slice(*np.searchsorted(self._tokens.start, [first, last])))
         ranges, rows = self.trace.ranges, self._working_ranges
         rows = rows[(ranges.start[rows] >= first) & (ranges.end[rows] <= last)]
-        levels = [
-            *(
-                level_of(tokens, self.work, np.searchsorted(tokens.start, marks.starts), marks)
-                for marks in suggested_marks(self.trace, self.ranges, tokens, rows)
-            ),
-            *(level_of(tokens, self.work, firsts) for firsts in suggested_cuts(tokens)),
-        ]
+        level_at = partial(level_of, tokens, self.work)
+        with helper_threads(len(tokens), THREADS) as helpers:
+            weighed = [
+                *(
+                    helpers.submit(level_at, np.searchsorted(tokens.start, marks.starts), marks)
+                    for marks in suggested_marks(self.trace, self.ranges, tokens, rows)
+                ),
+                *(helpers.submit(level_at, firsts) for firsts in suggested_cuts(tokens)),
+            ]
+        levels = [level.result() for level in weighed]
         if (whole := self.work.share(first, last)) > 0:
             levels = [replace(level, work_share=level.work_share / whole) for level in levels]
         level = choose_step(levels)

@@ -1,6 +1,7 @@
 """What the busiest team of threads did, as a sequence of tokens in which repetition can be found."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from advisor.core.arrays import (
     rows_by,
     running_total,
 )
+from advisor.core.pieces import piecewise
 from advisor.derive.dependencies.threads import HOST_WORK, Threads
 from advisor.trace import CallKind, Scope, Trace
 
@@ -68,12 +70,10 @@ def tokens_of(trace: Trace, threads: Threads) -> Tokens:
     if 20 * np.count_nonzero(start[1:] < end[:-1]) > len(rows):
         own = max(rows_by(calls.thread[rows]).values(), key=len)  # Workers side by side mix by chance.
         rows, start, end = rows[own], start[own], end[own]
-    what = np.where(ops.config >= 0, pick(trace.configs.full_name, ops.config, 0), ops.name).astype(np.int64)
-    sized = np.flatnonzero(ops.bytes != 0)
-    what[sized] |= np.log2(np.abs(ops.bytes[sized])).astype(np.int64) << 32
+    # Tokens are kept small, as those are quicker to number.
     token = np.append(calls.name, np.int64(0))  # The last takes the operations without a call.
-    token.put(ops.call, what)
-    token[trace.messages.call] |= (trace.messages.peer.astype(np.int64) + 1) << 32
+    token[ops.call.astype(np.intp)] = piecewise(partial(_work_token, trace), ops.config, ops.name, ops.bytes)
+    token[trace.messages.call] += (trace.messages.peer.astype(np.int64) + 1) * len(trace.names)
     regions = trace.regions.call
     token[regions] = -1 - _region_names(calls.start[regions], calls.end[regions])
     waits = gather((calls.scope != int(Scope.NONE)) | is_one_of(calls.kind, CallKind.MPI), rows)
@@ -81,6 +81,12 @@ def tokens_of(trace: Trace, threads: Threads) -> Tokens:
     if not len(ops) and not len(regions):
         tokens.token = group(tokens.token, _follows_work(tokens))[0]
     return tokens
+
+
+def _work_token(trace: Trace, config: Ints, name: Ints, size: Ints) -> Ints:
+    """A kernel's full name, or else the operation's name and its size within a factor of two."""
+    size_class = np.maximum(np.frexp(size)[1] - 1, 0).astype(np.int64)
+    return np.where(config >= 0, pick(trace.configs.full_name, config, 0), name) + size_class * len(trace.names)
 
 
 def _follows_work(tokens: Tokens) -> Mask:
