@@ -80,8 +80,10 @@ def places(ordered: Ints, wanted: Ints, side: Literal["left", "right"] = "left")
         low, high = ordered.searchsorted(np.array([piece.min(), piece.max()]), side)
         near = ordered[low:high]
         if _FEW_PAIRS <= len(near) <= 2 * len(piece) <= 8 * len(near) and is_sorted(piece):
-            return _merged_places(near, piece, side) + low
-        found: Ints = near.searchsorted(piece, side) + low
+            found = _merged_places(near, piece, side)
+        else:
+            found = near.searchsorted(piece, side)
+        found += low
         return found
 
     return piecewise(search, wanted) if len(wanted) else np.empty(0, np.int64)

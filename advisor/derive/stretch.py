@@ -23,6 +23,7 @@ from advisor.derive.dependencies.streams import last_of_each_stream
 from advisor.derive.timeline import Timeline
 from advisor.trace import Memory, Scope
 
+_EDGES_IN_A_QUEUE = 64
 _OVERLAPPING_IN_A_STREAM = 64  # how far back the operation that ends last may lie
 
 
@@ -268,8 +269,10 @@ class _Builder:
                     np.maximum.accumulate(self.ops.end[own]), pick(submit_start, launcher, -NEVER), "right"
                 )
                 depth = max(depth, int((np.arange(len(own)) - ended).max()) + 1)
-                launch = pick(self.node_task + SUBMIT, launcher[depth:], -1)
-                edges.append(Edges.between(self.op_task[own[: len(launch)]], launch, EdgeKind.QUEUE, observed=False))
+                # The depth is a guess, so a few edges in each length of the queue are as good as all, and far quicker.
+                held = np.arange(depth, len(own), max(depth // _EDGES_IN_A_QUEUE, 1))
+                launch = pick(self.node_task + SUBMIT, launcher[held], -1)
+                edges.append(Edges.between(self.op_task[own[held - depth]], launch, EdgeKind.QUEUE, observed=False))
         return Edges.join(edges)
 
     def _unnamed_waits(self, known: Edges, engine: Ints) -> list[Edges]:

@@ -114,19 +114,17 @@ class Timeline:
             return np.zeros(len(self.window.step_starts), np.int64)
         return np.where(phases.phase >= 0, phases.phase, np.bincount(phases.phase[phases.phase >= 0]).argmax())
 
-    @cached_property
-    def start_delays(self) -> Ints:
-        """How long its GPU stood idle before each operation, although the call had returned."""
-        ops, delay = self.ops, np.zeros(len(self.ops), np.int64)
+    def start_delays(self, rows: Ints) -> Ints:
+        """How long its GPU stood idle before each of these operations, although the call had returned."""
+        ops, call_of_op, delay = self.ops, self.call_of_op, np.zeros(len(rows), np.int64)
 
         def idled(busy: Spans, rows: Ints) -> Ints:
             submitted = np.maximum(ops.issued[rows], pick(self.calls.end, call_of_op[rows], NEVER))
             freed = pick(busy.end, places(busy.start, ops.start[rows]) - 1, NEVER)
             return np.maximum(ops.start[rows] - np.maximum(np.maximum(submitted, self.window.start), freed), 0)
 
-        call_of_op = self.call_of_op
-        for number, rows in rows_by(self.device_of_op).items():
-            delay[rows] = piecewise(partial(idled, self.busy_by_gpu[number]), rows)
+        for number, own in rows_by(self.device_of_op[rows]).items():
+            delay[own] = piecewise(partial(idled, self.busy_by_gpu[number]), rows[own])
         return delay
 
     @cached_property

@@ -118,8 +118,10 @@ class Matcher:
 
     def run_on_sample(self, rules: Sequence[LoadedRule], model: Model[tuple[GroupKey, Bound]], ready: Results) -> None:
         """A rule for the remainder selects most events of a long trace, so it sees only the steps that are replayed."""
-        self.plans, self.catalog.spans = {}, model.spans if model.replayed_share < 1 else None
-        self.run(rules, ready if self.catalog.spans is None else {})
+        self.plans = {}
+        if model.replayed_share < 1:
+            self.catalog.narrow(model.spans)
+        self.run(rules, ready if model.replayed_share == 1 else {})
         for key, match in self.matches.items():
             if any(key.rule == loaded.id for loaded in rules):
                 for facts in (match.shown, *match.roles.values()):

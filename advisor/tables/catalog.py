@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -66,15 +67,20 @@ def empty_table(name: str, columns: Collection[tuple[str, str]]) -> pa.Table:
 class Catalog:
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.spans: Spans | None = None  # If set, the large tables hold only what the host issued in these.
+        self._spans: Spans | None = None
         self._views: dict[str, Any] = {}
         self._columns: dict[tuple[str, str], pa.Array] = {}
         self._names = texts_to_arrow([])
 
+    def narrow(self, spans: Spans) -> None:
+        """From now on the large tables hold only what the host issued in these spans."""
+        self._spans = spans
+        self.forget(but=())
+
     def table(self, name: str, columns: Collection[tuple[str, str]]) -> pa.Table:
         fields = fields_among(name, columns)
         if name not in self._views:
-            self._views[name] = TABLES[name].view(self.source)
+            self._views[name] = self._view(name)
         if not len(self._views[name].rows):
             return empty_table(name, columns)
         view = self._views[name]
@@ -84,15 +90,18 @@ class Catalog:
         table = pa.Table.from_arrays(
             [self._columns[name, field.name] for field in fields], [field.name for field in fields]
         )
-        if self.spans is not None and name in _SAMPLED:
-            edges = [
-                bisect_left(view.ids, time, key=self._issued) for time in np.c_[self.spans.start, self.spans.end].flat
-            ]
-            table = pa.concat_tables(table[first:last] for first, last in zip(edges[::2], edges[1::2], strict=True))
         return pa.Table.from_batches(table.to_batches(_ROWS_PER_BATCH), table.schema)
 
-    def _issued(self, event: int) -> int:
-        return int(self.source.events.issued(np.array([event], np.int32))[0])
+    def _view(self, name: str) -> Any:
+        view = TABLES[name].view(self.source)
+        if self._spans is None or name not in _SAMPLED:
+            return view
+
+        def issued(row: int) -> int:
+            return int(self.source.events.issued(np.array([row + view.first_id], np.int32))[0])
+
+        edges = [bisect_left(view.rows, time, key=issued) for time in np.c_[self._spans.start, self._spans.end].flat]
+        return replace(view, rows=np.concatenate(np.split(view.rows, edges)[1::2]))
 
     def forget(self, but: Collection[tuple[str, str]]) -> None:
         """Free the columns that no later query names."""

@@ -136,7 +136,7 @@ _OPERATION = [
         "delay_ns",
         "ns",
         "How long its GPU idled just before it, after its call had returned.",
-        lambda v: v.of(v.t.start_delays),
+        lambda v: v.t.start_delays(v.rows),
         since=2,
     ),
     Field(
@@ -188,7 +188,7 @@ OPERATIONS = Table(
             "kind",
             "text",
             f"One of {', '.join(f'`{kind}`' for kind in _KINDS)}.",
-            lambda v: Choice(v.t.ops.kind, _KINDS),
+            lambda v: Choice(v.of(v.t.ops.kind), _KINDS),
         ),
     ],
 )

@@ -26,17 +26,17 @@ from advisor.trace import CallKind, OsWait
 def _of_node(v: View, values: Column, default: int = 0) -> Column:
     """A fact about nodes as a column of calls."""
     if len(values) - 1 == len(v.t.calls):
-        return values[:-1]
+        return v.of(values[:-1])
     column = np.full(len(v.t.calls), default, values.dtype)
     column[v.t.is_node] = values[:-1]
-    return column
+    return v.of(column)
 
 
 def _waited(v: View) -> Ints:
     t = v.t
     rows, waited = np.flatnonzero(t.host_waits.target >= 0), np.zeros(len(t.calls), np.int64)
     waited[t.nodes.call[rows] - t.first_call] = piecewise(t.waited, rows)
-    return waited
+    return v.of(waited)
 
 
 def _next_gap(v: View) -> Ints:
@@ -61,11 +61,11 @@ def _in_os_calls(v: View, reason: OsWait) -> Ints:
     for thread, own in rows_by(waits.thread).items():
         rows = calls.thread == thread
         time[rows] = Spans.union(waits.start[own], waits.end[own]).overlap(calls.start[rows], calls.end[rows])
-    return time
+    return v.of(time)
 
 
 def _phase(v: View) -> Ints:
-    return np.cumsum(v.t.calls.kind == CallKind.LAUNCH, dtype=np.int32)
+    return v.of(np.cumsum(v.t.calls.kind == CallKind.LAUNCH, dtype=np.int32))
 
 
 CALLS = Table(
@@ -74,13 +74,13 @@ CALLS = Table(
     lambda s: View(s, all_rows(len(s.timeline.calls))),
     [
         *(replace(field, since=1) if field is OPERATOR else field for field in ANNOTATED),
-        Field("thread", "integer", "The thread's id.", lambda v: v.t.calls.thread),
-        Field("name", "text", "Without a version suffix, as in `cudaMemcpyAsync`.", lambda v: v.t.calls.name),
+        Field("thread", "integer", "The thread's id.", lambda v: v.of(v.t.calls.thread)),
+        Field("name", "text", "Without a version suffix, as in `cudaMemcpyAsync`.", lambda v: v.of(v.t.calls.name)),
         Field(
             "kind",
             "text",
             f"One of {listed(CallKind)}. The first call of a polling loop is a `sync` as long as the loop.",
-            lambda v: choice(v.t.calls.kind, CallKind),
+            lambda v: choice(v.of(v.t.calls.kind), CallKind),
         ),
         Field(
             "blocks",
@@ -138,20 +138,28 @@ GAPS = Table(
     lambda s: View(s, all_rows(len(s.timeline.nodes)), s.timeline.ids.gap),
     [
         *ANNOTATED,
-        Field("thread", "integer", "The thread of the call that ends it.", lambda v: v.t.nodes.thread),
+        Field("thread", "integer", "The thread of the call that ends it.", lambda v: v.of(v.t.nodes.thread)),
         Field(
-            "previous_kind", "text", "The kind of the call before it.", lambda v: _kind_of_nodes(v, v.t.nodes.previous)
+            "previous_kind",
+            "text",
+            "The kind of the call before it.",
+            lambda v: _kind_of_nodes(v, v.of(v.t.nodes.previous)),
         ),
         Field("next_kind", "text", "The kind of the call that ends it.", lambda v: _kind_of_nodes(v, v.rows)),
-        Field("next_call", "id", "That call.", lambda v: optional(v.t.nodes.call - v.t.first_call)),
-        Field("idle_ns", "ns", "How long the GPU was idle during it.", lambda v: v.t.idle[0]),
-        Field("profiler_ns", "ns", "The part that the profiler took, or did not record.", lambda v: v.t.profiler_time),
+        Field("next_call", "id", "That call.", lambda v: optional(v.of(v.t.nodes.call) - v.t.first_call)),
+        Field("idle_ns", "ns", "How long the GPU was idle during it.", lambda v: v.of(v.t.idle[0])),
+        Field(
+            "profiler_ns",
+            "ns",
+            "The part that the profiler took, or did not record.",
+            lambda v: v.of(v.t.profiler_time),
+        ),
         Field("late_ns", "ns", "The part that made this rank later than the others.", lambda v: _late_in_gaps(v)),
         Field(
             "is_wait",
             "boolean",
             "The thread waited for the GPU or another thread, or runs in the background.",
-            lambda v: v.t.gap_is_a_wait,
+            lambda v: v.of(v.t.gap_is_a_wait),
         ),
         Field(
             "waits_for",
@@ -163,27 +171,30 @@ GAPS = Table(
             since=2,
         ),
         Field(
-            "stack", "text", "A sampled stack of `function`, innermost frame first.", lambda v: v.t.gap_activity.stack
+            "stack",
+            "text",
+            "A sampled stack of `function`, innermost frame first.",
+            lambda v: v.of(v.t.gap_activity.stack),
         ),
         Field(
             "os_call",
             "text",
             "The OS call that took most of it, if recorded with `--trace=osrt`.",
-            lambda v: v.t.gap_activity.os_call,
+            lambda v: v.of(v.t.gap_activity.os_call),
         ),
         Field(
             "os_wait",
             "text",
             f"What `os_call` waits for: one of {listed(OsWait)}.",
-            lambda v: choice(v.t.gap_activity.os_wait, OsWait),
+            lambda v: choice(v.of(v.t.gap_activity.os_wait), OsWait),
             since=2,
         ),
-        Field("os_ns", "ns", "The time in `os_call`.", lambda v: v.t.gap_activity.os_time),
+        Field("os_ns", "ns", "The time in `os_call`.", lambda v: v.of(v.t.gap_activity.os_time)),
         Field(
             "paging_ns",
             "ns",
             "The part in which pages of unified memory were being brought to the host.",
-            lambda v: v.t.paging.of_host.overlap(v.t.nodes.gap_start, v.t.nodes.start),
+            lambda v: v.t.paging.of_host.overlap(v.of(v.t.nodes.gap_start), v.of(v.t.nodes.start)),
             since=2,
         ),
     ],
@@ -193,4 +204,4 @@ GAPS = Table(
 def _late_in_gaps(v: View) -> Ints:
     late = v.source.culprits.lateness
     late = late.take(late.event >= v.t.ids.gap)
-    return total_by(late.event - v.t.ids.gap, late.time, len(v.rows))
+    return v.of(total_by(late.event - v.t.ids.gap, late.time, len(v.t.nodes)))

@@ -86,7 +86,8 @@ def tokens_of(trace: Trace, threads: Threads) -> Tokens:
 def _work_token(trace: Trace, config: Ints, name: Ints, size: Ints) -> Ints:
     """A kernel's full name, or else the operation's name and its size within a factor of two."""
     size_class = np.maximum(np.frexp(size)[1] - 1, 0).astype(np.int64)
-    return np.where(config >= 0, pick(trace.configs.full_name, config, 0), name) + size_class * len(trace.names)
+    token: Ints = np.where(config >= 0, pick(trace.configs.full_name, config, 0), name) + size_class * len(trace.names)
+    return token
 
 
 def _follows_work(tokens: Tokens) -> Mask:
