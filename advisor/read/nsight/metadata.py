@@ -108,7 +108,7 @@ class Metadata:
     def diagnose(self, process: int, working: list[int]) -> tuple[list[str], bool]:
         """What nsys said about this process or the whole capture, and whether GPU rows may be lost."""
         found = {}
-        for owner, severity, text in self._db.rows("DIAGNOSTIC_EVENT", "globalPid", "severity", "text"):
+        for owner, severity, text in dict.fromkeys(self._db.rows("DIAGNOSTIC_EVENT", "globalPid", "severity", "text")):
             about = process_of(owner or 0)
             # Launchers and shells draw warnings in healthy reports. Errors are not always filed under their process.
             if about == process or (about not in working and (severity == _ERROR or _IMPORT_FAILED in str(text))):
