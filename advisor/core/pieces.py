@@ -40,11 +40,20 @@ def piecewise(function: Callable[..., NDArray[Any]], *columns: NDArray[Any]) -> 
     return result
 
 
+class _Done(Future[Result]):
+    """Unlike other futures, it can be sent to another process."""
+
+    def __init__(self, result: Result) -> None:
+        super().__init__()
+        self.set_result(result)
+
+    def __reduce__(self) -> tuple[type, tuple[Result]]:
+        return _Done, (self.result(),)
+
+
 class _AtOnce(Executor):
     def submit(self, work: Callable[..., Result], /, *arguments: Any, **keywords: Any) -> Future[Result]:
-        done: Future[Result] = Future()
-        done.set_result(work(*arguments, **keywords))
-        return done
+        return _Done(work(*arguments, **keywords))
 
 
 def ahead(helper: Executor, function: Callable[[Item], Result], items: Iterable[Item], lead: int) -> Iterator[Result]:

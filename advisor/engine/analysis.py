@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from statistics import mode
 
 from advisor.core.errors import AdvisorError
+from advisor.core.pieces import helper_threads
 from advisor.core.text import plural, shorten
 from advisor.engine.findings import Writer
 from advisor.engine.rank import OTHER_HOSTS, RankResult, RankTask
@@ -21,9 +22,17 @@ _SEVERITIES = ("error", "warning", "info")
 
 
 def analyse(run: Run, settings: Settings, profiles: Sequence[KernelProfile] = ()) -> Report:
+    with helper_threads(run.events_held) as summariser:
+        task = RankTask(list(settings.active.rules.values()), settings.config.waivers, profiles, summariser)
+        ranks = run.map("Analysing", task)
+        _check_profiles(profiles, ranks)
+        report = _judge(run, ranks, settings)
+    report.summary = mean_summary([rank.summary.result() for rank in ranks])
+    return report
+
+
+def _judge(run: Run, ranks: Sequence[RankResult], settings: Settings) -> Report:
     config, rule_set = settings.config, settings.active
-    ranks = run.map("Analysing", RankTask(list(rule_set.rules.values()), config.waivers, profiles))
-    _check_profiles(profiles, ranks)
     report = _describe(run, ranks, config.floor)
     window_ns = report.window.duration_ns
     run_facts = {
@@ -167,7 +176,6 @@ def _describe(run: Run, ranks: Sequence[RankResult], floor: float) -> Report:
         calls=_on_mean_rank([rank.calls for rank in ranks]),
         host=longest.host,
         fingerprint=longest.fingerprint,
-        summary=mean_summary([rank.summary for rank in ranks]),
     )
 
 

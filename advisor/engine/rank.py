@@ -1,6 +1,7 @@
 """The task that analyses some ranks. Its results are small, whatever the size of the trace."""
 
 from collections.abc import Sequence
+from concurrent.futures import Executor, Future
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -14,14 +15,16 @@ from advisor.engine.matching import GroupKey, Match, Matcher
 from advisor.engine.needs import available, launches_without_work, needs_of, why_not_checked
 from advisor.ncu.profiles import KernelProfile, profiles_by_kernel
 from advisor.replay.edits import on_another_host
-from advisor.replay.model import Model, Units
+from advisor.replay.model import Model
 from advisor.report.model import HOST_FACTOR, Device
+from advisor.report.summary import Summary
 from advisor.rules.config import Waiver
 from advisor.rules.loader import LoadedRule
 from advisor.rules.model import Bound
 from advisor.summarize import totals
 from advisor.summarize.breakdown import breakdowns
 from advisor.summarize.rank import RankSummary, figures_of
+from advisor.summarize.summary import summary_of
 from advisor.tables.catalog import Catalog
 from advisor.tables.schema import Source
 
@@ -34,6 +37,7 @@ OTHER_HOSTS: dict[tuple[GroupKey, Bound], float] = {
 
 @dataclass
 class RankResult(RankSummary):
+    summary: Future[Summary]
     profiled: set[str]
     not_checked: dict[str, str]
     inapplicable: dict[str, str]
@@ -77,6 +81,7 @@ class RankTask:
     rules: Sequence[LoadedRule]
     waivers: Sequence[Waiver]
     profiles: Sequence[KernelProfile]
+    summariser: Executor  # Nothing needs the summary before the replay is done.
 
     def __call__(self, timelines: list[Timeline]) -> list[RankResult]:
         by_report = groupby(timelines, lambda timeline: id(timeline.trace.capture))
@@ -92,12 +97,11 @@ class RankTask:
         self, catalog: Catalog, scope: _Scope, ready: Results, profiles: dict[str, KernelProfile], devices: list[Device]
     ) -> RankResult:
         events, timeline = catalog.source.events, catalog.source.timeline
-        units = Units(timeline)
         with helper_threads(timeline.ids.end) as helper:
-            figures = helper.submit(figures_of, events, units)
+            figures = helper.submit(figures_of, timeline)
             matcher = Matcher(catalog, self.waivers, profiles)
             matcher.run([loaded for loaded in scope.checked if loaded.rule.remainder_above is None], ready)
-            model = Model(units, events, matcher.plans)
+            model = Model(timeline, events, matcher.plans)
             matcher.run_on_sample([one for one in scope.checked if one.rule.remainder_above is not None], model, ready)
         model.add_within_spans({key: [on_another_host(factor)] for key, factor in OTHER_HOSTS.items()})
         return RankResult(
@@ -107,6 +111,7 @@ class RankTask:
             warnings=scope.warnings,
             lost_gpu_events=scope.lost,
             ended_early="computing" not in scope.has,
+            summary=self.summariser.submit(summary_of, events, list(model.units.values())),
             profiled={profile.name for profile in profiles.values()},
             not_checked=scope.not_checked,
             inapplicable=scope.inapplicable,

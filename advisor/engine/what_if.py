@@ -17,7 +17,7 @@ from advisor.engine.replayer import Replayer
 from advisor.execute.run import Run
 from advisor.knowledge.model import Entry, first_matches
 from advisor.replay.edits import Change
-from advisor.replay.model import Model, Units
+from advisor.replay.model import Model
 from advisor.report.summary import Speed, WhatIf
 from advisor.trace import CallKind, Direction, OpKind
 
@@ -115,7 +115,7 @@ class _Task:
                 plans[key] += [Change("multiply", ids, fixed + (1 - fixed) / factor, ids[:0])] * bool(len(ids))
         known = np.r_[t.ranges.label, t.trace.kernel_types.label]
         return _Rank(
-            Model(Units(t), events, plans),
+            Model(t, events, plans),
             t.window.duration,
             len(t.window.step_starts),
             matched,

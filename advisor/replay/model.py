@@ -41,34 +41,20 @@ class Unit:
         return int(np.bincount(group(nodes.thread)[0], of_nodes).max(initial=0)) if len(self.run_up) else 0
 
 
-class Units:
-    """A rank's window, cut into units. Each is built when first asked for."""
-
-    def __init__(self, timeline: Timeline) -> None:
-        self.timeline, self.sample = timeline, timeline.peers.sample or own_sample(timeline.outline)
-        self.edges = np.r_[NEVER, self.sample.cuts, -NEVER]
-        self._built: dict[int, Unit] = {}
-
-    def chosen_for(self, weights: Sequence[Floats]) -> dict[int, Unit]:
-        """Those that stand for the window, and for each of the `weights` that its units have."""
-        chosen = self.sample.chosen or choose(self.sample.lengths, weights)
-        for unit in chosen:
-            if unit not in self._built:
-                self._built[unit] = _with_run_up(self.timeline, self.edges, unit)
-        return {unit: self._built[unit] for unit in chosen}
-
-
 class Model(Generic[Key]):
     """Holds the sampled units and nothing else of the trace, so it is small enough to pass between processes."""
 
-    def __init__(self, units: Units, events: EventIndex, plans: Mapping[Key, Sequence[Change]]) -> None:
-        timeline, ids = units.timeline, _IdsByUnit(units.timeline, events, units.sample.cuts)
+    def __init__(self, timeline: Timeline, events: EventIndex, plans: Mapping[Key, Sequence[Change]]) -> None:
+        sample = timeline.peers.sample or own_sample(timeline.outline)
+        ids = _IdsByUnit(timeline, events, sample.cuts)
         plans = {key: [_by_id(change) for change in changes] for key, changes in plans.items()}
-        self.lengths, self.weights = units.sample.lengths, {key: ids.weigh(changes) for key, changes in plans.items()}
-        self.units = units.chosen_for(list(self.weights.values()))
-        chosen, last_end = list(self.units), max(timeline.nodes.end[-1], timeline.ops.end.max(initial=NEVER))
+        self.lengths, self.weights = sample.lengths, {key: ids.weigh(changes) for key, changes in plans.items()}
+        chosen = sample.chosen or choose(self.lengths, list(self.weights.values()))
+        last_end = max(timeline.nodes.end[-1], timeline.ops.end.max(initial=NEVER))
         self.length = int(min(last_end, timeline.window.end)) - timeline.window.start  # until its own work is done
-        self.spans = Spans.union(units.edges[chosen], units.edges[np.add(chosen, 1)])  # of the units, on the host
+        edges = np.r_[NEVER, sample.cuts, -NEVER]
+        self.spans = Spans.union(edges[chosen], edges[np.add(chosen, 1)])  # of the units, on the host
+        self.units = {unit: _with_run_up(timeline, edges, unit) for unit in chosen}
         with_run_ups = [*chosen, *(unit - 1 for unit in chosen)]
         self.plans = {key: [ids.trim(change, with_run_ups) for change in changes] for key, changes in plans.items()}
 

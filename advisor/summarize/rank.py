@@ -3,14 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from advisor.derive.events import EventIndex
 from advisor.derive.steps.sequence import WorkDone
-from advisor.replay.model import Units
+from advisor.derive.timeline import Timeline
 from advisor.report.model import Breakdown, Device, HostSpeed, JudgedSpan, Phase, RankSteps, Steps, Total
-from advisor.report.summary import Summary
 from advisor.summarize import totals, yardsticks
 from advisor.summarize.breakdown import phase_summaries
-from advisor.summarize.summary import summary_of
 from advisor.summarize.totals import KernelUse
 from advisor.trace import Capture
 
@@ -30,7 +27,6 @@ class RankFigures:
     words: Mapping[str, str]  # of the GPUs' maker
     starts_profiler: bool
     phases: list[Phase]
-    summary: Summary
     calls: list[Total]
     host: HostSpeed | None
     fingerprint: list[int]
@@ -45,9 +41,8 @@ class RankSummary(RankFigures):
     ended_early: bool
 
 
-def figures_of(events: EventIndex, units: Units) -> RankFigures:
+def figures_of(timeline: Timeline) -> RankFigures:
     """They need nothing but the timeline, so they can be worked out while the rules run."""
-    timeline = events.timeline
     trace, window = timeline.trace, timeline.window
     return RankFigures(
         capture=trace.capture,
@@ -75,7 +70,6 @@ def figures_of(events: EventIndex, units: Units) -> RankFigures:
         words=trace.gpus[0].words if trace.gpus else {},
         starts_profiler=totals.profiler_start(timeline) is not None,
         phases=phase_summaries(timeline),
-        summary=summary_of(events, list(units.chosen_for([]).values())),
         calls=yardsticks.host_calls(timeline),
         host=yardsticks.host_speed(timeline),
         fingerprint=yardsticks.fingerprint(timeline),
