@@ -25,7 +25,6 @@ def piecewise(function: Callable[..., NDArray[Any]], *columns: NDArray[Any]) -> 
     if count < _FEWEST_PIECES * PIECE:
         return function(*columns)
     result = np.empty(count, function(*(column[:1] for column in columns)).dtype)
-
     firsts = iter(range(0, count, PIECE))
 
     def fill() -> None:

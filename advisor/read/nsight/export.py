@@ -66,7 +66,7 @@ class _Export:
             ops, self.configs = cuda.read_ops(db, self.names)
             self.calls = by_process(cuda.name_calls(db, calls.result(), self.names))
         self.kernel_types = kernel_types(knowledge, self.names, self.configs.name, self.configs.full_name)
-        self.machine = Machine(db, int(np.count_nonzero(np.bincount(ops["queue"] >> 32))))
+        self.machine = Machine(db, len(_ordinals(ops)))
         self.ops = cuda.split_ops(ops, list(self.calls))
         self.wait_targets = by_process(wait_targets.result())
         self.mpi = by_process(mpi.read_mpi(db, self.annotations, self.names))
@@ -115,7 +115,7 @@ class _Export:
         work = [regions.pop(key) for key in ("threads", "longest_work", "mean_work", "profiler", "profiler_before")]
         counts = np.cumsum([size(self.calls[process]), size(mpi_calls), size(regions)])
         calls, correlation, place = self._sorted_calls(stack([self.calls[process], mpi_calls, regions]), int(counts[0]))
-        ordinals = np.flatnonzero(np.bincount(self.ops[process]["queue"] >> 32)).tolist()
+        ordinals = _ordinals(self.ops[process])
         ops, streams = gpu_work(calls, correlation, self.ops[process], ordinals)
         cuda.mark_stream_kinds(self.db, process, streams)
         name_wait_targets(calls, correlation, self.wait_targets[process], streams, ordinals)
@@ -178,6 +178,11 @@ class _Export:
         workers = self.workers[process]
         trace.workers = Workers(workers["start"], workers["end"], threads_of(workers))
         trace.overheads = Overheads(overheads["start"], overheads["end"], threads_of(overheads))
+
+
+def _ordinals(ops: RawRows) -> list[int]:
+    queue = ops["queue"]
+    return np.flatnonzero(np.bincount(np.r_[queue[:1], queue[1:][queue[1:] != queue[:-1]]] >> 32)).tolist()
 
 
 def _by_start(rows: RawRows) -> RawRows:
