@@ -144,9 +144,8 @@ def count_up_to(marks: Ints, times: Ints) -> Ints:
     """How many of the sorted `marks` are at or before each time. Many sorted times need no search."""
     if len(times) < 8 * len(marks) or not is_sorted(times):
         return places(marks, times, "right")
-    return np.repeat(
-        np.arange(len(marks) + 1, dtype=np.int32), np.diff(np.searchsorted(times, marks), prepend=0, append=len(times))
-    )
+    lengths = np.diff(np.searchsorted(times, marks), prepend=0, append=len(times))
+    return np.repeat(np.arange(len(marks) + 1, dtype=np.int32), lengths)
 
 
 def find(keys: Ints, wanted: Ints) -> Ints:
@@ -259,7 +258,8 @@ def median_by(key: Ints, values: Ints, size: int) -> Ints:
     """The lower median of each key's values; 0 for a key with none."""
     counts = np.bincount(key, minlength=size)
     middle = np.cumsum(counts) - counts + (counts - 1) // 2
-    return pick(values[np.lexsort((values, key))], np.where(counts > 0, middle, -1), 0)
+    by_value = np.argsort(values)
+    return pick(values[by_value[order_by(key[by_value])]], np.where(counts > 0, middle, -1), 0)
 
 
 def largest_by(key: Ints, values: Column, size: int) -> Ints:

@@ -1,17 +1,19 @@
 """Work on long columns, shared among threads. numpy works outside the interpreter's lock."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from functools import cached_property, wraps
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 THREADS = min(8, os.cpu_count() or 1)
 PIECE = 1 << 16
-_FEWEST_PIECES = 4
+MANY_ROWS = 4 * PIECE  # With fewer, a thread would cost more than it saves.
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -22,7 +24,7 @@ def piecewise(function: Callable[..., NDArray[Any]], *columns: NDArray[Any]) -> 
     It is done in pieces, which fit the processor's cache.
     """
     count = len(columns[0])
-    if count < _FEWEST_PIECES * PIECE:
+    if count < MANY_ROWS:
         return function(*columns)
     result = np.empty(count, function(*(column[:1] for column in columns)).dtype)
     firsts = iter(range(0, count, PIECE))
@@ -66,6 +68,22 @@ def ahead(helper: Executor, function: Callable[[Item], Result], items: Iterable[
         yield pending.popleft().result()
 
 
+class shared_property(cached_property[Result]):
+    """Worked out once, even if several threads ask. Since Python 3.12, a `cached_property` is not."""
+
+    def __init__(self, function: Callable[[Any], Result]) -> None:
+        lock = threading.RLock()
+
+        @wraps(function)
+        def once(instance: Any) -> Result:
+            with lock:
+                if function.__name__ not in vars(instance):
+                    vars(instance)[function.__name__] = function(instance)
+                return cast(Result, vars(instance)[function.__name__])
+
+        super().__init__(once)
+
+
 def helper_threads(rows: int, count: int = 1) -> Executor:
-    """For work beside the caller's. With few `rows` a thread would cost more than it saves, so the caller does it."""
-    return ThreadPoolExecutor(count) if rows >= _FEWEST_PIECES * PIECE else _AtOnce()
+    """For work beside the caller's. With few `rows`, the caller does it at once."""
+    return ThreadPoolExecutor(count) if rows >= MANY_ROWS else _AtOnce()

@@ -2,14 +2,14 @@
 
 from copy import copy
 from dataclasses import dataclass, replace
-from functools import cached_property, partial, reduce
+from functools import partial, reduce
 from operator import or_
 
 import numpy as np
 
-from advisor.core.arrays import NEVER, Ints, Mask, gather, pick, places, rows_by, running_total
+from advisor.core.arrays import NEVER, Ints, Mask, gather, is_one_of, pick, places, rows_by, running_total
 from advisor.core.intervals import NO_SPANS, Spans
-from advisor.core.pieces import piecewise
+from advisor.core.pieces import piecewise, shared_property
 from advisor.derive.attribution.code import CodeIndex
 from advisor.derive.attribution.gaps import GapActivity, gap_activity, gap_ranges, profiler_time, range_at
 from advisor.derive.attribution.instrumentation import instrumentation
@@ -77,17 +77,17 @@ class Timeline:
         milestones = np.sort(np.r_[self.calls.start[::_MILESTONE], self.ops.issued[::_MILESTONE]])
         return Outline(self.window, len(self.calls) + len(self.ops), milestones)
 
-    @cached_property
+    @shared_property
     def nodes(self) -> Nodes:
         rows, window = slice(self.first_call, self.first_call + len(self.calls)), self.window
         return host_nodes(self.trace, self.threads, self.leading, rows, window.host_start, window.host_end)
 
-    @cached_property
+    @shared_property
     def ids(self) -> Ids:
         sizes = [len(self.calls), len(self.ops), len(self.nodes), len(self.window.step_starts), len(self.trace.ranges)]
         return Ids(*np.cumsum(sizes).tolist())
 
-    @cached_property
+    @shared_property
     def phases(self) -> Phases:
         """Steps may differ in kind, or each may hold a loop of its own and something else."""
         window, ops, nodes = self.window, self.ops, self.nodes
@@ -106,7 +106,7 @@ class Timeline:
         inner = replace(phases_of(self.trace, ops, place, rounds, bounds), are_steps=False)
         return inner if inner.names and 2 * np.mean(np.diff(inner.phase) == 0) > 1 else NO_PHASES
 
-    @cached_property
+    @shared_property
     def phase_of_step(self) -> Ints:
         """A step that is like no other goes with the commonest phase."""
         phases = self.phases
@@ -127,15 +127,15 @@ class Timeline:
             delay[own] = piecewise(partial(idled, self.busy_by_gpu[number]), rows[own])
         return delay
 
-    @cached_property
+    @shared_property
     def event_waits(self) -> EventWaits:
         return EventWaits(self.order)
 
-    @cached_property
+    @shared_property
     def host_waits(self) -> HostWaits:
         return find_host_waits(self.order, self.event_waits, self.nodes)
 
-    @cached_property
+    @shared_property
     def node_of_call(self) -> Ints:
         """The node that each call is, or is nested in; -1 for a call that is part of a gap."""
         node = np.full(len(self.trace.calls), -1, np.int32)
@@ -143,20 +143,20 @@ class Timeline:
         own = slice(self.first_call, self.first_call + len(self.calls))
         return node[own if self.threads.outer is None else self.threads.outer[own]]
 
-    @cached_property
+    @shared_property
     def is_node(self) -> Mask:
         return self.threads.team[self.first_call : self.first_call + len(self.calls)] >= 0
 
-    @cached_property
+    @shared_property
     def call_of_op(self) -> Ints:
         call = self.ops.call - self.first_call
         return np.where((self.ops.call >= 0) & (call >= 0) & (call < len(self.calls)), call, -1).astype(np.int32)
 
-    @cached_property
+    @shared_property
     def node_of_op(self) -> Ints:
         return pick(self.node_of_call, self.call_of_op, -1)
 
-    @cached_property
+    @shared_property
     def device_of_op(self) -> Ints:
         return self.order.device[self.first_op : self.first_op + len(self.ops)]
 
@@ -165,16 +165,16 @@ class Timeline:
         ops = self.trace.ops
         return Spans.union(ops.start, ops.end) if which.all() else Spans.union(ops.start[which], ops.end[which])
 
-    @cached_property
+    @shared_property
     def busy_by_gpu(self) -> list[Spans]:
         return [self.spans_of(self.order.device == number) for number in range(len(self.trace.gpus))]
 
-    @cached_property
+    @shared_property
     def computing_by_gpu(self) -> list[Spans]:
-        computes = (self.trace.ops.kind == OpKind.KERNEL) | (self.trace.ops.kind == OpKind.GRAPH)
+        computes = is_one_of(self.trace.ops.kind, OpKind.KERNEL, OpKind.GRAPH)
         return [self.spans_of(computes & (self.order.device == number)) for number in range(len(self.trace.gpus))]
 
-    @cached_property
+    @shared_property
     def busy(self) -> Spans:
         return (
             self.busy_by_gpu[0] if len(self.trace.gpus) == 1 else Spans.union(self.trace.ops.start, self.trace.ops.end)
@@ -195,7 +195,7 @@ class Timeline:
         at_gap[opening] = idle_until(nodes.gap_start[opening])
         return np.subtract(at_start, at_gap, out=at_gap), np.subtract(at_end, at_start, out=at_end)
 
-    @cached_property
+    @shared_property
     def idle(self) -> tuple[Ints, Ints]:
         return self.idle_in_nodes(self.busy)
 
@@ -211,13 +211,13 @@ class Timeline:
         following[self.nodes.previous] = np.arange(len(self.nodes), dtype=np.int32)
         return following[:-1]
 
-    @cached_property
+    @shared_property
     def blocks(self) -> Mask:
         """Whether each node is a call that holds the host until the GPU is done."""
-        is_sync: Mask = self.nodes.kind == CallKind.SYNC
+        is_sync = is_one_of(self.nodes.kind, CallKind.SYNC)
         return is_sync | ((self.host_waits.target >= 0) & ~self.host_waits.queue_full)
 
-    @cached_property
+    @shared_property
     def closes_step(self) -> Mask:
         """Whether each node blocks, with no kernel launched after it in its step and team."""
         nodes, closes = self.nodes, np.zeros(len(self.nodes), bool)
@@ -226,33 +226,33 @@ class Timeline:
             in_team = nodes.team == team
             rows, launches = (
                 np.flatnonzero(self.blocks & in_team),
-                np.flatnonzero((nodes.kind == CallKind.LAUNCH) & in_team),
+                np.flatnonzero(is_one_of(nodes.kind, CallKind.LAUNCH) & in_team),
             )
-            next_launch = np.r_[nodes.start[launches], -NEVER][np.searchsorted(launches, rows)]
+            next_launch = np.r_[nodes.start[launches], -NEVER][places(launches, rows)]
             closes[rows] = next_launch >= step_ends[np.maximum(self.window.step_at(nodes.start[rows]), 0)]
         return closes
 
-    @cached_property
+    @shared_property
     def range_of_call(self) -> Ints:
         return range_at(self.ranges, self.threads, self.calls.thread, self.calls.start)
 
-    @cached_property
+    @shared_property
     def range_of_gap(self) -> Ints:
         return gap_ranges(self.trace, self.threads, self.ranges, self.nodes)
 
-    @cached_property
+    @shared_property
     def profiler_time(self) -> Ints:
         return profiler_time(self.trace, self.nodes)
 
-    @cached_property
+    @shared_property
     def instrumentation(self) -> tuple[Ints, Ints] | None:
         return instrumentation(self.trace, self.nodes)
 
-    @cached_property
+    @shared_property
     def code(self) -> CodeIndex:
         return CodeIndex(self.trace, self.ranges)
 
-    @cached_property
+    @shared_property
     def gap_activity(self) -> GapActivity:
         activity, nodes = gap_activity(self.trace, self.nodes), self.nodes
         if self.code.has_frames:
@@ -260,27 +260,27 @@ class Timeline:
             activity.stack = self.code.stack_at(nodes.thread, nodes.gap_start, nodes.start)
         return activity
 
-    @cached_property
+    @shared_property
     def gap_is_a_wait(self) -> Mask:
         """Whether each gap is no work, but a wait for the GPU or for another thread."""
         waits: Mask = self.nodes.follows >= 0
         waits[self.host_waits.wake_ups.target] = True
         return waits if self.leading.all() else waits | ~self.leading[self.nodes.team]
 
-    @cached_property
+    @shared_property
     def paging(self) -> Paging:
         return Paging(self.trace)
 
-    @cached_property
+    @shared_property
     def kernels(self) -> KernelFacts:
         return KernelFacts(self.trace, self.ops)
 
-    @cached_property
+    @shared_property
     def all_comms(self) -> Comms:
         """Those of the whole trace: they are numbered before the window is cut."""
         return find_comms(self.trace)
 
-    @cached_property
+    @shared_property
     def comm_ids(self) -> Ints:
         """The event id of each of `all_comms`; -1 outside the window."""
         comms = self.all_comms
@@ -289,11 +289,11 @@ class Timeline:
         ids: Ints = np.select([is_call, is_op], [call, op + self.ids.op], -1)
         return ids
 
-    @cached_property
+    @shared_property
     def lateness(self) -> Lateness:
         return self.peers.lateness if self.peers.lateness is not None else Lateness.unknown(len(self.all_comms))
 
-    @cached_property
+    @shared_property
     def comm_overlap(self) -> Ints:
         """How much of each of `all_comms` ran beside the kernels of its GPU or, for a call, of any of this rank's."""
         comms = self.all_comms

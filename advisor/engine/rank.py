@@ -5,7 +5,7 @@ from concurrent.futures import Executor, Future
 from dataclasses import dataclass
 from itertools import groupby
 
-from advisor.core.pieces import helper_threads
+from advisor.core.pieces import MANY_ROWS, helper_threads
 from advisor.core.text import plural
 from advisor.derive.timeline import Timeline
 from advisor.engine import needs
@@ -99,6 +99,8 @@ class RankTask:
         events, timeline = catalog.source.events, catalog.source.timeline
         with helper_threads(timeline.ids.end) as helper:
             figures = helper.submit(figures_of, timeline)
+            if timeline.ids.end >= MANY_ROWS and "steps" in scope.has:
+                helper.submit(lambda: catalog.source.culprits.long_steps)  # The last rules would wait long for it.
             matcher = Matcher(catalog, self.waivers, profiles)
             matcher.run([loaded for loaded in scope.checked if loaded.rule.remainder_above is None], ready)
             model = Model(timeline, events, matcher.plans)

@@ -165,7 +165,7 @@ def _fold_test_loops(trace: Trace) -> None:
 def _mark_blocking_copies(trace: Trace) -> None:
     """Only copies with the host block, and one with pageable memory does so even if it was asked not to."""
     ops, calls = trace.ops, trace.calls
-    rows = np.flatnonzero(ops.direction)
+    rows = np.flatnonzero(ops.direction > 0)
     rows = rows[pick(calls.kind, ops.call[rows], CallKind.OTHER) == CallKind.COPY]
     call, direction, pageable = ops.call[rows], ops.direction[rows], ops.memory[rows] == Memory.PAGEABLE
     staged = pageable & (direction == Direction.UPLOAD) & (ops.bytes[rows] <= _STAGED_UPLOAD_BYTES)

@@ -1,5 +1,6 @@
 """What replay keeps of one rank, and the replay of ranks together."""
 
+from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
@@ -178,7 +179,7 @@ class _IdsByUnit:
         self._events, self._count, ids = events, len(cuts) + 1, timeline.ids
         kinds = ((0, timeline.calls.start), (ids.op, timeline.ops.issued), (ids.gap, timeline.nodes.start))
         self._id_cuts = np.concatenate([first + np.r_[0, np.searchsorted(times, cuts)] for first, times in kinds])
-        self._last: tuple[Ints, Ints] = cuts[:0], cuts[:0]
+        self._recent: deque[tuple[Ints, Ints]] = deque(maxlen=2)
 
     def _places(self, ids: Ints) -> Ints:
         """Where each unit's calls, then its operations, then its gaps begin among the sorted `ids`."""
@@ -187,9 +188,11 @@ class _IdsByUnit:
 
     def _durations(self, ids: Ints) -> Ints:
         """The plans of one finding come in a row, and mostly change the same events."""
-        if not np.array_equal(ids, self._last[0]):
-            self._last = ids, self._events.duration(ids)
-        return self._last[1]
+        for known, durations in self._recent:
+            if np.array_equal(ids, known):
+                return durations
+        self._recent.append((ids, self._events.duration(ids)))
+        return self._recent[-1][1]
 
     def weigh(self, changes: Sequence[Change]) -> Floats:
         weight = np.zeros(self._count)

@@ -19,7 +19,7 @@ from advisor.tables.catalog import TABLES, Catalog, empty_table
 TIME_LIMIT_S, MEMORY_LIMIT = 10, "4GB"
 SPARE_ROWS, ROWS_PER_EVENT = 1_000_000, 2
 EVENTS_PER_EXTRA_SECOND = 500_000
-_FEW_EVENTS = 100_000
+_FEW_EVENTS, _ROWS_PER_BATCH = 100_000, 1 << 17
 _kept = threading.local()
 _TABLE_FUNCTIONS = {"range", "generate_series", "unnest"}
 # Settings tell of this machine's folders; the others run text as SQL, sleep, or write to a log.
@@ -146,7 +146,8 @@ class Sandbox:
             for name, table in tables.items():
                 self._connection.register(name, table)
             timer.start()
-            return self._connection.sql(query.sql, params=values or None).limit(rows).to_arrow_table()
+            relation = self._connection.sql(query.sql, params=values or None)
+            return relation.limit(rows).to_arrow_table() if self._small or not rows else _first_rows(relation, rows)
         except (duckdb.Error, OSError, pa.ArrowException) as error:
             vars(_kept).clear()  # An internal error leaves the connection unusable.
             if timer.finished.is_set() or "INTERRUPT" in str(error).upper():
@@ -158,6 +159,17 @@ class Sandbox:
             timer.cancel()
             for name in () if self._small else tables:  # The next query replaces those that it names.
                 self._connection.unregister(name)
+
+
+def _first_rows(relation: duckdb.DuckDBPyRelation, rows: int) -> pa.Table:
+    """At least so many, if there are. A LIMIT would make a copy of a large result."""
+    with relation.to_arrow_reader(_ROWS_PER_BATCH) as reader:
+        batches = []
+        for batch in reader:
+            batches.append(batch)
+            if (rows := rows - len(batch)) <= 0:
+                break
+        return pa.Table.from_batches(batches, reader.schema)
 
 
 def sandbox_for(events: int) -> Sandbox:
@@ -197,7 +209,7 @@ def _known_table(node: Node, defined: set[str]) -> str:
 
 def _explain(error: Exception, query: Query, parameters: Mapping[str, float]) -> SqlError:
     said = str(error)
-    if isinstance(error, duckdb.OutOfMemoryException):
+    if isinstance(error, duckdb.OutOfMemoryException) or "Out of Memory Error" in said:
         return SqlError(f"the query needs over {MEMORY_LIMIT}, the memory limit. Check its joins, or filter first.")
     if column := re.search(
         r'(?:Referenced column|does not have a column named|Column) "([^"]+)"(?! does not exist on right| must)', said

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from advisor.core.arrays import Ints, pick, total_by
+from advisor.core.arrays import Ints, is_one_of, pick, total_by
 from advisor.core.intervals import Spans
 from advisor.derive.timeline import Timeline
 from advisor.report.model import Breakdown, Part, Phase
@@ -87,7 +87,7 @@ def _idle_parts(
     labels = list(dict.fromkeys([_OTHER, *_CAUSES.values(), _RANKS, *(label for label, _ in claims)]))
     of_call = np.array([labels.index(_CAUSES.get(kind, _OTHER)) for kind in CallKind], np.int16)[nodes.kind]
     # The host code between launches is part of launching; so is the first stretch after a sync part of the restart.
-    issues = (nodes.kind >= CallKind.LAUNCH) & (nodes.kind <= CallKind.SYNC)
+    issues = is_one_of(nodes.kind, CallKind.LAUNCH, CallKind.COPY, CallKind.MEMSET, CallKind.SYNC)
     after_sync = pick(timeline.blocks, nodes.previous, False)
     of_gap = np.where(
         issues & pick(issues, nodes.previous, False),

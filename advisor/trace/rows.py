@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from advisor.core.arrays import Columns, Ints, Mask
+from advisor.core.arrays import Columns, Ints, Mask, is_one_of
 from advisor.trace.kinds import (
     OpKind,
 )
@@ -52,7 +52,7 @@ class Ops(Events):
     def kernel_time(self) -> Ints:
         """Each one's duration, or 0 for a copy or a memset."""
         time = self.duration
-        time[(self.kind == int(OpKind.COPY)) | (self.kind == int(OpKind.MEMSET))] = 0
+        time *= ~is_one_of(self.kind, OpKind.COPY, OpKind.MEMSET)
         return time
 
 

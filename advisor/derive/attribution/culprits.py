@@ -1,12 +1,11 @@
 """The events of a timeline that made its rank late, or its steps long."""
 
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
 from advisor.core.arrays import NEVER, Floats, Ints, gather, last_before, pick, previous_by, rows_by, total_by
-from advisor.core.pieces import piecewise
+from advisor.core.pieces import piecewise, shared_property
 from advisor.derive.attribution.excess import Activities, Excess, cause_of_lateness
 from advisor.derive.attribution.long_steps import DELAY, LongSteps, StepSample
 from advisor.derive.collectives.pairing import PARTIAL
@@ -39,13 +38,13 @@ class Culprits:
         kernel, name = self.events.kernel(ids), self.events.name(ids)
         return np.where(kernel > 0, kernel, np.where(name > 0, name, self.events.range(ids).astype(np.int64) << 28))
 
-    @cached_property
+    @shared_property
     def _by_gpu(self) -> dict[int, Ints]:
         """The comms of each GPU of a process that has several, or else all under -1."""
         t = self.timeline
         return rows_by(t.all_comms.gpu if len(t.trace.gpus) > 1 else np.full(len(t.all_comms), -1))
 
-    @cached_property
+    @shared_property
     def stretch_start(self) -> Ints:
         """For each comm, the end of the one before the work that led up to it."""
         t = self.timeline
@@ -56,7 +55,7 @@ class Culprits:
             since[own] = np.maximum(last_before(ends, latest[own] + 1), min(t.window.host_start, t.window.start))
         return np.minimum(since, comms.start)
 
-    @cached_property
+    @shared_property
     def lateness(self) -> Excess:
         t = self.timeline
         late = np.where(t.comm_ids >= 0, t.lateness.late, 0)
@@ -94,7 +93,7 @@ class Culprits:
         usual = np.quantile(times, 0.5, axis=0, method="lower") / np.maximum(times[gpu], 1)
         return shares * np.where(times[gpu] > 0, usual, 1)
 
-    @cached_property
+    @shared_property
     def gpu_slowdown(self) -> Floats:
         """For each comm, how much longer than its peers its GPU takes for the kernel in the middle of its time."""
         slowdown = np.ones(len(self.timeline.all_comms))
@@ -106,7 +105,7 @@ class Culprits:
                 slowdown[own] = 1 / middle if middle else np.nan
         return slowdown
 
-    @cached_property
+    @shared_property
     def long_steps(self) -> LongSteps:
         t = self.timeline
         sample = StepSample(t.window, t.phase_of_step)
@@ -139,11 +138,11 @@ class Culprits:
         delays = Activities(ready, ops.start, ids, np.zeros_like(ready), label, np.ones(len(rows), bool))
         return delays.take(delays.duration >= least)
 
-    @cached_property
+    @shared_property
     def blamed_for_lateness(self) -> Ints:
         return self.lateness.culprits(len(self.timeline.all_comms), self._label(self.lateness.event))
 
-    @cached_property
+    @shared_property
     def blamed_for_long_steps(self) -> Ints:
         causes = self.long_steps.causes
         return causes.culprits(len(self.timeline.window.step_starts), self._label(causes.event))

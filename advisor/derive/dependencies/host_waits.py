@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from advisor.core.arrays import NEVER, Ints, Mask, find, group, largest_by, pick, places, rows_by
+from advisor.core.arrays import NEVER, Ints, Mask, find, group, is_one_of, largest_by, pick, places, rows_by
 from advisor.core.intervals import Spans
 from advisor.derive.dependencies.edges import CLOCK_TOLERANCE_NS, WAKE_UP_NS, EdgeKind, Edges
 from advisor.derive.dependencies.events import EventWaits
@@ -30,8 +30,7 @@ class HostWaits:
 
     @property
     def queue_full(self) -> Mask:
-        is_full: Mask = self.kind == EdgeKind.QUEUE
-        return is_full
+        return is_one_of(self.kind, EdgeKind.QUEUE)
 
 
 def find_host_waits(order: StreamOrder, events: EventWaits, nodes: Nodes) -> HostWaits:
@@ -48,7 +47,7 @@ def find_host_waits(order: StreamOrder, events: EventWaits, nodes: Nodes) -> Hos
 
 def _find_syncs(order: StreamOrder, events: EventWaits, nodes: Nodes, waits: HostWaits) -> None:
     calls, ops, streams = order.trace.calls, order.ops, len(order.trace.streams)
-    rows = np.flatnonzero((nodes.kind == CallKind.SYNC) | (nodes.kind == CallKind.FREE))
+    rows = np.flatnonzero(is_one_of(nodes.kind, CallKind.SYNC, CallKind.FREE))
     rows = rows[calls.scope[nodes.call[rows]] >= Scope.EVENT]
     call, start, end = nodes.call[rows], nodes.start[rows], nodes.end[rows]
     scope, stream, limits = calls.scope[call], calls.stream[call], order.issued_before(start)
@@ -103,16 +102,16 @@ def _device_in_turn(order: StreamOrder, nodes: Nodes, rows: Ints, device: Ints) 
 
 
 def _find_blocking_copies(order: StreamOrder, nodes: Nodes, waits: HostWaits) -> None:
-    ops, rows = order.ops, np.flatnonzero(nodes.kind == CallKind.COPY)
+    ops, rows = order.ops, np.flatnonzero(is_one_of(nodes.kind, CallKind.COPY))
     rows = rows[order.trace.calls.scope[nodes.call[rows]] == Scope.COPY]
-    copies = np.flatnonzero(ops.direction)
+    copies = np.flatnonzero(ops.direction > 0)
     op = pick(copies, find(ops.call[copies], nodes.call[rows]), -1)
     blocks = pick(ops.start, op, -NEVER) <= nodes.end[rows] + CLOCK_TOLERANCE_NS
     waits.target[rows[blocks]], waits.kind[rows[blocks]] = op[blocks], EdgeKind.BLOCKING_COPY
 
 
 def _find_full_queues(order: StreamOrder, nodes: Nodes, waits: HostWaits) -> None:
-    launches = (nodes.kind <= CallKind.MEMSET) & (nodes.kind >= CallKind.LAUNCH) & (waits.target < 0)
+    launches = is_one_of(nodes.kind, CallKind.LAUNCH, CallKind.COPY, CallKind.MEMSET) & (waits.target < 0)
     depth = min(gpu.queue_depth for gpu in order.trace.gpus)
     if not depth or not launches.any():
         return

@@ -40,7 +40,9 @@ class Window:
 
     def step_at(self, times: Ints) -> Ints:
         """The step in which the host was at each time; -1 if there are no steps."""
-        return count_up_to(self.step_starts, times).astype(np.int32, copy=False) - 1
+        step = count_up_to(self.step_starts, times).astype(np.int32, copy=False)
+        step -= 1
+        return step
 
     def only_steps(self, first: int, last: int) -> "Window":
         """The steps from `first` up to `last`."""
