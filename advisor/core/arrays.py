@@ -155,7 +155,8 @@ def find(keys: Ints, wanted: Ints) -> Ints:
     if len(keys) * len(wanted) <= _FEW_PAIRS:
         equal = wanted[:, None] == keys
         return np.where(equal.any(axis=1), equal.argmax(axis=1), -1).astype(np.int32)
-    in_order = is_sorted(keys)
+    if (in_order := is_sorted(keys)) and (keys[0] > wanted.max() or keys[-1] < wanted.min()):
+        return np.full(len(wanted), -1, np.int32)
     searches_jump = not (in_order and _is_mostly_sorted(wanted))
     if searches_jump and int(keys.max()) - int(keys.min()) < _SLOTS_PER_LOOKUP * len(wanted):
         return _look_up(keys, wanted)

@@ -104,6 +104,7 @@ class RankTask:
             matcher = Matcher(catalog, self.waivers, profiles)
             matcher.run([loaded for loaded in scope.checked if loaded.rule.remainder_above is None], ready)
             model = Model(timeline, events, matcher.plans)
+            summary = self.summariser.submit(summary_of, events, list(model.units.values()))
             matcher.run_on_sample([one for one in scope.checked if one.rule.remainder_above is not None], model, ready)
         model.add_within_spans({key: [on_another_host(factor)] for key, factor in OTHER_HOSTS.items()})
         return RankResult(
@@ -113,7 +114,7 @@ class RankTask:
             warnings=scope.warnings,
             lost_gpu_events=scope.lost,
             ended_early="computing" not in scope.has,
-            summary=self.summariser.submit(summary_of, events, list(model.units.values())),
+            summary=summary,
             profiled={profile.name for profile in profiles.values()},
             not_checked=scope.not_checked,
             inapplicable=scope.inapplicable,

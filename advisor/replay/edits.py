@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from advisor.core.arrays import Floats, Ints, Mask, find, pick, previous_by, rows_by
+from advisor.core.arrays import Floats, Ints, Mask, find, is_one_of, pick, previous_by, rows_by
 from advisor.derive.dependencies.edges import EdgeKind, Edges
 from advisor.derive.dependencies.graph import GAP, RETURN, SUBMIT, TASKS_OF_A_NODE, Graph, Tasks, TimedEdges
 from advisor.derive.dependencies.host_waits import SUBMIT_NS
@@ -93,12 +93,10 @@ class _Editor:
     def _edges_into(self, tasks: Ints, *kinds: EdgeKind) -> Mask:
         if not len(tasks):
             return np.zeros(len(self.edges), bool)
-        return self._marks(tasks)[self.edges.target] & self._of_kinds(*kinds)
+        return self._marks(tasks).take(self.edges.target) & self._of_kinds(*kinds)
 
     def _of_kinds(self, *kinds: EdgeKind) -> Mask:
-        wanted = np.zeros(len(EdgeKind), bool)
-        wanted[list(kinds)] = True
-        return wanted[self.edges.kind]
+        return is_one_of(self.edges.kind, *kinds)
 
     def _note(self, change: Change) -> None:
         event, edges = self.tasks.event, self.edges

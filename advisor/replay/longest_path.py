@@ -68,7 +68,8 @@ def task_ends(graph: Graph, *, observed_only: bool = False) -> Ints:
     # Most tasks only follow the one before them. They are folded into it, which leaves few for the loop.
     folds = (sources[edges.target] == 1) & (edges.source == edges.target - 1) & ~shared[edges.target]
     is_head, after_head = np.ones(len(tasks), bool), np.zeros(len(tasks), np.int64)
-    is_head[edges.target[folds]], after_head[edges.target[folds]] = False, lag[folds] + own[edges.target[folds]]
+    folded = edges.target[folds]
+    is_head[folded], after_head[folded] = False, lag[folds] + own[folded]
     heads, head = np.flatnonzero(is_head), np.cumsum(is_head) - 1
     np.cumsum(after_head, out=after_head)
     after_head -= after_head[heads][head]
@@ -79,9 +80,9 @@ def task_ends(graph: Graph, *, observed_only: bool = False) -> Ints:
     source, target = head[source], head[target]
     if not shared.any() and (order := _sources_first(source, target, tasks.start[heads])) is not None:
         ends = np.where(sources[heads] == 0, as_recorded, NEVER).tolist()
-        for first, second, delay in zip(*(column[order].tolist() for column in (source, target, delays)), strict=True):
-            if ends[first] + delay > ends[second]:
-                ends[second] = ends[first] + delay
+        for first, second, delay in zip(*(column[order].data for column in (source, target, delays)), strict=True):
+            if (end := ends[first] + delay) > ends[second]:
+                ends[second] = end
     else:
         ends = _visit(
             first_edge=np.searchsorted(source, np.arange(len(heads) + 1)).tolist(),
@@ -98,7 +99,8 @@ def task_ends(graph: Graph, *, observed_only: bool = False) -> Ints:
 
 def _sources_first(source: Ints, target: Ints, start: Ints) -> Ints | None:
     """An order of the edges in which one pass is enough. The recorded times nearly give it."""
-    turn = np.argsort(np.argsort(start, kind="stable")) * _ROUNDS_OF_MENDING
+    turn = np.empty(len(start), np.int64)
+    turn[np.argsort(start, kind="stable")] = np.arange(len(start)) * _ROUNDS_OF_MENDING
     for _ in range(_ROUNDS_OF_MENDING):
         if not len(early := np.flatnonzero(turn[target] <= turn[source])):
             return np.argsort(turn[source], kind="stable")

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -36,10 +37,15 @@ class Unit:
     def host_work(self, tasks: Tasks) -> int:
         """That of its busiest thread, if there is a run-up."""
         nodes = self.stretch.nodes
+        if not len(self.run_up):
+            return 0
         work = (tasks.work * tasks.leads)[: TASKS_OF_A_NODE * len(nodes)]
         work[self.run_up[self.run_up < len(work)]] = 0
-        of_nodes = work.reshape(-1, TASKS_OF_A_NODE).sum(axis=1)
-        return int(np.bincount(group(nodes.thread)[0], of_nodes).max(initial=0)) if len(self.run_up) else 0
+        return int(np.bincount(self._thread_of_tasks, work).max(initial=0))
+
+    @cached_property
+    def _thread_of_tasks(self) -> Ints:
+        return np.repeat(group(self.stretch.nodes.thread)[0], TASKS_OF_A_NODE).astype(np.intp)
 
 
 class Model(Generic[Key]):
