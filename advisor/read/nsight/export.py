@@ -1,5 +1,6 @@
 """Assembles a trace for each process of an export that did work."""
 
+from concurrent.futures import Executor
 from pathlib import Path
 
 import numpy as np
@@ -47,28 +48,25 @@ class EmptyReport(AdvisorError):
 
 def read_export(export: Path, source: Path, knowledge: Knowledge) -> list[Trace]:
     """`source` is the file that the user gave, for messages."""
-    with Database(export, source) as db:
-        return _Export(db, knowledge).traces()
+    with Database(export, source) as db, helper_threads(db.most_rows) as helper:
+        return _Export(db, knowledge, helper).traces()
 
 
 class _Export:
-    def __init__(self, db: Database, knowledge: Knowledge) -> None:
+    def __init__(self, db: Database, knowledge: Knowledge, helper: Executor) -> None:
+        """The scans of the `helper` fill the pauses between the others."""
         self.db, self.knowledge, self.names = db, knowledge, Names()
         self.metadata = Metadata(db)
         self.capture = self.metadata.capture(db.source)
         self.annotations = read_annotations(db, knowledge, self.names)
         self.ranks = mpi.recorded_ranks(db)
-        with helper_threads(db.most_rows) as helper:  # Its scans fill the pauses between the others.
-            calls, wait_targets = (
-                helper.submit(cuda.scan_calls, db, knowledge),
-                helper.submit(cuda.read_wait_targets, db),
-            )
-            ops, self.configs = cuda.read_ops(db, self.names)
-            self.calls = by_process(cuda.name_calls(db, calls.result(), self.names))
+        calls = helper.submit(cuda.scan_calls, db, knowledge)
+        ops, self.configs = cuda.read_ops(db, self.names)
+        self.calls = by_process(cuda.name_calls(db, calls.result(), self.names))
         self.kernel_types = kernel_types(knowledge, self.names, self.configs.name, self.configs.full_name)
         self.machine = Machine(db, len(_ordinals(ops)))
         self.ops = cuda.split_ops(ops, list(self.calls))
-        self.wait_targets = by_process(wait_targets.result())
+        self.wait_targets = helper.submit(lambda: by_process(cuda.read_wait_targets(db)))
         self.mpi = by_process(mpi.read_mpi(db, self.annotations, self.names))
         self.nccl_calls = by_process(read_nccl_calls(db, self.names))
         self.regions, self.workers = map(by_process, read_regions(db, self.names))
@@ -118,7 +116,6 @@ class _Export:
         ordinals = _ordinals(self.ops[process])
         ops, streams = gpu_work(calls, correlation, self.ops[process], ordinals)
         cuda.mark_stream_kinds(self.db, process, streams)
-        name_wait_targets(calls, correlation, self.wait_targets[process], streams, ordinals)
         rank = self.ranks.get(process, self._guess_rank(process, alone=len(working) == 1))
         ranges, operands = _sorted_ranges(self.ranges[process])
         region_calls = place[counts[1] - counts[0] :]
@@ -140,6 +137,7 @@ class _Export:
         trace.page_faults = PageFaults(*(faults[key] for key in PageFaults.__dataclass_fields__))
         trace.collectives = nccl_collectives(trace, self.nccl_calls[process])
         complete(self.knowledge, trace)
+        name_wait_targets(calls, correlation, self.wait_targets.result()[process], streams, ordinals)
         warnings, trace.lost_gpu_events = self.metadata.diagnose(process, working)
         trace.warnings += warnings
         return trace
