@@ -2,7 +2,6 @@
 
 import os
 import threading
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from functools import cached_property, wraps
@@ -57,15 +56,15 @@ class _AtOnce(Executor):
         return _Done(work(*arguments, **keywords))
 
 
-def ahead(helper: Executor, function: Callable[[Item], Result], items: Iterable[Item], lead: int) -> Iterator[Result]:
-    """`map`, where the helper works on the next `lead` items while the caller uses a result."""
-    pending: deque[Future[Result]] = deque()
+def one_ahead(helper: Executor, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`map`, where the helper works on the next item while the caller uses a result."""
+    pending: list[Future[Result]] = []
     for item in items:
         pending.append(helper.submit(function, item))
-        if len(pending) > lead:
-            yield pending.popleft().result()
-    while pending:
-        yield pending.popleft().result()
+        if len(pending) > 1:
+            yield pending.pop(0).result()
+    if pending:
+        yield pending.pop().result()
 
 
 class shared_property(cached_property[Result]):

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from advisor.core.arrays import Floats, Ints, Mask, group, pick, rows_by
 from advisor.core.intervals import Spans
-from advisor.core.pieces import ahead, helper_threads
+from advisor.core.pieces import helper_threads, one_ahead
 from advisor.engine.batches import Results
 from advisor.engine.changes import ChangeMaker
 from advisor.engine.evidence import longest_of, longest_spans
@@ -30,7 +30,6 @@ from advisor.rules.vocabulary import NAMED_BY_EVENT
 from advisor.tables.catalog import Catalog
 
 MOST_GROUPS = 50
-_LEAD = 2  # rules, of one stage of the work over the next
 _MANY_EVENTS, _RULES_AHEAD = 1_000_000, 3  # A long column is made again rather than kept for a distant rule.
 _GETTERS = {"name": "readable_name"}
 # Nsight Compute estimates the gain from removing one cause outright, and only for the launch that it profiled.
@@ -81,13 +80,13 @@ class Matcher:
         """While one query runs, the tables of the next are filled and the rows of the last are taken."""
         in_turn = sorted(rules, key=lambda loaded: (-loaded.rule.priority, loaded.id))
         with helper_threads(self.timeline.ids.end) as taker:
-            for _ in ahead(taker, self._take_noting_errors, self._selections(in_turn, ready), _LEAD):
+            for _ in one_ahead(taker, self._take_noting_errors, self._selections(in_turn, ready)):
                 pass
 
     def _selections(self, rules: Sequence[LoadedRule], ready: Results) -> Iterator[tuple[LoadedRule, Selection]]:
         queries, events = [loaded.query for loaded in rules if loaded.id not in ready], self.timeline.ids.end
         with helper_threads(events) as filler:
-            tables = ahead(filler, partial(self._tables, queries), range(len(queries)), _LEAD)
+            tables = one_ahead(filler, partial(self._tables, queries), range(len(queries)))
             for loaded in rules:
                 with self._noting_errors(loaded):
                     if loaded.id in ready:
