@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from advisor.core.arrays import find, gather, group, pick, places, sparse_zeros
+from advisor.core.arrays import find, gather, group, marked, median_by, pick, places, sparse_zeros
 from advisor.core.pieces import PIECE
 
 LENGTHS = [0, 7, 5 * PIECE + 3]
@@ -24,8 +24,9 @@ def test_gather_and_pick(random, length):
 @pytest.mark.parametrize("length", LENGTHS)
 @pytest.mark.parametrize("side", ["left", "right"])
 @pytest.mark.parametrize("arrange", [np.sort, np.asarray])
-def test_places(random, length, side, arrange):
-    ordered, wanted = np.sort(random.integers(0, 900, 2000)), arrange(random.integers(-50, 1000, length))
+@pytest.mark.parametrize("marks", [2000, 3 * PIECE])
+def test_places(random, length, side, arrange, marks):
+    ordered, wanted = np.sort(random.integers(0, 900, marks)), arrange(random.integers(-50, 1000, length))
     assert np.array_equal(places(ordered, wanted, side), np.searchsorted(ordered, wanted, side))
 
 
@@ -46,6 +47,21 @@ def test_group_numbers_in_order_of_appearance(random, length, spacing):
     expected = [seen.setdefault(pair, len(seen)) for pair in zip(*keys.tolist(), strict=True)]
     numbers, firsts = group(*keys)
     assert (numbers.tolist(), firsts.tolist()) == (expected, [*map(expected.index, range(len(seen)))])
+
+
+def test_group_numbers_keys_that_first_come_late(random):
+    key, seen = random.integers(0, np.arange(3 * PIECE) // 100 + 1), {}
+    expected = [seen.setdefault(value, (len(seen), row))[0] for row, value in enumerate(key.tolist())]
+    numbers, firsts = group(key)
+    assert (numbers.tolist(), firsts.tolist()) == (expected, [row for _, row in seen.values()])
+
+
+def test_median_by_takes_the_lower_one():
+    assert median_by(np.array([2, 0, 2, 0, 2, 2]), np.array([9, 5, -1, 3, 4, 7]), 4).tolist() == [3, 0, 4, 0]
+
+
+def test_marked_leaves_out_minus_one():
+    assert marked(np.array([-1, 1, 1]), 3).tolist() == [False, True, False]
 
 
 @pytest.mark.parametrize("length", LENGTHS[1:])

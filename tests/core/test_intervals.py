@@ -31,5 +31,11 @@ def test_overlap_with_each_interval():
     assert spans.overlap(np.array([-5, 5, 10, 25]), np.array([0, 25, 20, 99])).tolist() == [0, 10, 0, 5]
 
 
+def test_within_equals_the_overlap():
+    spans, edges = union((0, 10), (20, 30), (40, 50)), range(-5, 60, 5)
+    for start, end in ((start, end) for start in edges for end in edges if start <= end):
+        assert spans.within(start, end) == spans.overlap(np.array([start]), np.array([end]))[0]
+
+
 def test_concurrent_needs_two_open_at_once():
     assert pairs_of(concurrent(np.array([0, 4, 10, 12]), np.array([10, 6, 14, 20]))) == [(4, 6), (12, 14)]

@@ -156,7 +156,9 @@ def test_sql_reaches_only_the_tables(run_advisor, tmp_path, query):
         ),
     ],
 )
-def test_sql_runs_under_limits(run_advisor, monkeypatch, limit, value, query, message):
+@pytest.mark.parametrize("few_events", [10**9, 0], ids=["short trace", "long trace"])
+def test_sql_runs_under_limits(run_advisor, monkeypatch, few_events, limit, value, query, message):
+    monkeypatch.setattr(sql, "_FEW_EVENTS", few_events)
     monkeypatch.setattr(sql, limit, value)
     assert message in run_advisor("query", EXAMPLE, query).stderr
 
