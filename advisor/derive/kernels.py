@@ -4,7 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from advisor.core.arrays import NEVER, Floats, Ints, group, pick, total_by
+from advisor.core.arrays import NEVER, Floats, Ints, pick
+from advisor.core.groups import group, total_by
 from advisor.core.intervals import concurrent
 from advisor.trace import METRICS, Ops, Series, Trace
 

@@ -4,7 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from advisor.core.arrays import Ints, Mask, group, previous_by
+from advisor.core.arrays import Ints, Mask
+from advisor.core.groups import group, previous_by
 from advisor.core.intervals import Spans
 from advisor.trace import Cause, Direction, Trace
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from advisor.core.arrays import NEVER, Columns, Ints, Mask, group, pick, previous_by, rows_by, running_argmax
+from advisor.core.arrays import NEVER, Columns, Ints, Mask, pick, running_argmax
+from advisor.core.groups import group, previous_by, rows_by
 from advisor.derive.dependencies.capacity import demands, work_alone
 from advisor.derive.dependencies.edges import CLOCK_TOLERANCE_NS, GPU_REACTS_NS, NO_EDGES, EdgeKind, Edges
 from advisor.derive.dependencies.evidence import recurs

@@ -7,7 +7,8 @@ from operator import or_
 
 import numpy as np
 
-from advisor.core.arrays import NEVER, Ints, Mask, gather, is_one_of, pick, places, rows_by, running_total
+from advisor.core.arrays import NEVER, Ints, Mask, gather, is_one_of, pick, places, running_total
+from advisor.core.groups import rows_by
 from advisor.core.intervals import NO_SPANS, Spans
 from advisor.core.pieces import piecewise, shared_property
 from advisor.derive.attribution.code import CodeIndex

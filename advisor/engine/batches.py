@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from advisor.core.arrays import to_arrow, to_numpy
+from advisor.core.arrow import to_arrow, to_numpy
 from advisor.rules.loader import LoadedRule
 from advisor.rules.sql import Query, SqlError, sandbox_for
 from advisor.tables.catalog import Catalog, fields_among

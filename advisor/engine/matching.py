@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from advisor.core.arrays import Floats, Ints, Mask, group, pick, rows_by
+from advisor.core.arrays import Floats, Ints, Mask, pick
+from advisor.core.groups import group, rows_by
 from advisor.core.intervals import Spans
 from advisor.core.pieces import helper_threads, one_ahead
 from advisor.engine.batches import Results

@@ -6,7 +6,9 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from advisor.core.arrays import Floats, Ints, Mask, gather, is_sorted, present, rows_by, to_numpy
+from advisor.core.arrays import Floats, Ints, Mask, gather, is_sorted
+from advisor.core.arrow import present, to_numpy
+from advisor.core.groups import rows_by
 from advisor.rules.model import DEFAULT_ROLE
 from advisor.rules.sql import SqlError
 from advisor.tables.schema import Choice

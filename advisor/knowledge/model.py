@@ -12,9 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
-from advisor.core.arrays import Ints, rows_by, texts_to_arrow, to_arrow, to_numpy
+from advisor.core.arrays import Ints
+from advisor.core.arrow import texts_to_arrow, to_arrow, to_numpy
 from advisor.core.errors import did_you_mean
 from advisor.core.fields import Count, Share, Strict
+from advisor.core.groups import rows_by
 from advisor.trace import CallKind, CommKind, Effect, OsWait, Scope
 
 _FEW_TEXTS = 1000

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from advisor.core.arrays import group
+from advisor.core.groups import group
 from advisor.knowledge.model import Knowledge, first_matches
 from advisor.trace import Arithmetic, Trace
 

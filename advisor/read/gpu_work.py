@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from advisor.core.arrays import Ints, Mask, find, gather, group, pick, rows_by, sort_order
+from advisor.core.arrays import Ints, Mask, find, gather, pick, sort_order
+from advisor.core.groups import group, rows_by
 from advisor.read.rows import RawRows, size, take
 from advisor.trace import Calls, Names, Ops, StreamKind, Streams
 

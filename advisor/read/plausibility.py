@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from advisor.core.arrays import NEVER, Ints, Mask, pick, previous_by, rows_by
+from advisor.core.arrays import NEVER, Ints, Mask, pick
+from advisor.core.groups import previous_by, rows_by
 from advisor.core.text import plural
 from advisor.trace import CallKind, Scope, Trace
 

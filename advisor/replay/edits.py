@@ -6,7 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from advisor.core.arrays import Floats, Ints, Mask, find, is_one_of, pick, previous_by, rows_by
+from advisor.core.arrays import Floats, Ints, Mask, find, is_one_of, pick
+from advisor.core.groups import previous_by, rows_by
 from advisor.derive.dependencies.edges import EdgeKind, Edges
 from advisor.derive.dependencies.graph import GAP, RETURN, SUBMIT, TASKS_OF_A_NODE, Graph, Tasks, TimedEdges
 from advisor.derive.dependencies.host_waits import SUBMIT_NS

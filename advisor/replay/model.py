@@ -8,7 +8,8 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from advisor.core.arrays import NEVER, Floats, Ints, Mask, group, is_sorted, total_by
+from advisor.core.arrays import NEVER, Floats, Ints, Mask, is_sorted
+from advisor.core.groups import group, total_by
 from advisor.core.intervals import Spans
 from advisor.derive.collectives.sync_points import SyncPoints
 from advisor.derive.dependencies.graph import GAP, SUBMIT, TASKS_OF_A_NODE, Graph, Tasks, critical_times, joined

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from advisor.core.arrays import Ints, is_one_of, pick, total_by
+from advisor.core.arrays import Ints, is_one_of, pick
+from advisor.core.groups import total_by
 from advisor.core.intervals import Spans
 from advisor.derive.timeline import Timeline
 from advisor.report.model import Breakdown, Part, Phase

@@ -6,7 +6,8 @@ from typing import get_args
 
 import numpy as np
 
-from advisor.core.arrays import Ints, find, is_sorted, pick, rows_by
+from advisor.core.arrays import Ints, find, is_sorted, pick
+from advisor.core.groups import rows_by
 from advisor.core.text import plural
 from advisor.core.units import format_size, format_time
 from advisor.derive.attribution.ranges import Nesting

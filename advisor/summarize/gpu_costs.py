@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from advisor.core.arrays import Ints, find, pick, total_by
+from advisor.core.arrays import Ints, find, pick
+from advisor.core.groups import total_by
 from advisor.core.text import shorten
 from advisor.derive.attribution.code import PASSES
 from advisor.report.summary import Cost, Product

@@ -4,7 +4,8 @@ from collections import Counter
 
 import numpy as np
 
-from advisor.core.arrays import Ints, group, pick, total_by
+from advisor.core.arrays import Ints, pick
+from advisor.core.groups import group, total_by
 from advisor.core.text import shorten
 from advisor.derive.attribution.code import PASSES
 from advisor.derive.timeline import Timeline

@@ -5,7 +5,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from advisor.core.arrays import NEVER, Column, Floats, Ints, Mask, find, group, largest_by, pick
+from advisor.core.arrays import NEVER, Column, Floats, Ints, Mask, find, pick
+from advisor.core.groups import group, largest_by
 from advisor.core.text import shorten
 from advisor.derive.dependencies.graph import critical_times, joined
 from advisor.derive.events import EventIndex

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from advisor.core.arrays import Ints, group, total_by
+from advisor.core.arrays import Ints
+from advisor.core.groups import group, total_by
 from advisor.core.intervals import NO_SPANS, Spans
 from advisor.derive.timeline import Timeline
 from advisor.report.model import TOTALS_KEPT, Device, Steps, Total

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from advisor.core.arrays import Ints, rows_by
+from advisor.core.arrays import Ints
+from advisor.core.groups import rows_by
 from advisor.core.text import shorten
 from advisor.core.units import format_size
 from advisor.derive.collectives.comms import Parallelism, bus_bytes

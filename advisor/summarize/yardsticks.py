@@ -4,7 +4,8 @@ from zlib import crc32
 
 import numpy as np
 
-from advisor.core.arrays import Ints, group, pick, total_by
+from advisor.core.arrays import Ints, pick
+from advisor.core.groups import group, total_by
 from advisor.derive.dependencies.threads import HOST_WORK
 from advisor.derive.timeline import Timeline
 from advisor.report.model import TOTALS_KEPT, HostSpeed, Total

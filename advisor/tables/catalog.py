@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from advisor.core.arrays import is_one_of, texts_to_arrow, to_arrow
+from advisor.core.arrays import is_one_of
+from advisor.core.arrow import texts_to_arrow, to_arrow
 from advisor.core.intervals import Spans
 from advisor.tables import code, communication, dependencies, gpu, host, kernel_totals, run, structure, unified_memory
 from advisor.tables.schema import Choice, Field, Nullable, Source, Type, Values

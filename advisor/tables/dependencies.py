@@ -4,7 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from advisor.core.arrays import Ints, Mask, find, group, pick, total_by
+from advisor.core.arrays import Ints, Mask, find, pick
+from advisor.core.groups import group, total_by
 from advisor.derive.dependencies.edges import EdgeKind
 from advisor.derive.dependencies.graph import Graph, critical_edges, critical_times, joined
 from advisor.derive.stretch import stretch_of

@@ -4,18 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from advisor.core.arrays import (
-    NEVER,
-    Column,
-    Floats,
-    Ints,
-    gather,
-    is_one_of,
-    pick,
-    previous_by,
-    rows_by,
-    sparse_zeros,
-)
+from advisor.core.arrays import NEVER, Column, Floats, Ints, gather, is_one_of, pick, sparse_zeros
+from advisor.core.groups import previous_by, rows_by
 from advisor.core.intervals import concurrent
 from advisor.core.pieces import piecewise
 from advisor.derive.links import pinned_rate

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from advisor.core.arrays import Column, Ints, find, pick, rows_by, total_by
+from advisor.core.arrays import Column, Ints, find, pick
+from advisor.core.groups import rows_by, total_by
 from advisor.core.intervals import Spans
 from advisor.core.pieces import piecewise
 from advisor.tables.schema import (

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from advisor.core.arrays import find, gather, group, marked, median_by, pick, places, sparse_zeros
+from advisor.core.arrays import find, gather, marked, pick, places, sparse_zeros
+from advisor.core.groups import group, median_by
 from advisor.core.pieces import PIECE
 
 LENGTHS = [0, 7, 5 * PIECE + 3]

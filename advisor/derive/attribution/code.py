@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from advisor.core.arrays import Ints, find, group, last_before, pick, sparse_zeros
+from advisor.core.arrays import Ints, find, last_before, pick, sparse_zeros
+from advisor.core.groups import group
 from advisor.core.intervals import shared
 from advisor.derive.attribution.ranges import Nesting, RangeIndex
 from advisor.trace import FrameKind, Trace

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from advisor.core.arrays import NEVER, Floats, Ints, gather, last_before, pick, previous_by, rows_by, total_by
+from advisor.core.arrays import NEVER, Floats, Ints, gather, last_before, pick
+from advisor.core.groups import previous_by, rows_by, total_by
 from advisor.core.pieces import piecewise, shared_property
 from advisor.derive.attribution.excess import Activities, Excess, cause_of_lateness
 from advisor.derive.attribution.long_steps import DELAY, LongSteps, StepSample

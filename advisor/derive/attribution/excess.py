@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from advisor.core.arrays import Columns, Floats, Ints, Mask, group, largest_by, median_by, pick, total_by
+from advisor.core.arrays import Columns, Floats, Ints, Mask, pick
+from advisor.core.groups import group, largest_by, median_by, total_by
 from advisor.trace import Events
 
 _CLEARLY_LESS, _MATERIAL = 0.9, 0.1

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from advisor.core.arrays import NEVER, Ints, find, group, largest_by, pick, rows_by, sparse_zeros, total_by
+from advisor.core.arrays import NEVER, Ints, find, pick, sparse_zeros
+from advisor.core.groups import group, largest_by, rows_by, total_by
 from advisor.core.intervals import Spans, shared
 from advisor.derive.attribution.ranges import RangeIndex
 from advisor.derive.dependencies.host import Nodes

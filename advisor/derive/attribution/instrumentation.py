@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from advisor.core.arrays import Ints, find, pick, rows_by
+from advisor.core.arrays import Ints, find, pick
+from advisor.core.groups import rows_by
 from advisor.core.intervals import Spans
 from advisor.derive.dependencies.host import Nodes
 from advisor.trace import CallKind, RangeKind, Trace

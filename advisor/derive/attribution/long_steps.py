@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from advisor.core.arrays import Ints, Mask, group, largest_by, rows_by, total_by
+from advisor.core.arrays import Ints, Mask
+from advisor.core.groups import group, largest_by, rows_by, total_by
 from advisor.core.intervals import shared
 from advisor.derive.attribution.excess import Activities, Excess, share_out
 from advisor.derive.steps.window import Window

@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from advisor.core.arrays import Ints, Mask, count_up_to, gather, group, order_by, pick, places, rows_by
+from advisor.core.arrays import Ints, Mask, count_up_to, gather, order_by, pick, places
+from advisor.core.groups import group, rows_by
 from advisor.trace import Names, RangeKind, Ranges, Trace
 
 _VARIANTS_OF_A_COUNTER = 3

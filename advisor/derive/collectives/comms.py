@@ -5,7 +5,8 @@ from enum import IntEnum
 
 import numpy as np
 
-from advisor.core.arrays import Columns, Floats, Ints, find, median_by, pick, total_by
+from advisor.core.arrays import Columns, Floats, Ints, find, pick
+from advisor.core.groups import median_by, total_by
 from advisor.derive.attribution.ranges import RangeIndex
 from advisor.derive.collectives.sync_points import NO_SYNC_POINTS, SyncPoints
 from advisor.derive.steps.window import Window

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from advisor.core.arrays import Ints, Mask, group, median_by, total_by
+from advisor.core.arrays import Ints, Mask
+from advisor.core.groups import group, median_by, total_by
 from advisor.derive.collectives.comms import Lateness, Parallelism, RankTotals
 from advisor.derive.collectives.pairing import AllComms
 from advisor.trace import CommKind

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from advisor.core.arrays import NEVER, Ints, group, largest_by, previous_by, rows_by, total_by
+from advisor.core.arrays import NEVER, Ints
+from advisor.core.groups import group, largest_by, previous_by, rows_by, total_by
 from advisor.derive.collectives.comms import Lateness, Parallelism, Peers, Survey
 from advisor.derive.collectives.groups import parallelism_of, rank_totals, usual_transfers
 from advisor.derive.collectives.messages import Requests

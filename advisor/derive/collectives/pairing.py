@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from advisor.core.arrays import Ints, Mask, group, rows_by
+from advisor.core.arrays import Ints, Mask
+from advisor.core.groups import group, rows_by
 from advisor.derive.collectives.comms import Comms, Survey
 from advisor.trace import CommKind
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from advisor.core.arrays import Floats, Ints, pick, rows_by
+from advisor.core.arrays import Floats, Ints, pick
+from advisor.core.groups import rows_by
 from advisor.trace import Direction, OpKind, Ops, Trace
 
 _ENGINES = 3  # of each GPU: for kernels, uploads and downloads

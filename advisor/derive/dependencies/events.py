@@ -4,7 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from advisor.core.arrays import NEVER, Ints, Mask, find, group, last_before, pick, rows_by
+from advisor.core.arrays import NEVER, Ints, Mask, find, last_before, pick
+from advisor.core.groups import group, rows_by
 from advisor.derive.dependencies.edges import CLOCK_TOLERANCE_NS, GPU_REACTS_NS, NO_EDGES, EdgeKind, Edges
 from advisor.derive.dependencies.streams import StreamOrder
 from advisor.trace import CallKind, Effect, Scope

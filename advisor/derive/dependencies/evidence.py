@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from advisor.core.arrays import Ints, Mask, median_by
+from advisor.core.arrays import Ints, Mask
+from advisor.core.groups import median_by
 
 _MOSTLY, _FEWEST_VISITS = 0.8, 2
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from advisor.core.arrays import NEVER, Columns, Floats, Ints, Mask, find, largest_by, pick
+from advisor.core.arrays import NEVER, Columns, Floats, Ints, Mask, find, pick
+from advisor.core.groups import largest_by
 from advisor.derive.collectives.sync_points import SyncPoints
 from advisor.derive.dependencies.edges import EdgeKind, Edges
 

@@ -4,20 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from advisor.core.arrays import (
-    NEVER,
-    Ints,
-    Mask,
-    gather,
-    group,
-    is_sorted,
-    largest_by,
-    marked,
-    median_by,
-    pick,
-    places,
-    previous_by,
-)
+from advisor.core.arrays import NEVER, Ints, Mask, gather, is_sorted, marked, pick, places
+from advisor.core.groups import group, largest_by, median_by, previous_by
 from advisor.core.pieces import helper_threads, piecewise
 from advisor.derive.dependencies.edges import WAKE_UP_NS, EdgeKind, Edges
 from advisor.derive.dependencies.evidence import recurs, spread

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from advisor.core.arrays import NEVER, Ints, Mask, gather, largest_by, pick, previous_by
+from advisor.core.arrays import NEVER, Ints, Mask, gather, pick
+from advisor.core.groups import largest_by, previous_by
 from advisor.derive.dependencies.threads import Threads
 from advisor.trace import CallKind, Events, Trace
 

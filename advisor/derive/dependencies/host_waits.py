@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from advisor.core.arrays import NEVER, Ints, Mask, find, group, is_one_of, largest_by, pick, places, rows_by
+from advisor.core.arrays import NEVER, Ints, Mask, find, is_one_of, pick, places
+from advisor.core.groups import group, largest_by, rows_by
 from advisor.core.intervals import Spans
 from advisor.derive.dependencies.edges import CLOCK_TOLERANCE_NS, WAKE_UP_NS, EdgeKind, Edges
 from advisor.derive.dependencies.events import EventWaits

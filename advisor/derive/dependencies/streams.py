@@ -4,19 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from advisor.core.arrays import (
-    NEVER,
-    Ints,
-    Mask,
-    group,
-    is_sorted,
-    largest_by,
-    last_before,
-    pick,
-    places,
-    rows_by,
-    running_argmax,
-)
+from advisor.core.arrays import NEVER, Ints, Mask, is_sorted, last_before, pick, places, running_argmax
+from advisor.core.groups import group, largest_by, rows_by
 from advisor.derive.dependencies.edges import CLOCK_TOLERANCE_NS, NO_EDGES, EdgeKind, Edges
 from advisor.derive.paging import on_demand
 from advisor.trace import Ops, StreamKind, Trace

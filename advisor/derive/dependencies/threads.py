@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from advisor.core.arrays import Ints, Mask, gather, group, is_one_of, marked, pick, rows_by, running_argmax, total_by
+from advisor.core.arrays import Ints, Mask, gather, is_one_of, marked, pick, running_argmax
+from advisor.core.groups import group, rows_by, total_by
 from advisor.derive.dependencies.edges import GPU_REACTS_NS, NO_EDGES, Edges
 from advisor.derive.dependencies.hand_overs import find_hand_overs
 from advisor.trace import CallKind, Calls, Trace

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from advisor.core.arrays import Floats, Ints, group
+from advisor.core.arrays import Floats, Ints
+from advisor.core.groups import group
 from advisor.derive.steps.sequence import Tokens, WorkDone
 
 FEWEST_STEPS = 3

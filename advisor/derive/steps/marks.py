@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from advisor.core.arrays import Ints, group, median_by, rows_by, total_by
+from advisor.core.arrays import Ints
+from advisor.core.groups import group, median_by, rows_by, total_by
 from advisor.core.intervals import Spans
 from advisor.derive.attribution.ranges import RangeIndex
 from advisor.derive.steps.levels import FEWEST_STEPS, Marks

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from advisor.core.arrays import Floats, Ints, Mask, count_up_to, group, pick, total_by
+from advisor.core.arrays import Floats, Ints, Mask, count_up_to, pick
+from advisor.core.groups import group, total_by
 from advisor.trace import Names, Ops, Trace
 
 _ALIKE, _MOST_PHASES, _KINDS = 0.7, 4, 64

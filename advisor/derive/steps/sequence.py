@@ -5,20 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from advisor.core.arrays import (
-    Columns,
-    Floats,
-    Ints,
-    Mask,
-    gather,
-    group,
-    is_one_of,
-    median_by,
-    pick,
-    places,
-    rows_by,
-    running_total,
-)
+from advisor.core.arrays import Columns, Floats, Ints, Mask, gather, is_one_of, pick, places, running_total
+from advisor.core.groups import group, median_by, rows_by
 from advisor.core.pieces import piecewise
 from advisor.derive.dependencies.threads import HOST_WORK, Threads
 from advisor.trace import CallKind, Scope, Trace

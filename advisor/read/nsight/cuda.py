@@ -4,7 +4,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from advisor.core.arrays import Ints, group
+from advisor.core.arrays import Ints
+from advisor.core.groups import group
 from advisor.knowledge.model import Knowledge
 from advisor.read.gpu_work import copy_names
 from advisor.read.meaning import meanings_of, plain_name

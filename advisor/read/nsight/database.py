@@ -14,8 +14,10 @@ import adbc_driver_sqlite
 import numpy as np
 import pyarrow as pa
 
-from advisor.core.arrays import Column, Ints, gather, group, to_numpy
+from advisor.core.arrays import Column, Ints, gather
+from advisor.core.arrow import to_numpy
 from advisor.core.errors import AdvisorError
+from advisor.core.groups import group
 from advisor.core.pieces import THREADS
 from advisor.read.formats import RECORD_AGAIN
 from advisor.trace import Names

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from advisor.core.arrays import rows_by
+from advisor.core.groups import rows_by
 from advisor.read.nsight.database import Database
 from advisor.read.nsight.rows import pid_of
 from advisor.trace import Gpu, Series

@@ -5,7 +5,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from advisor.core.arrays import pick, rows_by, total_by
+from advisor.core.arrays import pick
+from advisor.core.groups import rows_by, total_by
 from advisor.read.nsight.database import Database
 from advisor.read.nsight.rows import threads_of, timed
 from advisor.read.rows import RawRows, size, take

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from advisor.core.arrays import Ints, Mask, find, group, pick, sparse_zeros
+from advisor.core.arrays import Ints, Mask, find, pick, sparse_zeros
+from advisor.core.groups import group
 from advisor.knowledge.model import Knowledge, first_matches
 from advisor.read.nsight.database import Database
 from advisor.read.nsight.rows import process_of, timed

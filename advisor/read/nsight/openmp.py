@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from advisor.core.arrays import Ints, find, pick, total_by
+from advisor.core.arrays import Ints, find, pick
+from advisor.core.groups import total_by
 from advisor.core.intervals import shared
 from advisor.read.nsight.database import Database
 from advisor.read.nsight.rows import timed

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from advisor.core.arrays import Ints, rows_by
+from advisor.core.arrays import Ints
+from advisor.core.groups import rows_by
 from advisor.read.nsight.database import ColumnSpecs, Database
 from advisor.read.rows import RawRows, size, take
 

@@ -4,7 +4,8 @@ import re
 
 import numpy as np
 
-from advisor.core.arrays import Ints, find, group, pick
+from advisor.core.arrays import Ints, find, pick
+from advisor.core.groups import group
 from advisor.read.gpu_work import copy_names
 from advisor.read.pytorch.columns import EventColumns
 from advisor.read.pytorch.schema import Device, Header
