@@ -21,7 +21,10 @@ PLAIN = {
     "No helper threads": "pieces.helper_threads = lambda *_: pieces._AtOnce()",
     "No `mallopt`": "platform.libc_ver = lambda: ('', '')",
 }
-SCRIPT = "import platform, numpy, pyarrow; from advisor.core import arrays, arrow, pieces\n{}\nfrom advisor.cli.main import main; main()"
+SCRIPT = (
+    "import platform, numpy, pyarrow; from advisor.core import arrays, arrow, pieces\n{}\n"
+    "from advisor.cli.main import main; main()"
+)
 
 
 def main(folder: Path) -> None:

@@ -163,13 +163,14 @@ class Sandbox:
 
 def _first_rows(relation: duckdb.DuckDBPyRelation, rows: int) -> pa.Table:
     """At least so many, if there are. A LIMIT would make a copy of a large result."""
+    names = relation.limit(0).columns  # It renames the second of two columns with one name.
     with relation.to_arrow_reader(_ROWS_PER_BATCH) as reader:
         batches = []
         for batch in reader:
             batches.append(batch)
             if (rows := rows - len(batch)) <= 0:
                 break
-        return pa.Table.from_batches(batches, reader.schema)
+        return pa.Table.from_batches(batches, reader.schema).rename_columns(names)
 
 
 def sandbox_for(events: int) -> Sandbox:

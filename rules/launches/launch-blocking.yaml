@@ -12,11 +12,9 @@ thresholds:
   min_duration: {default: 20us, about: A shorter kernel may end before its call returns by chance.}
   min_share: {default: 95%, about: The share of the longer kernels that must do so.}
   min_kernels: {default: 10, about: Fewer prove nothing.}
-  tested_kernels: {default: 20000, about: 'The setting holds for the whole process, so the first of them tell.'}
 match: |
   WITH blocking AS (
-    SELECT 1 FROM (SELECT call, end_ns FROM kernels WHERE NOT in_graph AND duration_ns >= $min_duration LIMIT $tested_kernels) k
-    JOIN calls ON calls.id = k.call
+    SELECT 1 FROM kernels k JOIN calls ON calls.id = k.call WHERE NOT in_graph AND k.duration_ns >= $min_duration
     HAVING avg((k.end_ns <= calls.end_ns)::INT) >= $min_share AND count(*) >= $min_kernels
   ), launched AS MATERIALIZED (
     SELECT call, start_ns, end_ns FROM kernels, blocking WHERE NOT in_graph

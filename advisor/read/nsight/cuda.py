@@ -39,9 +39,11 @@ def _decode(codes: Ints, meanings: dict[int, Direction] | dict[int, Memory]) -> 
     return np.array([meanings.get(code, 0) for code in range(16)], np.int8)[np.clip(codes, 0, 15)]
 
 
-def _packed(high: str, low: str) -> str:
-    """Two ids of 32 bits as one column. Selecting a column costs several times as much as this arithmetic."""
-    return f"{high} << 32 | ({low} & {_NO_ID})"
+def _packed(*ids: str, bits: int = 32) -> str:
+    """Several ids as one column, which costs less to select. NULL if one is text, as that sorts after numbers."""
+    are_numbers = " AND ".join(f"{one} <= {2**63 - 1}" for one in ids)
+    parts = (f"(({one} & {2**bits - 1}) << {bits * place})" for place, one in enumerate(reversed(ids)))
+    return f"CASE WHEN {are_numbers} THEN {' | '.join(parts)} END"
 
 
 def scan_calls(db: Database, knowledge: Knowledge) -> RawRows:
@@ -82,21 +84,20 @@ def _scan_ops(db: Database, table: str, kind: OpKind, more: ColumnSpecs) -> RawR
     rows["kind"] = np.full(size(rows), kind, np.int8)
     rows["in_graph"] = rows["queue"] >> 48 > 0
     rows["queue"] &= 2**48 - 1
+    rows["correlation"] &= _NO_ID
     return rows
 
 
 def read_ops(db: Database, names: Names) -> tuple[RawRows, Configs]:
     kernels, configs = _read_kernels(db, names)
-    of_copy, of_source, of_target = (
-        f"min({db.first_of(_COPIES, name, default=_NO_KIND)}, {_NO_KIND})"
-        for name in ("copyKind", "srcKind", "dstKind")
+    kinds = _packed(
+        *(db.first_of(_COPIES, name, default=_NO_KIND) for name in ("copyKind", "srcKind", "dstKind")), bits=8
     )
-    kinds = f"({of_copy} << 8) + ({of_source} << 4) + {of_target}"
     copies = _scan_ops(
-        db, _COPIES, OpKind.COPY, {"bytes": (db.first_of(_COPIES, "bytes"), np.int64), "kinds": (kinds, np.int16)}
+        db, _COPIES, OpKind.COPY, {"bytes": (db.first_of(_COPIES, "bytes"), np.int64), "kinds": (kinds, np.int32)}
     )
-    direction = copies["direction"] = _decode(copies["kinds"] >> 8, _DIRECTIONS)
-    source, target = copies["kinds"] >> 4 & _NO_KIND, copies.pop("kinds") & _NO_KIND
+    direction = copies["direction"] = _decode(copies["kinds"] >> 16, _DIRECTIONS)
+    source, target = copies["kinds"] >> 8 & 0xFF, copies.pop("kinds") & 0xFF
     host_side = np.select([direction == Direction.UPLOAD, direction == Direction.DOWNLOAD], [source, target], _NO_KIND)
     copies["memory"] = _decode(host_side, _MEMORIES)
     copies["name"] = copy_names(names)[direction]

@@ -42,6 +42,7 @@ class Database:
         self._size = export.stat().st_size
         self._columns: dict[str, dict[str, bool]] = {}
         self._of_thread, self._opened = threading.local(), ExitStack()  # Each connection reads the schema anew.
+        self._in_use = threading.Lock()  # Threads would share the connection's prepared statements.
         try:
             self._connection = sqlite3.connect(self._uri, uri=True, check_same_thread=False)
         except sqlite3.Error as error:
@@ -90,7 +91,8 @@ class Database:
 
     def query(self, sql: str, *parameters: object) -> list[Any]:
         try:
-            return self._connection.execute(sql, parameters).fetchall()
+            with self._in_use:
+                return self._connection.execute(sql, parameters).fetchall()
         except sqlite3.Error as error:
             raise self._damaged(error) from error
 
