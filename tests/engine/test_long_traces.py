@@ -1,16 +1,11 @@
 """The ways that only a long trace takes give what the plain ones give."""
 
-import shutil
-import sqlite3
-from contextlib import closing
-
 import numpy as np
 import pyarrow as pa
 import pytest
 
 from advisor.api.explaining import analyse_files
 from advisor.core import pieces
-from advisor.core.errors import AdvisorError
 from advisor.core.intervals import Spans
 from advisor.engine import rank
 from advisor.execute.run import open_run
@@ -19,7 +14,7 @@ from advisor.report.store import to_json
 from advisor.rules import sql
 from advisor.tables.catalog import TABLES, Catalog
 from advisor.tables.schema import Source
-from tests.traces import default_settings, explained, read, unpacked
+from tests.traces import default_settings, explained, unpacked
 
 TRACES = ["three_at_once.slow", "item_per_parameter.slow", "mpi_rotating.slow", "ddp"]
 
@@ -37,18 +32,6 @@ def test_two_columns_of_one_name_are_told_apart_in_a_streamed_result():
     query = sql.parsed("SELECT 1 AS id, 2 AS id")
     small, large = (sql.Sandbox(small=small).run_on(query, {}, {}, 0).to_pylist() for small in (True, False))
     assert small == large == [{"id": 1, "id_1": 2}]
-
-
-@pytest.mark.parametrize(
-    ("table", "column"),
-    [("RUNTIME", "correlationId"), ("RUNTIME", "nameId"), ("MEMCPY", "copyKind"), ("SYNCHRONIZATION", "streamId")],
-)
-def test_text_in_a_column_that_is_packed_with_others_is_damage(tmp_path, table, column):
-    export = shutil.copy(unpacked("three_at_once.slow")[0], tmp_path / "damaged.sqlite")
-    with closing(sqlite3.connect(export)) as db, db:
-        db.execute(f"UPDATE CUPTI_ACTIVITY_KIND_{table} SET {column} = 'lost' WHERE rowid % 2 = 0")
-    with pytest.raises(AdvisorError, match="damaged"):
-        read(export)
 
 
 @pytest.mark.parametrize("name", TRACES)

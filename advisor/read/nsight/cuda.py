@@ -39,13 +39,6 @@ def _decode(codes: Ints, meanings: dict[int, Direction] | dict[int, Memory]) -> 
     return np.array([meanings.get(code, 0) for code in range(16)], np.int8)[np.clip(codes, 0, 15)]
 
 
-def _packed(*ids: str, bits: int = 32) -> str:
-    """Several ids as one column, which costs less to select. NULL if one is text, as that sorts after numbers."""
-    are_numbers = " AND ".join(f"{one} <= {2**63 - 1}" for one in ids)
-    parts = (f"(({one} & {2**bits - 1}) << {bits * place})" for place, one in enumerate(reversed(ids)))
-    return f"CASE WHEN {are_numbers} THEN {' | '.join(parts)} END"
-
-
 def scan_calls(db: Database, knowledge: Knowledge) -> RawRows:
     """They still need `name_calls`."""
     api = db.query("SELECT id, value FROM StringIds WHERE value GLOB 'cu*' AND length(value) < 60")
@@ -54,16 +47,14 @@ def scan_calls(db: Database, knowledge: Knowledge) -> RawRows:
     name = db.first_of(_CALLS, "nameId")
     selection = {
         **timed(db, _CALLS),
-        "correlation": (_packed(name, db.first_of(_CALLS, "correlationId")), np.int64),
+        "name": (name, np.int32),
+        "correlation": (db.first_of(_CALLS, "correlationId"), np.int64),
     }
     if db.has("CUDA_CALLCHAINS"):
         selection["site"] = (db.first_of(_CALLS, "callchainId", default=-1), np.int64)
     # For IN, SQLite would search a tree at every row, which takes half as long as reading it.
     slow_lookups = "".join(f"WHEN {key} THEN {selection['end'][0]} - start > {_SLOW_LOOKUP_NS} " for key in lookups)
-    rows = db.scan(_CALLS, selection, f"CASE {name} {slow_lookups} ELSE 1 END" if lookups else "1")
-    rows["name"] = (rows["correlation"] >> 32).astype(np.int32)
-    rows["correlation"] &= _NO_ID
-    return rows
+    return db.scan(_CALLS, selection, f"CASE {name} {slow_lookups} ELSE 1 END" if lookups else "1")
 
 
 def name_calls(db: Database, rows: RawRows, names: Names) -> RawRows:
@@ -78,26 +69,24 @@ def _scan_ops(db: Database, table: str, kind: OpKind, more: ColumnSpecs) -> RawR
     selection = {
         **timed(db, table, "globalPid"),
         "correlation": (db.first_of(table, "correlationId"), np.int64),
+        # Every selected column costs as much as the arithmetic that packs several into one.
         "queue": (f"(({db.first_of(table, 'graphNodeId')} != 0) << 48) + ({device} << 32) + {stream}", np.int64),
     }
     rows = db.scan(table, {**selection, **more}, "start NOT NULL")
     rows["kind"] = np.full(size(rows), kind, np.int8)
     rows["in_graph"] = rows["queue"] >> 48 > 0
     rows["queue"] &= 2**48 - 1
-    rows["correlation"] &= _NO_ID
     return rows
 
 
 def read_ops(db: Database, names: Names) -> tuple[RawRows, Configs]:
     kernels, configs = _read_kernels(db, names)
-    kinds = _packed(
-        *(db.first_of(_COPIES, name, default=_NO_KIND) for name in ("copyKind", "srcKind", "dstKind")), bits=8
-    )
-    copies = _scan_ops(
-        db, _COPIES, OpKind.COPY, {"bytes": (db.first_of(_COPIES, "bytes"), np.int64), "kinds": (kinds, np.int32)}
-    )
-    direction = copies["direction"] = _decode(copies["kinds"] >> 16, _DIRECTIONS)
-    source, target = copies["kinds"] >> 8 & 0xFF, copies.pop("kinds") & 0xFF
+    copy_columns = {
+        name: (db.first_of(_COPIES, name, default=_NO_KIND), np.int8) for name in ("copyKind", "srcKind", "dstKind")
+    }
+    copies = _scan_ops(db, _COPIES, OpKind.COPY, {"bytes": (db.first_of(_COPIES, "bytes"), np.int64), **copy_columns})
+    direction = copies["direction"] = _decode(copies.pop("copyKind"), _DIRECTIONS)
+    source, target = copies.pop("srcKind"), copies.pop("dstKind")
     host_side = np.select([direction == Direction.UPLOAD, direction == Direction.DOWNLOAD], [source, target], _NO_KIND)
     copies["memory"] = _decode(host_side, _MEMORIES)
     copies["name"] = copy_names(names)[direction]
@@ -157,18 +146,23 @@ def read_wait_targets(db: Database) -> RawRows:
     """The stream and the event that a sync, an event record or a stream wait names."""
     # Handles of events are reused, so the id of the single use is better where there is one.
     key = "eventSyncId" if db.has(_EVENTS, "eventSyncId") and db.has(_SYNCS, "eventSyncId") else "eventId"
-
-    def scan(table: str) -> RawRows:
-        owner, correlation, device, stream, event = (
-            db.first_of(table, column, default=_NO_ID)
-            for column in ("globalPid", "correlationId", "deviceId", "streamId", key)
-        )
-        columns = {"owner": owner, "correlation": _packed(event, correlation), "queue": _packed(device, stream)}
-        return db.scan(table, {name: (sql, np.int64) for name, sql in columns.items()})
-
-    rows = stack([scan(_SYNCS), scan(_EVENTS)])
-    rows["event"] = rows["correlation"] >> 32 & _NO_ID
-    rows["correlation"] &= _NO_ID
+    columns = {
+        "owner": "globalPid",
+        "correlation": "correlationId",
+        "device": "deviceId",
+        "stream": "streamId",
+        "event": key,
+    }
+    rows = stack(
+        [
+            db.scan(
+                table,
+                {name: (db.first_of(table, column, default=_NO_ID), np.int64) for name, column in columns.items()},
+            )
+            for table in (_SYNCS, _EVENTS)
+        ]
+    )
+    rows["queue"] = rows.pop("device") << 32 | rows.pop("stream")
     return rows
 
 
