@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from advisor.core.arrays import Ints, is_sorted, places
+from advisor.core.arrays import Ints, is_sorted, places, running_total
 from advisor.core.pieces import piecewise
 
 
@@ -42,11 +42,7 @@ class Spans:
         return int(self._before[-1])
 
     def within(self, start: int, end: int) -> int:
-        own = slice(np.searchsorted(self.end, start), np.searchsorted(self.start, end))
-        if own.start >= own.stop:
-            return 0
-        outside = max(start - int(self.start[own.start]), 0) + max(int(self.end[own.stop - 1]) - end, 0)
-        return max(int(self.end[own].sum() - self.start[own].sum()) - outside, 0)
+        return int(self.overlap(np.array([start]), np.array([max(start, end)]))[0])
 
     def overlap(self, start: Ints, end: Ints) -> Ints:
         """How much of each given interval these spans cover."""
@@ -67,9 +63,7 @@ class Spans:
 
     @cached_property
     def _before(self) -> Ints:
-        before = np.zeros(len(self) + 1, np.int64)
-        np.subtract(self.end, self.start, out=before[1:])
-        return np.cumsum(before, out=before)
+        return running_total(self.end - self.start)
 
 
 NO_SPANS = Spans(np.empty(0, np.int64), np.empty(0, np.int64))

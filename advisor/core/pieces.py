@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 THREADS = min(8, os.cpu_count() or 1)
 PIECE = 1 << 16
-MANY_ROWS = 4 * PIECE  # With fewer, a thread would cost more than it saves.
+MANY_ROWS = 4 * PIECE  # Fewer pieces are too few to share among threads.
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 

@@ -24,7 +24,7 @@ from advisor.derive.dependencies.streams import last_of_each_stream
 from advisor.derive.timeline import Timeline
 from advisor.trace import Memory, Scope
 
-_EDGES_IN_A_QUEUE = 64
+_EDGES_IN_A_QUEUE = 64  # so a replayed queue is at most a 64th too deep
 _OVERLAPPING_IN_A_STREAM = 64  # how far back the operation that ends last may lie
 
 

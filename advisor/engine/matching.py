@@ -203,13 +203,9 @@ class Matcher:
         match = Match(number_columns=list(rows.numbers), text_columns=list(rows.texts))
         spans = []
         for role, own in rows.by_role.items():
-            is_evidence = role in rule.evidence_roles or not rule.evidence_roles
-            if loaded.built_in and not is_evidence and not any(f"{role}." in text for text in rule.templates.values()):
-                match.roles[role] = RoleFacts(count=len(own))  # It only feeds an edit.
-                continue
             start, end = events.start(own.ids), events.end(own.ids)
             match.roles[role] = facts = self._facts(own, start, end)
-            if is_evidence:
+            if role in rule.evidence_roles or not rule.evidence_roles:
                 match.shown.add(facts)
                 spans.append(
                     (

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from advisor.core.arrays import Floats, Ints, Mask, find, is_one_of, pick
+from advisor.core.arrays import Floats, Ints, Mask, find, is_one_of, marked, pick
 from advisor.core.groups import previous_by, rows_by
 from advisor.derive.dependencies.edges import EdgeKind, Edges
 from advisor.derive.dependencies.graph import GAP, RETURN, SUBMIT, TASKS_OF_A_NODE, Graph, Tasks, TimedEdges
@@ -87,9 +87,7 @@ class _Editor:
         return self._reorder_streams(graph) if self.before_previous.any() or self.beside_next.any() else graph
 
     def _marks(self, tasks: Ints) -> Mask:
-        marked = np.zeros(len(self.tasks), bool)
-        marked[tasks] = True
-        return marked
+        return marked(tasks, len(self.tasks))
 
     def _edges_into(self, tasks: Ints, *kinds: EdgeKind) -> Mask:
         if not len(tasks):
@@ -188,8 +186,7 @@ class _Editor:
         work[self.gap[joins & self.merged_gap]] = 0
         # A call that neither issues nor waits, such as an OpenMP region, keeps the work that it does itself.
         waits = self._marks(edges.target[self._of_kinds(*_HOST_WAITS)])[self.resume]
-        launches = np.zeros(len(joins), bool)
-        launches[self.ops.node[joined]] = True
+        launches = marked(self.ops.node[joined], len(joins))
         work[self.submit[joins & (waits | (launches & (work[self.submit] < _STALL_NS)))]] = 0
         work[self.resume[joins & waits]] = np.minimum(work[self.resume[joins & waits]], SUBMIT_NS)
         absorbed = self.nodes.previous[joins][waits[self.nodes.previous[joins]]]

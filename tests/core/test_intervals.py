@@ -35,6 +35,7 @@ def test_within_equals_the_overlap():
     spans, edges = union((0, 10), (20, 30), (40, 50)), range(-5, 60, 5)
     for start, end in ((start, end) for start in edges for end in edges if start <= end):
         assert spans.within(start, end) == spans.overlap(np.array([start]), np.array([end]))[0]
+        assert spans.within(start, end) == sum(0 <= time < 50 and time % 20 < 10 for time in range(start, end))
 
 
 def test_concurrent_needs_two_open_at_once():

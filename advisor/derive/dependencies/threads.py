@@ -58,12 +58,10 @@ def find_threads(trace: Trace) -> Threads:
         counts &= outer == np.arange(len(calls))
     thread, firsts = group(calls.thread)
     kernel_time = total_by(pick(thread, ops.call, -1) + 1, ops.kernel_time, len(firsts) + 1)[1:]
-    call_count, communicating, syncs = (
-        np.bincount(thread[some], minlength=len(firsts))
-        for some in (works, communicates, is_one_of(calls.kind, CallKind.SYNC))
-    )
+    call_count, communicating = (np.bincount(thread[some], minlength=len(firsts)) for some in (works, communicates))
     turns = wakings = NO_EDGES
     if len(firsts) > 1:
+        syncs = np.bincount(thread[is_one_of(calls.kind, CallKind.SYNC)], minlength=len(firsts))
         rows = np.flatnonzero(counts & gather(call_count + syncs > 0, thread)).astype(np.int32)
         turns, wakings = find_hand_overs(trace, rows, thread, computes=kernel_time + communicating > 0)
     root = _connected(len(firsts), thread[turns.source], thread[turns.target])
