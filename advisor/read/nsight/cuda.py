@@ -1,6 +1,7 @@
 """CUDA calls and GPU operations."""
 
 from collections import defaultdict
+from functools import partial
 
 import numpy as np
 
@@ -21,6 +22,7 @@ _CALLS, _KERNELS, _COPIES, _MEMSETS, _GRAPHS, _SYNCS, _EVENTS = (
 )
 _SLOW_LOOKUP_NS = 50_000
 _NO_ID = 0xFFFFFFFF
+_TIMED = "start NOT NULL"
 _NO_KIND = 15  # of copy or of memory
 # Old exports have no enum tables, so the codes of copyKind, srcKind and the stream flags stand here.
 _DIRECTIONS = {
@@ -72,15 +74,16 @@ def _scan_ops(db: Database, table: str, kind: OpKind, more: ColumnSpecs) -> RawR
         # Every selected column costs as much as the arithmetic that packs several into one.
         "queue": (f"(({db.first_of(table, 'graphNodeId')} != 0) << 48) + ({device} << 32) + {stream}", np.int64),
     }
-    rows = db.scan(table, {**selection, **more}, "start NOT NULL")
+    rows = db.scan(table, {**selection, **more}, _TIMED)
     rows["kind"] = np.full(size(rows), kind, np.int8)
     rows["in_graph"] = rows["queue"] >> 48 > 0
     rows["queue"] &= 2**48 - 1
     return rows
 
 
-def read_ops(db: Database, names: Names) -> tuple[RawRows, Configs]:
-    kernels, configs = _read_kernels(db, names)
+def read_ops(db: Database, kernels: RawRows, names: Names) -> tuple[RawRows, Configs]:
+    """The `kernels` of `scan_kernels`, and all other operations."""
+    configs = _configs_of(db, kernels, names)
     copy_columns = {
         name: (db.first_of(_COPIES, name, default=_NO_KIND), np.int8) for name in ("copyKind", "srcKind", "dstKind")
     }
@@ -99,34 +102,26 @@ def read_ops(db: Database, names: Names) -> tuple[RawRows, Configs]:
     return stack([kernels, copies, memsets, graphs]), configs
 
 
-def _read_kernels(db: Database, names: Names) -> tuple[RawRows, Configs]:
-    def column(*choices: str) -> str:
-        return db.first_of(_KERNELS, *choices)
-
-    blocks, threads = (
-        "*".join(db.first_of(_KERNELS, shape + axis, default=1) for axis in "XYZ") for shape in ("grid", "block")
-    )
+def scan_kernels(db: Database) -> RawRows:
+    column = partial(db.first_of, _KERNELS)
+    blocks, threads = ("*".join(column(shape + axis, default=1) for axis in "XYZ") for shape in ("grid", "block"))
     shared = f"({column('staticSharedMemory')} + {column('dynamicSharedMemory')})"
-    rows = _scan_ops(
-        db,
-        _KERNELS,
-        OpKind.KERNEL,
-        {
-            "names": (
-                f"{column('demangledName', 'shortName')} << 32 | {column('shortName', 'demangledName')}",
-                np.int64,
-            ),
-            "blocks": (blocks if db.has(_KERNELS, "gridX") else "0", np.int64),
-            "resources": (f"({shared} << 32) + ({column('registersPerThread')} << 16) + {threads}", np.int64),
-            "row": ("rowid", np.int64),
-        },
-    )
+    selection = {
+        "names": f"{column('demangledName', 'shortName')} << 32 | {column('shortName', 'demangledName')}",
+        "blocks": blocks if db.has(_KERNELS, "gridX") else "0",
+        "resources": f"({shared} << 32) + ({column('registersPerThread')} << 16) + {threads}",
+    }
+    return _scan_ops(db, _KERNELS, OpKind.KERNEL, {name: (sql, np.int64) for name, sql in selection.items()})
+
+
+def _configs_of(db: Database, rows: RawRows, names: Names) -> Configs:
+    """In the kernels' `rows`, `config` and `name` replace the columns about the launch."""
     keys = [rows.pop("names"), rows.pop("blocks"), rows.pop("resources"), rows["queue"] >> 32]
     rows["config"], firsts = group(*keys)
     name_ids, grid, resources, device = (key[firsts] for key in keys)
-    row_ids = rows.pop("row")[firsts]
+    row_ids = db.row_ids(_KERNELS, _TIMED, size(rows))[firsts]
     same_name, examples = group(name_ids)
-    mangled = db.at_rows(_KERNELS, column("mangledName"), row_ids[examples].tolist())
+    mangled = db.at_rows(_KERNELS, db.first_of(_KERNELS, "mangledName"), row_ids[examples].tolist())
     has_mangled = db.has(_KERNELS, "mangledName")
     configs = Configs(
         name=db.names(name_ids & _NO_ID, names),
@@ -139,7 +134,7 @@ def _read_kernels(db: Database, names: Names) -> tuple[RawRows, Configs]:
         shared_bytes=resources >> 32,
     )
     rows["name"] = configs.name[rows["config"]]
-    return rows, configs
+    return configs
 
 
 def read_wait_targets(db: Database) -> RawRows:

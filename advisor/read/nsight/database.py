@@ -139,14 +139,24 @@ class Database:
         texts = self.strings(distinct)
         return gather(into.codes(shown(texts.get(key, "")) for key in distinct), numbers)
 
+    def _id_range(self, table: str) -> tuple[int, int]:
+        """The first row id and the last, which is lower if there are no rows."""
+        sql = f"SELECT (SELECT min(rowid) FROM {table}), (SELECT max(rowid) FROM {table})"
+        [(first, last)] = self.query(sql) if self.has(table) else [(None, None)]
+        return (1, 0) if first is None or last is None else (first, last)
+
+    def row_ids(self, table: str, where: str, count: int) -> Ints:
+        """Those of the `count` rows of a scan. They need no reading unless some ids lie between."""
+        first, last = self._id_range(table)
+        if count == last - first + 1:
+            return first + np.arange(count)
+        return self.scan(table, {"id": ("rowid", np.int64)}, where)["id"]
+
     def scan(self, table: str, selection: ColumnSpecs, where: str = "1") -> dict[str, Column]:
         """Columns of a large table, read in parallel. No selected value may be NULL."""
-        first, last = (None, None)
-        if self.has(table):
-            [(first, last)] = self.query(f"SELECT (SELECT min(rowid) FROM {table}), (SELECT max(rowid) FROM {table})")
-        if first is None or last is None:
+        first, last = self._id_range(table)
+        if (rows := last - first + 1) <= 0:
             return {name: np.empty(0, dtype) for name, (_, dtype) in selection.items()}
-        rows = last - first + 1
         if rows > min(MAX_ROWS, self.most_rows):  # Its row ids have holes, or it is too large.
             [(rows,)] = self.query(f"SELECT count(*) FROM {table}")
         if rows > MAX_ROWS:
