@@ -29,14 +29,12 @@ class Replayer:
     def __init__(self, run: Run, ranks: Sequence[Model[Any]], window_ns: int) -> None:
         self._workers, self.window_ns = run.workers, window_ns
         self._saved: dict[tuple[Scenario, bool], int] = {}
+        self._on_inference: set[Scenario] = set()  # The others need no replay without the inferred edges.
         if run.ranks_meet:
             self._parties = [_party(run, ranks, list(range(len(ranks))), slack=0)]
         else:
             longest = max(rank.length for rank in ranks)
             self._parties = [_party(run, ranks, [row], longest - rank.length) for row, rank in enumerate(ranks)]
-        self.has_inferred_edges = any(
-            unit.has_inferred_edges for party in self._parties for unit in party.units.values()
-        )
         self.profiler_ns = min(min(_profiler_cost(party) + party.slack for party in self._parties), window_ns * 9 // 10)
 
     def replay(self, scenarios: Sequence[Scenario], *, observed_only: bool = False) -> list[int]:
@@ -57,13 +55,15 @@ class Replayer:
 
     def gains(self, scenarios: Sequence[Scenario], *, observed_only: bool = False) -> list[int]:
         """Negative for a loss. Each round trip to the workers takes all the scenarios that it can."""
-        observed_only &= self.has_inferred_edges
-        if new := [one for one in dict.fromkeys(scenarios) if (one, observed_only) not in self._saved]:
-            saved = self._savings([sorted(scenario, key=repr) for scenario in new], observed_only)
-            self._saved.update({(scenario, observed_only): ns for scenario, ns in zip(new, saved, strict=True)})
-        return [self._saved[scenario, observed_only] for scenario in scenarios]
+        if observed_only:
+            self.gains(scenarios)
+        keys = [(one, observed_only and one in self._on_inference) for one in scenarios]
+        if new := [key for key in dict.fromkeys(keys) if key not in self._saved]:
+            self._saved.update(zip(new, self._savings([one for one, _ in new], observed_only), strict=True))
+        return [self._saved[key] for key in keys]
 
-    def _savings(self, scenarios: list[list[Plan]], observed_only: bool) -> list[int]:
+    def _savings(self, wanted: list[Scenario], observed_only: bool) -> list[int]:
+        scenarios = [sorted(scenario, key=repr) for scenario in wanted]
         weights = [
             np.sum([[model.weight(plans) for plans in scenarios] for model in party.models], axis=0)
             for party in self._parties
@@ -82,8 +82,10 @@ class Replayer:
         for (number, unit, touching), found in zip(
             asked, workers.map("Replaying", JointUnit.gains, jobs, names), strict=True
         ):
-            for row, gain in zip(touching, found, strict=True):
+            for row, (gain, rests_on_inference) in zip(touching, found, strict=True):
                 gains[number][row][unit] = gain
+                if rests_on_inference:
+                    self._on_inference.add(wanted[row])
         by_party = [
             [
                 total_gain(found, weight, party.models[0].lengths) + party.slack

@@ -6,7 +6,7 @@ from heapq import heappop, heappush
 
 import numpy as np
 
-from advisor.core.arrays import NEVER, Ints
+from advisor.core.arrays import NEVER, Ints, marked
 from advisor.derive.dependencies.graph import Graph
 
 _ROUNDS_OF_MENDING = 12
@@ -95,6 +95,18 @@ def task_ends(graph: Graph, *, observed_only: bool = False) -> Ints:
         )
     task_end: Ints = np.array(ends, np.int64)[head] + after_head + origin
     return task_end
+
+
+def inference_matters(graph: Graph, ends: Ints) -> bool:
+    """Whether the `ends` of its tasks could be others without its inferred edges."""
+    edges, inferred = graph.edges, ~graph.edges.observed
+    if not inferred.any():
+        return False
+    shared = edges.take(marked(edges.target[inferred], len(ends)).take(edges.target))
+    ready, ready_as_observed = ends[shared.source] + shared.lag, np.full(len(ends), NEVER)
+    np.maximum.at(ready_as_observed, shared.target[shared.observed], ready[shared.observed])
+    other_lags = (edges.lag != edges.lag_if_observed_only) & edges.observed
+    return bool(other_lags.any() or (ready > ready_as_observed[shared.target]).any())
 
 
 def _sources_first(source: Ints, target: Ints, start: Ints) -> Ints | None:

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from advisor.derive.events import EventIndex
 from advisor.derive.stretch import Stretch, stretch_of
 from advisor.derive.timeline import Timeline
 from advisor.replay.edits import CUTS, Change, edited
-from advisor.replay.longest_path import task_ends
+from advisor.replay.longest_path import inference_matters, task_ends
 from advisor.replay.sampling import choose, own_sample
 from advisor.trace import OpKind
 
@@ -84,6 +84,12 @@ class Model(Generic[Key]):
         return sum((self.weights[key] for key in keys if key in self.weights), np.zeros(len(self.lengths)))
 
 
+class _Outcome(NamedTuple):
+    length: int
+    host_work: int
+    rests_on_inference: bool
+
+
 @dataclass
 class JointUnit:
     """The same unit of ranks that wait for each other."""
@@ -92,21 +98,17 @@ class JointUnit:
     first_comm: list[int]
     shift: list[int]
     points: SyncPoints
-    _known: dict[bool, tuple[int, int]] = field(default_factory=dict, init=False)
+    _known: dict[bool, _Outcome] = field(default_factory=dict, init=False)
 
-    @property
-    def has_inferred_edges(self) -> bool:
-        return not all(unit.stretch.graph.edges.observed.all() for unit in self.units)
-
-    def gains(self, scenarios: Sequence[Sequence[Sequence[Change]]], observed_only: bool) -> list[int]:
-        """How much sooner it ends with each scenario's changes to each rank. What the run-up gains does not count."""
-        recorded, recorded_work = self._unchanged(observed_only)
-        # A host that is ahead has that lead once, and not in each unit. So no unit gets shorter than the host's work.
-        lengths = (self._lengths(changes, observed_only) for changes in scenarios)
-        return [
-            recorded - max(length, min(host_work, recorded + max(host_work - recorded_work, 0)))
-            for length, host_work in lengths
-        ]
+    def gains(self, scenarios: Sequence[Sequence[Sequence[Change]]], observed_only: bool) -> list[tuple[int, bool]]:
+        """How much sooner it ends with each scenario's changes to each rank, and whether that rests on inference."""
+        before, gains = self._unchanged(observed_only), []
+        for after in (self._outcome(changes, observed_only) for changes in scenarios):
+            # A host that is ahead has that lead once, and not in each unit. So no unit gets shorter than its work.
+            shortest = min(after.host_work, before.length + max(after.host_work - before.host_work, 0))
+            inferred = before.rests_on_inference or after.rests_on_inference
+            gains.append((before.length - max(after.length, shortest), inferred))
+        return gains
 
     def critical_path(self, changes: Sequence[Sequence[Change]]) -> Ints:
         """Its time in each of KINDS_OF_WORK."""
@@ -134,12 +136,12 @@ class JointUnit:
             graph = unit.stretch.graph
             tasks = graph.tasks if unit.recorded_work is None else replace(graph.tasks, work=unit.recorded_work)
             recorded.append(replace(unit, stretch=replace(unit.stretch, graph=replace(graph, tasks=tasks))))
-        with_it, _ = replace(self, units=recorded)._unchanged(observed_only=False)
-        return with_it - min(max(self._unchanged(observed_only=False)), with_it)
+        with_it, without = (joint._unchanged(observed_only=False) for joint in (replace(self, units=recorded), self))
+        return max(with_it.length - max(without.length, without.host_work), 0)
 
-    def _unchanged(self, observed_only: bool) -> tuple[int, int]:
+    def _unchanged(self, observed_only: bool) -> _Outcome:
         if observed_only not in self._known:
-            self._known[observed_only] = self._lengths([[]] * len(self.units), observed_only)
+            self._known[observed_only] = self._outcome([[]] * len(self.units), observed_only)
         return self._known[observed_only]
 
     def _edited(self, changes: Sequence[Sequence[Change]]) -> tuple[list[Graph], Graph, Ints]:
@@ -150,11 +152,16 @@ class JointUnit:
         run_up = np.concatenate([unit.run_up + first for unit, first in zip(self.units, firsts, strict=False)])
         return graphs, graphs[0] if alone else joined(graphs, self.first_comm, self.shift, self.points), run_up
 
-    def _lengths(self, changes: Sequence[Sequence[Change]], observed_only: bool) -> tuple[int, int]:
+    def _outcome(self, changes: Sequence[Sequence[Change]], observed_only: bool) -> _Outcome:
+        """What the run-up gains does not count."""
         graphs, graph, run_up = self._edited(changes)
-        ends = np.where(graph.tasks.leads, task_ends(graph, observed_only=observed_only), NEVER)
-        host_work = max(unit.host_work(one.tasks) for unit, one in zip(self.units, graphs, strict=True))
-        return int(ends.max(initial=NEVER)) - int(ends[run_up].max(initial=NEVER)), host_work
+        ends = task_ends(graph, observed_only=observed_only)
+        leading = np.where(graph.tasks.leads, ends, NEVER)
+        return _Outcome(
+            length=int(leading.max(initial=NEVER)) - int(leading[run_up].max(initial=NEVER)),
+            host_work=max(unit.host_work(one.tasks) for unit, one in zip(self.units, graphs, strict=True)),
+            rests_on_inference=not observed_only and inference_matters(graph, ends),
+        )
 
 
 def _with_run_up(timeline: Timeline, edges: Ints, unit: int) -> Unit:
