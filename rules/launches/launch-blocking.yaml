@@ -14,8 +14,10 @@ thresholds:
   min_kernels: {default: 10, about: Fewer prove nothing.}
 match: |
   WITH blocking AS (
-    SELECT 1 FROM kernels k JOIN calls ON calls.id = k.call WHERE NOT in_graph AND k.duration_ns >= $min_duration
-    HAVING avg((k.end_ns <= calls.end_ns)::INT) >= $min_share AND count(*) >= $min_kernels
+    SELECT 1 FROM kernels k
+    LEFT JOIN (SELECT id, end_ns FROM calls WHERE duration_ns >= $min_duration) long ON long.id = k.call  -- No shorter call holds one.
+    WHERE k.call IS NOT NULL AND NOT in_graph AND k.duration_ns >= $min_duration
+    HAVING count(*) FILTER (k.end_ns <= long.end_ns) >= $min_share * count(*) AND count(*) >= $min_kernels
   ), launched AS MATERIALIZED (
     SELECT call, start_ns, end_ns FROM kernels, blocking WHERE NOT in_graph
   )

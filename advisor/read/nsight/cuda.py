@@ -81,9 +81,8 @@ def _scan_ops(db: Database, table: str, kind: OpKind, more: ColumnSpecs) -> RawR
     return rows
 
 
-def read_ops(db: Database, kernels: RawRows, names: Names) -> tuple[RawRows, Configs]:
-    """The `kernels` of `scan_kernels`, and all other operations."""
-    configs = _configs_of(db, kernels, names)
+def scan_other_ops(db: Database) -> list[RawRows]:
+    """Copies, memsets and graphs. They still need `all_ops`."""
     copy_columns = {
         name: (db.first_of(_COPIES, name, default=_NO_KIND), np.int8) for name in ("copyKind", "srcKind", "dstKind")
     }
@@ -92,17 +91,21 @@ def read_ops(db: Database, kernels: RawRows, names: Names) -> tuple[RawRows, Con
     source, target = copies.pop("srcKind"), copies.pop("dstKind")
     host_side = np.select([direction == Direction.UPLOAD, direction == Direction.DOWNLOAD], [source, target], _NO_KIND)
     copies["memory"] = _decode(host_side, _MEMORIES)
-    copies["name"] = copy_names(names)[direction]
     memsets = _scan_ops(db, _MEMSETS, OpKind.MEMSET, {"bytes": (db.first_of(_MEMSETS, "bytes"), np.int64)})
-    graphs = _scan_ops(db, _GRAPHS, OpKind.GRAPH, {})
+    return [copies, memsets, _scan_ops(db, _GRAPHS, OpKind.GRAPH, {})]
+
+
+def all_ops(kernels: RawRows, others: list[RawRows], names: Names) -> RawRows:
+    copies, memsets, graphs = others
+    copies["name"] = copy_names(names)[copies["direction"]]
     for rows, name in ((memsets, "memset"), (graphs, "CUDA graph")):
         rows["name"] = np.full(size(rows), names.code(name), np.int32)
-    for rows in (copies, memsets, graphs):
+    for rows in others:
         rows["config"] = np.full(size(rows), -1, np.int32)
-    return stack([kernels, copies, memsets, graphs]), configs
+    return stack([kernels, *others])
 
 
-def scan_kernels(db: Database) -> RawRows:
+def read_kernels(db: Database, names: Names) -> tuple[RawRows, Configs]:
     column = partial(db.first_of, _KERNELS)
     blocks, threads = ("*".join(column(shape + axis, default=1) for axis in "XYZ") for shape in ("grid", "block"))
     shared = f"({column('staticSharedMemory')} + {column('dynamicSharedMemory')})"
@@ -111,17 +114,13 @@ def scan_kernels(db: Database) -> RawRows:
         "blocks": blocks if db.has(_KERNELS, "gridX") else "0",
         "resources": f"({shared} << 32) + ({column('registersPerThread')} << 16) + {threads}",
     }
-    return _scan_ops(db, _KERNELS, OpKind.KERNEL, {name: (sql, np.int64) for name, sql in selection.items()})
-
-
-def _configs_of(db: Database, rows: RawRows, names: Names) -> Configs:
-    """In the kernels' `rows`, `config` and `name` replace the columns about the launch."""
+    rows = _scan_ops(db, _KERNELS, OpKind.KERNEL, {name: (sql, np.int64) for name, sql in selection.items()})
     keys = [rows.pop("names"), rows.pop("blocks"), rows.pop("resources"), rows["queue"] >> 32]
     rows["config"], firsts = group(*keys)
     name_ids, grid, resources, device = (key[firsts] for key in keys)
     row_ids = db.row_ids(_KERNELS, _TIMED, size(rows))[firsts]
     same_name, examples = group(name_ids)
-    mangled = db.at_rows(_KERNELS, db.first_of(_KERNELS, "mangledName"), row_ids[examples].tolist())
+    mangled = db.at_rows(_KERNELS, column("mangledName"), row_ids[examples].tolist())
     has_mangled = db.has(_KERNELS, "mangledName")
     configs = Configs(
         name=db.names(name_ids & _NO_ID, names),
@@ -134,7 +133,7 @@ def _configs_of(db: Database, rows: RawRows, names: Names) -> Configs:
         shared_bytes=resources >> 32,
     )
     rows["name"] = configs.name[rows["config"]]
-    return configs
+    return rows, configs
 
 
 def read_wait_targets(db: Database) -> RawRows:
