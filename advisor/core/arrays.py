@@ -156,7 +156,8 @@ def find(keys: Ints, wanted: Ints) -> Ints:
         return np.where(equal.any(axis=1), equal.argmax(axis=1), -1).astype(np.int32)
     if (in_order := is_sorted(keys)) and (keys[0] > wanted.max() or keys[-1] < wanted.min()):
         return np.full(len(wanted), -1, np.int32)
-    if int(keys.max()) - int(keys.min()) < _SLOTS_PER_LOOKUP * len(wanted):
+    searches_jump = not (in_order and _is_mostly_sorted(wanted))
+    if searches_jump and int(keys.max()) - int(keys.min()) < _SLOTS_PER_LOOKUP * len(wanted):
         return _look_up(keys, wanted)
     order = None if in_order else order_by(keys)
     ordered = keys if order is None else keys[order]
@@ -169,7 +170,7 @@ def find(keys: Ints, wanted: Ints) -> Ints:
 
 
 def _look_up(keys: Ints, wanted: Ints) -> Ints:
-    """Ids that lie close together index a table, which is quicker than searches."""
+    """Ids that lie close together index a table, which is quicker than searches that jump about."""
     low, high = np.int64(keys.min()), np.int64(keys.max())
     first = np.full(high - low + 1, -1, np.int32)
     first[keys[::-1] - low] = np.arange(len(keys), dtype=np.int32)[::-1]  # The last assignment to a slot stands.

@@ -84,11 +84,13 @@ class RankTask:
     summariser: Executor  # Nothing needs the summary before the replay is done.
 
     def __call__(self, timelines: list[Timeline]) -> list[RankResult]:
-        by_report = groupby(timelines, lambda timeline: id(timeline.trace.capture))
-        devices = [own for _, same in by_report for own in totals.devices_of(list(same))]
-        scopes = [_Scope(timeline, self.rules) for timeline in timelines]
         profiles = [profiles_by_kernel(timeline.trace, self.profiles) for timeline in timelines]
-        catalogs = [Catalog(Source(one, frozenset(own))) for one, own in zip(timelines, profiles, strict=True)]
+        with helper_threads(max(len(timeline.calls) for timeline in timelines)) as helper:
+            sources = helper.map(Source, timelines, map(frozenset, profiles))
+            by_report = groupby(timelines, lambda timeline: id(timeline.trace.capture))
+            devices = [own for _, same in by_report for own in totals.devices_of(list(same))]
+            scopes = [_Scope(timeline, self.rules) for timeline in timelines]
+        catalogs = [*map(Catalog, sources)]
         ready = results_of_batches(catalogs, [scope.checked for scope in scopes])
         # Each catalog is let go once it is done with.
         return [self._analyse(catalogs.pop(0), *own) for own in zip(scopes, ready, profiles, devices, strict=True)]

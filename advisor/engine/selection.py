@@ -9,6 +9,7 @@ import pyarrow as pa
 from advisor.core.arrays import Floats, Ints, Mask, gather, is_sorted
 from advisor.core.arrow import present, to_numpy
 from advisor.core.groups import rows_by
+from advisor.core.pieces import THREADS, helper_threads
 from advisor.rules.model import DEFAULT_ROLE
 from advisor.rules.sql import SqlError
 from advisor.tables.schema import Choice
@@ -99,10 +100,17 @@ def read_rows(result: pa.Table, events: int) -> Selection:
     ids = _ids(columns.pop("id"), events) if "id" in columns else np.full(count, -1, np.int32)
     order = slice(None) if is_sorted(ids) else np.argsort(ids, kind="stable")
     rows = Selection(gather(ids, order), {}, {"role": Choice(np.zeros(count, np.int8), [DEFAULT_ROLE])})
-    for name, column in columns.items():
+
+    def read(name: str, column: pa.ChunkedArray) -> Floats | Choice:
         if _is_number(column.type) and name != "role":
-            rows.numbers[name] = gather(np.concatenate([*map(_numbers, column.chunks)]), order)
-        else:
-            codes, texts = _texts(name, column)
-            rows.texts[name] = Choice(gather(codes, order), texts)
+            return gather(np.concatenate([*map(_numbers, column.chunks)]), order)
+        codes, texts = _texts(name, column)
+        return Choice(gather(codes, order), texts)
+
+    with helper_threads(count, THREADS) as helpers:
+        for name, values in zip(columns, helpers.map(read, columns, columns.values()), strict=True):
+            if isinstance(values, Choice):
+                rows.texts[name] = values
+            else:
+                rows.numbers[name] = values
     return rows

@@ -81,8 +81,9 @@ def _scan_ops(db: Database, table: str, kind: OpKind, more: ColumnSpecs) -> RawR
     return rows
 
 
-def scan_other_ops(db: Database) -> list[RawRows]:
-    """Copies, memsets and graphs. They still need `all_ops`."""
+def read_ops(db: Database, kernels: RawRows, names: Names) -> tuple[RawRows, Configs]:
+    """The `kernels` of `scan_kernels`, and all other operations."""
+    configs = _configs_of(db, kernels, names)
     copy_columns = {
         name: (db.first_of(_COPIES, name, default=_NO_KIND), np.int8) for name in ("copyKind", "srcKind", "dstKind")
     }
@@ -91,21 +92,17 @@ def scan_other_ops(db: Database) -> list[RawRows]:
     source, target = copies.pop("srcKind"), copies.pop("dstKind")
     host_side = np.select([direction == Direction.UPLOAD, direction == Direction.DOWNLOAD], [source, target], _NO_KIND)
     copies["memory"] = _decode(host_side, _MEMORIES)
+    copies["name"] = copy_names(names)[direction]
     memsets = _scan_ops(db, _MEMSETS, OpKind.MEMSET, {"bytes": (db.first_of(_MEMSETS, "bytes"), np.int64)})
-    return [copies, memsets, _scan_ops(db, _GRAPHS, OpKind.GRAPH, {})]
-
-
-def all_ops(kernels: RawRows, others: list[RawRows], names: Names) -> RawRows:
-    copies, memsets, graphs = others
-    copies["name"] = copy_names(names)[copies["direction"]]
+    graphs = _scan_ops(db, _GRAPHS, OpKind.GRAPH, {})
     for rows, name in ((memsets, "memset"), (graphs, "CUDA graph")):
         rows["name"] = np.full(size(rows), names.code(name), np.int32)
-    for rows in others:
+    for rows in (copies, memsets, graphs):
         rows["config"] = np.full(size(rows), -1, np.int32)
-    return stack([kernels, *others])
+    return stack([kernels, copies, memsets, graphs]), configs
 
 
-def read_kernels(db: Database, names: Names) -> tuple[RawRows, Configs]:
+def scan_kernels(db: Database) -> RawRows:
     column = partial(db.first_of, _KERNELS)
     blocks, threads = ("*".join(column(shape + axis, default=1) for axis in "XYZ") for shape in ("grid", "block"))
     shared = f"({column('staticSharedMemory')} + {column('dynamicSharedMemory')})"
@@ -114,13 +111,17 @@ def read_kernels(db: Database, names: Names) -> tuple[RawRows, Configs]:
         "blocks": blocks if db.has(_KERNELS, "gridX") else "0",
         "resources": f"({shared} << 32) + ({column('registersPerThread')} << 16) + {threads}",
     }
-    rows = _scan_ops(db, _KERNELS, OpKind.KERNEL, {name: (sql, np.int64) for name, sql in selection.items()})
+    return _scan_ops(db, _KERNELS, OpKind.KERNEL, {name: (sql, np.int64) for name, sql in selection.items()})
+
+
+def _configs_of(db: Database, rows: RawRows, names: Names) -> Configs:
+    """In the kernels' `rows`, `config` and `name` replace the columns about the launch."""
     keys = [rows.pop("names"), rows.pop("blocks"), rows.pop("resources"), rows["queue"] >> 32]
     rows["config"], firsts = group(*keys)
     name_ids, grid, resources, device = (key[firsts] for key in keys)
     row_ids = db.row_ids(_KERNELS, _TIMED, size(rows))[firsts]
     same_name, examples = group(name_ids)
-    mangled = db.at_rows(_KERNELS, column("mangledName"), row_ids[examples].tolist())
+    mangled = db.at_rows(_KERNELS, db.first_of(_KERNELS, "mangledName"), row_ids[examples].tolist())
     has_mangled = db.has(_KERNELS, "mangledName")
     configs = Configs(
         name=db.names(name_ids & _NO_ID, names),
@@ -133,7 +134,7 @@ def read_kernels(db: Database, names: Names) -> tuple[RawRows, Configs]:
         shared_bytes=resources >> 32,
     )
     rows["name"] = configs.name[rows["config"]]
-    return rows, configs
+    return configs
 
 
 def read_wait_targets(db: Database) -> RawRows:
