@@ -12,23 +12,15 @@ from advisor.derive.dependencies.graph import Graph
 _ROUNDS_OF_MENDING = 12
 
 
-@dataclass
+@dataclass(slots=True)
 class _Engine:
     """Running tasks share it in proportion. `served` is the work that a task which always ran would have done."""
 
     clock: float = NEVER
     served: float = 0
     asked: float = 0
+    next_end: float | None = None
     running: list[tuple[float, int]] = field(default_factory=list)  # each task with the `served` at which it ends
-
-    def advance(self, time: float) -> None:
-        if time > self.clock:
-            self.served = self.served + (time - self.clock) / max(self.asked, 1) if self.running else 0
-            self.clock = time
-
-    @property
-    def next_end(self) -> float | None:
-        return self.clock + (self.running[0][0] - self.served) * max(self.asked, 1) if self.running else None
 
 
 class _Engines:
@@ -46,13 +38,23 @@ class _Engines:
             engine, starts = self._engines[number], task >= 0
             if not starts and time != engine.next_end:
                 continue
-            engine.advance(time)
+            running, asked = engine.running, engine.asked
+            if starts and not running and self._share[task] <= 1 and time >= engine.clock:
+                end = time + self._work[task]
+                if not self._agenda or end < self._agenda[0][0]:  # Most have the engine to themselves.
+                    engine.clock = end
+                    return task, round(end)
+            if time > engine.clock:
+                engine.served = engine.served + (time - engine.clock) / (asked if asked > 1 else 1) if running else 0
+                engine.clock = time
             if starts:
-                heappush(engine.running, (engine.served + self._work[task] - (engine.clock - time), task))
+                heappush(running, (engine.served + self._work[task] - (engine.clock - time), task))
             else:
-                task = heappop(engine.running)[1]
-            engine.asked += self._share[task] if starts else -self._share[task]
-            if (end := engine.next_end) is not None:
+                task = heappop(running)[1]
+            engine.asked = asked = asked + self._share[task] if starts else asked - self._share[task]
+            engine.next_end = None
+            if running:
+                engine.next_end = end = engine.clock + (running[0][0] - engine.served) * (asked if asked > 1 else 1)
                 heappush(self._agenda, (end, -1, number))
             if not starts:
                 return task, round(time)
@@ -98,15 +100,15 @@ def task_ends(graph: Graph, *, observed_only: bool = False) -> Ints:
 
 
 def inference_matters(graph: Graph, ends: Ints) -> bool:
-    """Whether the `ends` of its tasks could be others without its inferred edges."""
+    """Whether the `ends` of its tasks may change if its inferred edges are left out."""
     edges, inferred = graph.edges, ~graph.edges.observed
     if not inferred.any():
         return False
-    shared = edges.take(marked(edges.target[inferred], len(ends)).take(edges.target))
-    ready, ready_as_observed = ends[shared.source] + shared.lag, np.full(len(ends), NEVER)
-    np.maximum.at(ready_as_observed, shared.target[shared.observed], ready[shared.observed])
+    rivals = edges.take(marked(edges.target[inferred], len(ends)).take(edges.target))
+    ready, ready_as_observed = ends[rivals.source] + rivals.lag, np.full(len(ends), NEVER)
+    np.maximum.at(ready_as_observed, rivals.target[rivals.observed], ready[rivals.observed])
     other_lags = (edges.lag != edges.lag_if_observed_only) & edges.observed
-    return bool(other_lags.any() or (ready > ready_as_observed[shared.target]).any())
+    return bool(other_lags.any() or (ready > ready_as_observed[rivals.target]).any())
 
 
 def _sources_first(source: Ints, target: Ints, start: Ints) -> Ints | None:

@@ -6,6 +6,8 @@ from advisor.derive import stretch
 from advisor.derive.dependencies.edges import EdgeKind
 from advisor.derive.dependencies.graph import TimedEdges
 from advisor.engine import replayer
+from advisor.replay import model
+from advisor.replay.longest_path import inference_matters, task_ends
 from tests.exports import MS
 from tests.replay.twins import length, predicted, twin
 from tests.synthetic import traces_of
@@ -16,6 +18,21 @@ def test_generated_programs_save_what_replay_predicts():
     missed = {seed: one for seed, one in twins.items() if abs(one.estimate - one.true) > 0.05}
     assert len(missed) <= 5, missed
     assert sum(one.true > 0.05 for one in twins.values()) >= 30, "too few of the fixes save anything"
+
+
+def test_a_replay_without_inferred_edges_is_skipped_only_where_it_would_end_alike(monkeypatch):
+    seen = []
+
+    def checked(graph, ends):
+        differs = (task_ends(graph, observed_only=True) != ends).any()
+        seen.append((inference_matters(graph, ends), bool(differs), bool(graph.edges.observed.all())))
+        return seen[-1][0]
+
+    monkeypatch.setattr(model, "inference_matters", checked)
+    for seed in range(30):
+        twin(seed)
+    assert not any(differs and not matters for matters, differs, _ in seen)
+    assert {(True, True, False), (False, False, False)} <= set(seen)
 
 
 def steps(body, count=10):
