@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from advisor.core.arrays import Column, Ints, order_by, pick, sparse_zeros
+from advisor.core.arrays import Column, Ints, gather, order_by, pick, sparse_zeros
 from advisor.core.arrow import to_arrow, to_numpy
 from advisor.core.pieces import PIECE
 
@@ -45,7 +45,8 @@ def _group_by_table(key: Ints) -> tuple[Ints, Ints]:
     for first in range(0, len(key), PIECE):
         piece = key[first : first + PIECE]
         if len(new := np.flatnonzero((known := number_of.take(piece)) < 0)):
-            new = np.sort(new[np.unique(piece[new], return_index=True)[1]])
+            number_of[piece[new[::-1]]] = new[::-1]  # The last assignment to a slot stands, which leaves the first row.
+            new = new[number_of.take(piece[new]) == new]
             number_of[piece[new]] = np.arange(len(new)) + len(firsts)
             known, firsts = number_of.take(piece), np.r_[firsts, new + first]
         numbers[first : first + PIECE] = known
@@ -71,7 +72,7 @@ def rows_by(key: Ints) -> dict[int, Ints]:
         found = ((value, np.flatnonzero(key == value).astype(np.int32)) for value in range(low, high + 1))
         return {value: rows for value, rows in found if len(rows)}
     order = order_by(key).astype(np.int32)
-    parts = np.split(order, np.flatnonzero(np.diff(key[order])) + 1)
+    parts = np.split(order, np.flatnonzero(np.diff(gather(key, order))) + 1)
     return {int(key[rows[0]]): rows for rows in parts if len(rows)}
 
 

@@ -9,6 +9,10 @@ from advisor.core.arrays import Ints, is_sorted, places, running_total
 from advisor.core.pieces import piecewise
 
 
+def _in_order(times: Ints) -> Ints:
+    return times if is_sorted(times) else np.sort(times)
+
+
 @dataclass(frozen=True)
 class Spans:
     """Sorted intervals that neither overlap nor touch."""
@@ -24,7 +28,7 @@ class Spans:
         if not len(start):
             return Spans(start, end)
         # Starts and ends may be sorted apart: the cover depends only on how many are open.
-        start, end = (times if is_sorted(times) else np.sort(times) for times in (start, end))
+        start, end = _in_order(start), _in_order(end)
         if (hole := start[1:] > end[:-1]).all():
             return Spans(start, end)
         return Spans(start[np.r_[True, hole]], end[np.r_[hole, True]])
@@ -77,4 +81,4 @@ def shared(start: Ints, end: Ints, other_start: Ints | int, other_end: Ints | in
 
 def concurrent(start: Ints, end: Ints) -> Spans:
     """The time during which two or more of the intervals are open."""
-    return Spans.union(np.sort(start)[1:], np.sort(end)[:-1])
+    return Spans.union(_in_order(start)[1:], _in_order(end)[:-1])

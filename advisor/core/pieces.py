@@ -83,6 +83,12 @@ class shared_property(cached_property[Result]):
         super().__init__(once)
 
 
+class _Helpers(ThreadPoolExecutor):
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        """An error, or Ctrl-C, waits for no work that has not begun."""
+        self.shutdown(cancel_futures=error is not None)
+
+
 def helper_threads(rows: int, count: int = 1) -> Executor:
     """For work beside the caller's. With few `rows`, the caller does it at once."""
-    return ThreadPoolExecutor(count) if rows >= MANY_ROWS else _AtOnce()
+    return _Helpers(count) if rows >= MANY_ROWS else _AtOnce()

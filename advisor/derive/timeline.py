@@ -9,7 +9,7 @@ import numpy as np
 
 from advisor.core.arrays import NEVER, Ints, Mask, gather, is_one_of, pick, places, running_total
 from advisor.core.groups import rows_by
-from advisor.core.intervals import NO_SPANS, Spans
+from advisor.core.intervals import NO_SPANS, Spans, concurrent
 from advisor.core.pieces import piecewise, shared_property
 from advisor.derive.attribution.code import CodeIndex
 from advisor.derive.attribution.gaps import GapActivity, gap_activity, gap_ranges, profiler_time, range_at
@@ -174,6 +174,12 @@ class Timeline:
     def computing_by_gpu(self) -> list[Spans]:
         computes = is_one_of(self.trace.ops.kind, OpKind.KERNEL, OpKind.GRAPH)
         return [self.spans_of(computes & (self.order.device == number)) for number in range(len(self.trace.gpus))]
+
+    @shared_property
+    def shared_by_gpu(self) -> list[Spans]:
+        """When each ran two or more operations."""
+        ops, on_gpu = self.trace.ops, (self.order.device == number for number in range(len(self.trace.gpus)))
+        return [concurrent(ops.start[own], ops.end[own]) for own in on_gpu]
 
     @shared_property
     def busy(self) -> Spans:

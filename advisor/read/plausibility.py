@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from advisor.core.arrays import NEVER, Ints, Mask, pick
-from advisor.core.groups import previous_by, rows_by
+from advisor.core.arrays import NEVER, Ints, Mask, marked, pick
+from advisor.core.groups import previous_by
 from advisor.core.text import plural
 from advisor.trace import CallKind, Scope, Trace
 
@@ -65,7 +65,7 @@ def _outlasts_its_stream(trace: Trace) -> Mask:
     ] = True
     if len(trace.gpus) == 1:
         syncs = calls.take(np.flatnonzero((calls.kind == CallKind.SYNC) & (calls.scope == Scope.DEVICE)))
-        last = np.array([rows[-1] for rows in rows_by(ops.stream).values()], np.int64)
+        last = np.flatnonzero(~marked(previous, len(ops)))
         wrong[last] |= (
             ops.end[last]
             > np.r_[syncs.end, -NEVER][np.searchsorted(syncs.start, ops.issued[last], "right")] + _BEYOND_SKEW_NS

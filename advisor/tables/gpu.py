@@ -6,7 +6,6 @@ import numpy as np
 
 from advisor.core.arrays import NEVER, Column, Floats, Ints, gather, is_one_of, pick, sparse_zeros
 from advisor.core.groups import previous_by, rows_by
-from advisor.core.intervals import concurrent
 from advisor.core.pieces import piecewise
 from advisor.derive.links import pinned_rate
 from advisor.derive.timeline import Timeline
@@ -42,11 +41,9 @@ def _ops(*kinds: OpKind) -> Callable[[Source], View]:
 
 def _overlapped(v: View) -> Ints:
     t, overlapped = v.t, sparse_zeros(len(v.rows), np.int64)
-    for number in range(len(t.trace.gpus) if len(t.trace.streams) > 1 else 0):
-        everything, own = t.trace.ops.take(t.order.device == number), v.of(t.device_of_op) == number
-        overlapped[own] = concurrent(everything.start, everything.end).overlap(
-            v.of(t.ops.start)[own], v.of(t.ops.end)[own]
-        )
+    for number, own in rows_by(v.of(t.device_of_op)).items() if len(t.trace.streams) > 1 else ():
+        start, end = (gather(times, gather(v.rows, own)) for times in (t.ops.start, t.ops.end))
+        overlapped[own] = t.shared_by_gpu[number].overlap(start, end)
     return overlapped
 
 

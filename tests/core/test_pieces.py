@@ -1,6 +1,7 @@
 import pickle
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -28,6 +29,16 @@ def test_one_ahead_keeps_the_order_and_its_lead(rows, count):
 def test_work_on_few_rows_stays_on_this_thread_and_can_be_sent_away():
     done = helper_threads(0).submit(threading.get_ident)
     assert pickle.loads(pickle.dumps(done)).result() == threading.get_ident()
+
+
+def test_an_error_drops_the_work_that_has_not_begun():
+    dropped = threading.Event()
+    with suppress(KeyError), helper_threads(MANY_ROWS) as helper:
+        helper.submit(dropped.wait, 10)
+        queued = helper.submit(int)
+        queued.add_done_callback(lambda _: dropped.set())
+        raise KeyError
+    assert queued.cancelled()
 
 
 def test_a_shared_property_is_worked_out_once():

@@ -45,6 +45,12 @@ def test_an_instance_of_a_template_goes_by_its_mangled_name(export):
     assert "--kernel-name-base mangled --kernel-name _Z5solveILi2EEvv --launch-skip 3" in command_of(export)[0]
 
 
+def test_a_kernel_without_a_time_does_not_shift_the_mangled_names(export):
+    export.add("CUPTI_ACTIVITY_KIND_KERNEL", start=None, mangledName=export.string("_Z4lostv"))
+    hot_loop(export, "solve<2>", mangledName=export.string("_Z5solveILi2EEvv")).kernel(4, 5, "solve<1>")
+    assert "--kernel-name _Z5solveILi2EEvv " in command_of(export)[0]
+
+
 def test_a_capture_range_is_where_ncu_starts_to_count(export):
     assert (
         "--profile-from-start off --launch-skip 2 " in command_of(hot_loop(export).call("cuProfilerStart", 1.5, 1.6))[0]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from advisor.core.arrays import NEVER, Ints, find, pick, sparse_zeros
+from advisor.core.arrays import NEVER, Ints, find, pick, places, sparse_zeros
 from advisor.core.groups import group, largest_by, rows_by, total_by
 from advisor.core.intervals import Spans, shared
 from advisor.derive.attribution.ranges import RangeIndex
@@ -49,7 +49,7 @@ def _owners_among_several(trace: Trace, threads: Threads, ranges: RangeIndex, no
     if not len(main := np.flatnonzero(nodes.team == 0)):
         return owner
     rows = ranges.user.rows[np.isin(spans.thread[ranges.user.rows], threads.main_threads)]
-    gap = main[np.minimum(np.searchsorted(end[main], spans.end[rows]), len(main) - 1)]
+    gap = main[np.minimum(places(end[main], spans.end[rows]), len(main) - 1)]
     inside = (
         (spans.start[rows] >= start[gap])
         & (spans.end[rows] <= end[gap])

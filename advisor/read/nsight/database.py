@@ -167,8 +167,8 @@ class Database:
         select = f"SELECT {', '.join(sql for sql, _ in selection.values())} FROM {table} WHERE ({where}) AND rowid"
         stride = -(-(last - first + 1) // -(-rows // _ROWS_PER_TASK))
         queries = [f"{select} BETWEEN {low} AND {low + stride - 1}" for low in range(first, last + 1, stride)]
-        columns, filled = [np.empty(rows, dtype) for _, dtype in selection.values()], 0
-        pool = ThreadPoolExecutor(THREADS)
+        columns: list[Column] = [np.empty(rows, dtype) for _, dtype in selection.values()]
+        pool, filled = ThreadPoolExecutor(THREADS), 0
         try:
             for part in (pool.map if len(queries) > 1 else map)(self._fetch, queries):
                 for column, values in zip(columns, part.columns, strict=True):

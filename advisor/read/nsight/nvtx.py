@@ -107,8 +107,8 @@ def _kind_of(text: str) -> RangeKind:
 
 
 def _texts(db: Database, ids: Ints, inline: list[bytes]) -> tuple[Ints, list[str]]:
-    numbers: dict[bytes, int] = {}
-    inline_numbers = np.array([numbers.setdefault(text, len(numbers)) for text in inline], np.int64)
+    numbers = {text: number for number, text in enumerate(dict.fromkeys(inline))}
+    inline_numbers = np.fromiter(map(numbers.__getitem__, inline), np.int64, len(inline))
     inline_texts = [(text or b"").decode(errors="replace") for text in numbers]
     codes, firsts = group(ids, inline_numbers)
     registered = {
