@@ -1,13 +1,13 @@
 """What any event is called and when it happened, by its id."""
 
 from collections.abc import Callable, Iterator
-from functools import cached_property, partial
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 from advisor.core.arrays import Column, Ints, find, gather, pick, sparse_zeros
-from advisor.core.pieces import piecewise
+from advisor.core.pieces import piecewise, shared_property
 from advisor.derive.attribution.gaps import region_functions
 from advisor.derive.timeline import Timeline
 
@@ -62,7 +62,7 @@ class EventIndex:
             values[place] = found
         return values
 
-    @cached_property
+    @shared_property
     def _spans(self) -> list[tuple[Ints, Ints]]:
         """The starts and ends of each kind of event."""
         t, steps = self.timeline, self.timeline.window.step_bounds
@@ -151,7 +151,7 @@ class EventIndex:
             lambda rows: t.gap_activity.function[rows],
         )
 
-    @cached_property
+    @shared_property
     def _sites(self) -> Ints:
         t = self.timeline
         if not (len(t.trace.regions) and len(t.trace.samples)):
@@ -211,6 +211,6 @@ class EventIndex:
             default=-1,
         )
 
-    @cached_property
+    @shared_property
     def _ordinals(self) -> Ints:
         return np.array([gpu.ordinal for gpu in self.timeline.trace.gpus], np.int32)

@@ -100,7 +100,7 @@ def task_ends(graph: Graph, *, observed_only: bool = False) -> Ints:
 
 
 def inference_matters(graph: Graph, ends: Ints) -> bool:
-    """Whether the `ends` of its tasks may change if its inferred edges are left out."""
+    """Whether the `ends` of its tasks rest on an inferred edge: one holds a task back, or changes another's lag."""
     edges, inferred = graph.edges, ~graph.edges.observed
     if not inferred.any():
         return False

@@ -17,7 +17,7 @@ match: |
     SELECT 1 FROM kernels k
     LEFT JOIN (SELECT id, end_ns FROM calls WHERE duration_ns >= $min_duration) long ON long.id = k.call  -- No shorter call holds one.
     WHERE k.call IS NOT NULL AND NOT in_graph AND k.duration_ns >= $min_duration
-    HAVING count(*) FILTER (k.end_ns <= long.end_ns) >= $min_share * count(*) AND count(*) >= $min_kernels
+    HAVING count(*) FILTER (k.end_ns <= long.end_ns) / count(*) >= $min_share AND count(*) >= $min_kernels
   ), launched AS MATERIALIZED (
     SELECT call, start_ns, end_ns FROM kernels, blocking WHERE NOT in_graph
   )

@@ -40,7 +40,7 @@ match: |
          CASE WHEN reads_value THEN bytes END AS bytes
   FROM judged
   UNION ALL BY NAME
-  SELECT copy_call AS id, 'read' AS role
+  SELECT copy_call AS id, 'read' AS role  -- DISTINCT is quicker without the text.
   FROM (SELECT DISTINCT copy_call FROM waits WHERE reads_value AND may_go AND next_gap_ns < $max_gap AND copy_call != id)
 evidence: [sync]
 what_if:

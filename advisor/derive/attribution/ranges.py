@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from functools import cached_property
 
 import numpy as np
 
 from advisor.core.arrays import Ints, Mask, count_up_to, gather, order_by, pick, places
 from advisor.core.groups import group, rows_by
+from advisor.core.pieces import shared_property
 from advisor.trace import Names, RangeKind, Ranges, Trace
 
 _VARIANTS_OF_A_COUNTER = 3
@@ -61,7 +61,7 @@ class Nesting:
         times = np.sort(np.concatenate([start[:0], *(times for times, _ in self._changes.values())]), kind="stable")
         return np.not_equal(count_up_to(times, start), count_up_to(times, end))
 
-    @cached_property
+    @shared_property
     def root(self) -> Ints:
         root = np.where(self.parent < 0, np.arange(len(self.parent)), self.parent)
         for _ in range(int(self.depth.max(initial=0)).bit_length()):
@@ -104,11 +104,11 @@ class RangeIndex:
             family if variants[family] >= _VARIANTS_OF_A_COUNTER else text for family, text in pairs
         )
 
-    @cached_property
+    @shared_property
     def operators(self) -> Nesting:
         return Nesting(self._trace.ranges, self._trace.ranges.kind == RangeKind.OPERATOR)
 
-    @cached_property
+    @shared_property
     def path(self) -> Ints:
         return self.user.paths(self._trace.names, self.label)
 

@@ -57,14 +57,14 @@ class TimedEdges(Edges):
         return timed
 
 
-def least_slack(edges: Edges, slack: Ints, tasks: int) -> Ints:
+def _least_slack(edges: Edges, slack: Ints, tasks: int) -> Ints:
     least = np.full(tasks, -NEVER)
     np.minimum.at(least, edges.target, slack)
     return least
 
 
 def _lags(edges: Edges, slack: Ints, tasks: int) -> Ints:
-    binds, usual = slack == least_slack(edges, slack, tasks)[edges.target], np.zeros(len(EdgeKind), np.int64)
+    binds, usual = slack == _least_slack(edges, slack, tasks)[edges.target], np.zeros(len(EdgeKind), np.int64)
     for kind in range(EdgeKind.LAUNCH, len(EdgeKind)):
         lags = slack[binds & (edges.kind == kind)]
         usual[kind] = np.clip(np.median(lags), 0, _LONGEST_USUAL_LAG_NS) if len(lags) else _USUAL_LAG_NS
@@ -135,7 +135,7 @@ def critical_edges(graph: Graph, ends: Ints | None = None) -> tuple[Ints, Ints]:
     """The tasks on the longest path, in order, and the edge into each; -1 for the first. `ends` are a replay's."""
     tasks, edges = graph.tasks if ends is None else replace(graph.tasks, end=ends), graph.edges
     slack = tasks.start[edges.target] - tasks.end[edges.source] if ends is None else -ends[edges.source] - edges.lag
-    binding = np.flatnonzero(slack == least_slack(edges, slack, len(tasks))[edges.target])
+    binding = np.flatnonzero(slack == _least_slack(edges, slack, len(tasks))[edges.target])
     into = np.full(len(tasks), -1)
     into[edges.target[binding]] = (
         binding  # Of equal sources the one listed last stands, and that is not the thread's own.

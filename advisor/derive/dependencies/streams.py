@@ -1,11 +1,10 @@
 """The order of work on the GPUs, and the questions that the search for dependencies asks of it."""
 
-from functools import cached_property
-
 import numpy as np
 
 from advisor.core.arrays import NEVER, Ints, Mask, is_sorted, last_before, pick, places, running_argmax
 from advisor.core.groups import group, largest_by, rows_by
+from advisor.core.pieces import shared_property
 from advisor.derive.dependencies.edges import CLOCK_TOLERANCE_NS, NO_EDGES, EdgeKind, Edges
 from advisor.derive.paging import on_demand
 from advisor.trace import Ops, StreamKind, Trace
@@ -19,19 +18,19 @@ class StreamOrder:
     def __init__(self, trace: Trace) -> None:
         self.trace, self.ops = trace, trace.ops
 
-    @cached_property
+    @shared_property
     def device(self) -> Ints:
         return self.trace.streams.device.astype(np.int16)[self.ops.stream]
 
-    @cached_property
+    @shared_property
     def on_demand(self) -> Mask:
         return on_demand(self.trace)
 
-    @cached_property
+    @shared_property
     def by_stream(self) -> dict[int, Ints]:
         return rows_by(self.ops.stream)
 
-    @cached_property
+    @shared_property
     def by_end(self) -> tuple[Ints, Ints]:
         """The operations in the order of their ends, and those ends."""
         if is_sorted(self.ops.end):
@@ -39,7 +38,7 @@ class StreamOrder:
         order = np.argsort(self.ops.end, kind="stable")
         return order, self.ops.end[order]
 
-    @cached_property
+    @shared_property
     def _last_to_end_of_all(self) -> Ints:
         return running_argmax(self.ops.end)
 
@@ -72,11 +71,11 @@ class StreamOrder:
         found = pick(order, place, -1)
         return np.where(pick(self.ops.issued, found, NEVER) < start, found, -1)
 
-    def obeyed(self, edges: Edges) -> Edges:
+    def _obeyed(self, edges: Edges) -> Edges:
         """Those edges between operations that the recording does not contradict."""
         return edges.take(self.ops.end[edges.source] <= self.ops.start[edges.target] + CLOCK_TOLERANCE_NS)
 
-    @cached_property
+    @shared_property
     def default_stream_edges(self) -> Edges:
         """The legacy default stream waits for every blocking stream of its device, and they for it."""
         kinds, edges = self.trace.streams.kind, [NO_EDGES]
@@ -88,7 +87,7 @@ class StreamOrder:
                 firsts = blocking[group(self.ops.stream[blocking], np.searchsorted(legacy, blocking))[1]]
                 sources, targets = np.r_[last, last_before(legacy, firsts)], np.r_[legacy[barrier], firsts]
                 edges.append(Edges.between(sources, targets, EdgeKind.DEFAULT_STREAM))
-        return self.obeyed(Edges.join(edges))
+        return self._obeyed(Edges.join(edges))
 
 
 def last_of_each_stream(ops: Ops, rows: Ints, limits: Ints) -> tuple[Ints, Ints]:
