@@ -22,9 +22,11 @@ def _packed(keys: Sequence[Column]) -> Column:
     """One number for each combination of keys. A key whose values lie too far apart to fit is numbered first."""
     packed, size = np.zeros(len(keys[0]), np.int64), 1
     for key in keys if len(packed) else ():
-        if int(key.max()) - int(key.min()) >= 2**31:
+        least, most = int(key.min()), int(key.max())
+        if most - least >= 2**31:
             key = _numbered(key)
-        least, width = int(key.min()), int(key.max()) - int(key.min()) + 1
+            least, most = 0, int(key.max())
+        width = most - least + 1
         if size * width >= 2**63:
             packed = _numbered(packed).astype(np.int64)
             size = int(packed.max()) + 1

@@ -121,7 +121,7 @@ class _Builder:
             np.r_[self.node_task + SUBMIT, self.entry],
             np.r_[self.node_task + RETURN, self.op_task],
         )
-        what = np.where(ops.config >= 0, pick(t.trace.configs.full_name, ops.config, 0), ops.name)
+        what = t.trace.configs.full_name_or(ops.config, ops.name)
         return Stretch(
             Graph(tasks, TimedEdges.fitted(tasks, edges), participants.take(participants.comm >= 0)),
             NodeFacts(self.nodes.thread, _within(self.nodes.previous, self.node_rows), self.barrier),

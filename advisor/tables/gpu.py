@@ -42,8 +42,8 @@ def _ops(*kinds: OpKind) -> Callable[[Source], View]:
 def _overlapped(v: View) -> Ints:
     t, overlapped = v.t, sparse_zeros(len(v.rows), np.int64)
     for number, own in rows_by(v.of(t.device_of_op)).items() if len(t.trace.streams) > 1 else ():
-        start, end = (gather(times, gather(v.rows, own)) for times in (t.ops.start, t.ops.end))
-        overlapped[own] = t.shared_by_gpu[number].overlap(start, end)
+        rows = gather(v.rows, own)
+        overlapped[own] = t.shared_by_gpu[number].overlap(gather(t.ops.start, rows), gather(t.ops.end, rows))
     return overlapped
 
 

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from advisor.core.arrays import Columns, Ints, Mask, is_one_of
+import numpy as np
+
+from advisor.core.arrays import Columns, Ints, Mask, is_one_of, pick
 from advisor.trace.kinds import (
     OpKind,
 )
@@ -68,6 +70,10 @@ class Configs(Columns):
     threads: Ints
     registers: Ints
     shared_bytes: Ints
+
+    def full_name_or(self, config: Ints, name: Ints) -> Ints:
+        """For operations: a kernel's full name, or else their own `name`."""
+        return np.where(config >= 0, pick(self.full_name, config, 0), name)
 
 
 @dataclass

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from advisor.core.arrays import Columns, Floats, Ints, Mask, gather, is_one_of, pick, places, running_total
+from advisor.core.arrays import Columns, Floats, Ints, Mask, gather, is_one_of, places, running_total
 from advisor.core.groups import group, median_by, rows_by
 from advisor.core.pieces import piecewise
 from advisor.derive.dependencies.threads import HOST_WORK, Threads
@@ -74,7 +74,7 @@ def tokens_of(trace: Trace, threads: Threads) -> Tokens:
 def _work_token(trace: Trace, config: Ints, name: Ints, size: Ints) -> Ints:
     """A kernel's full name, or else the operation's name and its size within a factor of two."""
     size_class = np.maximum(np.frexp(size)[1] - 1, 0).astype(np.int64)
-    token: Ints = np.where(config >= 0, pick(trace.configs.full_name, config, 0), name) + size_class * len(trace.names)
+    token: Ints = trace.configs.full_name_or(config, name) + size_class * len(trace.names)
     return token
 
 

@@ -4,7 +4,6 @@ import json
 import sqlite3
 import threading
 from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
@@ -18,7 +17,7 @@ from advisor.core.arrays import Column, Ints, gather
 from advisor.core.arrow import to_numpy
 from advisor.core.errors import AdvisorError
 from advisor.core.groups import group
-from advisor.core.pieces import THREADS
+from advisor.core.pieces import THREADS, helper_threads
 from advisor.read.formats import RECORD_AGAIN
 from advisor.trace import Names
 
@@ -168,16 +167,15 @@ class Database:
         stride = -(-(last - first + 1) // -(-rows // _ROWS_PER_TASK))
         queries = [f"{select} BETWEEN {low} AND {low + stride - 1}" for low in range(first, last + 1, stride)]
         columns: list[Column] = [np.empty(rows, dtype) for _, dtype in selection.values()]
-        pool, filled = ThreadPoolExecutor(THREADS), 0
+        filled = 0
         try:
-            for part in (pool.map if len(queries) > 1 else map)(self._fetch, queries):
-                for column, values in zip(columns, part.columns, strict=True):
-                    _copy(values, column[filled : filled + len(part)])
-                filled += len(part)
+            with helper_threads(rows, THREADS) as helpers:
+                for part in helpers.map(self._fetch, queries):
+                    for column, values in zip(columns, part.columns, strict=True):
+                        _copy(values, column[filled : filled + len(part)])
+                    filled += len(part)
         except (adbc.Error, pa.ArrowException, OSError, ValueError) as error:
             raise self._damaged(error) from error
-        finally:
-            pool.shutdown(cancel_futures=True)
         for column in columns:
             column.resize(filled, refcheck=False)
         return dict(zip(selection, columns, strict=True))
