@@ -1,39 +1,33 @@
 """From a run and a team's settings to the report."""
 
 from collections.abc import Sequence
-from statistics import mode
 
 from advisor.core.errors import AdvisorError
-from advisor.core.pieces import helper_threads
-from advisor.core.text import plural, shorten
+from advisor.core.text import shorten
 from advisor.engine.findings import Writer
+from advisor.engine.overview import describe
 from advisor.engine.rank import OTHER_HOSTS, RankResult, RankTask
 from advisor.engine.replayer import Replayer
 from advisor.engine.savings import Candidate, Pricer, by_saving
 from advisor.engine.verdicts import verdict_on
 from advisor.execute.run import Run
 from advisor.ncu.profiles import KernelProfile
-from advisor.report.model import TOTALS_KEPT, Report, Setup, Skipped, Total, Verdict
+from advisor.report.model import Report, Skipped, Verdict
 from advisor.report.verdict import is_healthy, verdict_of
 from advisor.rules.config import Settings
-from advisor.summarize.summary import mean_summary
 
 _SEVERITIES = ("error", "warning", "info")
 
 
 def analyse(run: Run, settings: Settings, profiles: Sequence[KernelProfile] = ()) -> Report:
-    with helper_threads(run.events_held) as summariser:
-        task = RankTask(list(settings.active.rules.values()), settings.config.waivers, profiles, summariser)
-        ranks = run.map("Analysing", task)
-        _check_profiles(profiles, ranks)
-        report = _judge(run, ranks, settings)
-    report.summary = mean_summary([rank.summary.result() for rank in ranks])
-    return report
+    ranks = run.map("Analysing", RankTask(list(settings.active.rules.values()), settings.config.waivers, profiles))
+    _check_profiles(profiles, ranks)
+    return _judge(run, ranks, settings)
 
 
 def _judge(run: Run, ranks: Sequence[RankResult], settings: Settings) -> Report:
     config, rule_set = settings.config, settings.active
-    report = _describe(run, ranks, config.floor)
+    report = describe(run, ranks, config.floor)
     window_ns = report.window.duration_ns
     run_facts = {
         "window_ns": window_ns,
@@ -132,84 +126,3 @@ def _check_profiles(profiles: Sequence[KernelProfile], ranks: Sequence[RankResul
                 f"{source}: it holds the kernel {shorten(own[0].name, 120)}, which does not run in this trace (its"
                 f" longest kernels: {ran}). Profile the kernel with the ncu command that `advisor explain` prints."
             )
-
-
-def _describe(run: Run, ranks: Sequence[RankResult], floor: float) -> Report:
-    """The report without what the rules found."""
-    longest = max([rank for rank in ranks if rank.gpu_names] or ranks, key=lambda rank: rank.window.duration_ns)
-    window_ns, capture = longest.window.duration_ns, longest.capture
-    devices = [
-        device.model_copy(update={"idle_ns": window_ns - device.busy_ns}) for rank in ranks for device in rank.devices
-    ]
-    kernels = [
-        [
-            Total(name=use.full_name, short_name=use.name, count=use.count, total_ns=use.total_ns, blocks=use.blocks)
-            for use in rank.kernels
-        ]
-        for rank in ranks
-    ]
-    return Report(
-        sources=list(dict.fromkeys(rank.capture.source for rank in ranks)),
-        setup=Setup(
-            gpus=sorted({name for rank in ranks for name in rank.gpu_names if name}),
-            driver=capture.driver,
-            cuda=capture.cuda,
-            options=capture.options,
-            profiler=capture.profiler.name,
-            framework=mode([rank.framework for rank in ranks if rank.framework != "default"] or ["default"]),
-        ),
-        warnings=_warnings(run, ranks),
-        damaged=not run.complete or any(rank.lost_gpu_events or rank.ended_early for rank in ranks),
-        window=longest.window,
-        steps=longest.steps,
-        phases=longest.phases,
-        devices=devices,
-        breakdown=[split for rank in ranks for split in rank.breakdowns],
-        findings=[],
-        floor=floor,
-        not_checked=[],
-        replayed_share=round(min(rank.model.replayed_share for rank in ranks), 5),
-        copied_bytes=sum(rank.copied_bytes for rank in ranks) // len(ranks),
-        kernels=_on_mean_rank(kernels),
-        ranges=_on_mean_rank([rank.ranges for rank in ranks]),
-        ranks=[rank.working for rank in ranks],
-        calls=_on_mean_rank([rank.calls for rank in ranks]),
-        host=longest.host,
-        fingerprint=longest.fingerprint,
-    )
-
-
-def _warnings(run: Run, ranks: Sequence[RankResult]) -> list[str]:
-    said: dict[str, list[int | None]] = {}
-    for rank in ranks:
-        for warning in rank.warnings:
-            said.setdefault(warning, []).append(rank.window.rank)
-    warnings = [
-        text if len(who) == len(ranks) else f"Rank {', '.join(map(str, who[:8]))}: {text}" for text, who in said.items()
-    ][:10]
-    if not run.complete:
-        warnings.append(
-            f"Ranks are missing: the run had more than the {plural(len(ranks), 'rank')} given, so no rank is blamed,"
-            " and savings hold only if the others keep up."
-        )
-    if not any(rank.gpu_names or rank.lost_gpu_events for rank in ranks):
-        warnings.append("No GPU activity was recorded, so only the rules for host code ran.")
-    return warnings
-
-
-def _on_mean_rank(by_rank: Sequence[Sequence[Total]]) -> list[Total]:
-    by_name: dict[str, list[Total]] = {}
-    for total in (total for totals in by_rank for total in totals):
-        by_name.setdefault(total.name, []).append(total)
-    ranks = max(1, sum(map(bool, by_rank)))
-    means = [
-        same[0].model_copy(
-            update={
-                "count": sum(one.count for one in same) / ranks,
-                "total_ns": sum(one.total_ns for one in same) // ranks,
-                "blocks": sum(one.blocks for one in same) // ranks,
-            }
-        )
-        for same in by_name.values()
-    ]
-    return sorted(means, key=lambda total: (-total.total_ns, total.name))[:TOTALS_KEPT]

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,6 @@ import pyarrow as pa
 from advisor.core.arrays import Floats, Ints, Mask, pick
 from advisor.core.groups import group, rows_by
 from advisor.core.intervals import Spans
-from advisor.core.pieces import helper_threads, one_ahead
 from advisor.engine.batches import Results
 from advisor.engine.changes import ChangeMaker
 from advisor.engine.evidence import longest_of, longest_spans
@@ -78,26 +76,15 @@ class Matcher:
         self.withheld: set[str] = set()  # rules that selected only what others had claimed
 
     def run(self, rules: Sequence[LoadedRule], ready: Results) -> None:
-        """While one query runs, the tables of the next are filled and the rows of the last are taken."""
         in_turn = sorted(rules, key=lambda loaded: (-loaded.rule.priority, loaded.id))
-        with helper_threads(self.timeline.ids.end) as taker:
-            for _ in one_ahead(taker, self._take_noting_errors, self._selections(in_turn, ready)):
-                pass
-
-    def _selections(self, rules: Sequence[LoadedRule], ready: Results) -> Iterator[tuple[LoadedRule, Selection]]:
-        queries, events = [loaded.query for loaded in rules if loaded.id not in ready], self.timeline.ids.end
-        with helper_threads(events) as filler:
-            tables = one_ahead(filler, partial(self._tables, queries), range(len(queries)))
-            for loaded in rules:
-                with self._noting_errors(loaded):
-                    if loaded.id in ready:
-                        rows = read_rows(ready[loaded.id], events)
-                    else:
-                        rows = read_rows(
-                            self._sandbox.run_on(loaded.query, next(tables), loaded.thresholds, events), events
-                        )
-                    if len(rows):
-                        yield loaded, rows
+        queries, events = [loaded.query for loaded in in_turn], self.timeline.ids.end
+        for place, loaded in enumerate(in_turn):
+            with self._noting_errors(loaded):
+                result = ready.get(loaded.id)
+                if result is None:
+                    result = self._sandbox.run_on(loaded.query, self._tables(queries, place), loaded.thresholds, events)
+                if len(rows := read_rows(result, events)):
+                    self._take(loaded, rows)
 
     def _tables(self, queries: Sequence[Query], place: int) -> dict[str, pa.Table]:
         tables = {name: self.catalog.table(name, queries[place].columns) for name in queries[place].tables}
@@ -111,10 +98,6 @@ class Matcher:
             yield
         except SqlError as error:
             self.errors[loaded.id] = str(loaded.document.error(("match",), str(error), error.word))
-
-    def _take_noting_errors(self, found: tuple[LoadedRule, Selection]) -> None:
-        with self._noting_errors(found[0]):
-            self._take(*found)
 
     def run_on_sample(self, rules: Sequence[LoadedRule], model: Model[tuple[GroupKey, Bound]], ready: Results) -> None:
         """A rule for the remainder selects most events of a long trace, so it sees only the steps that are replayed."""

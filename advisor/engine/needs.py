@@ -4,8 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from advisor.core.arrays import is_one_of, marked
+from advisor.core.arrays import is_one_of
 from advisor.derive.timeline import Timeline
+from advisor.engine.completeness import ended_before_computing
 from advisor.rules.loader import LoadedRule
 from advisor.rules.model import Need
 from advisor.trace import CallKind, Direction, OpKind, Ops, Profiler, StreamKind
@@ -28,23 +29,7 @@ _TABLE_NEEDS: dict[str, Need] = {
     "edges": "calls",
     "critical_path": "calls",
 }
-_TOLERATED_SHARE, _FEW_CALLS, _WORTH_MEASURING, _FILLING = 0.02, 3, 0.1, 0.05
-
-
-def launches_without_work(timeline: Timeline) -> int:
-    """How many launches in the window must have run but left no GPU row; 0 if they are only a few."""
-    calls, ops = timeline.calls, timeline.trace.ops
-    launches = is_one_of(calls.kind, CallKind.LAUNCH)
-    total = np.count_nonzero(launches)
-    missing = calls.start[launches & ~marked(timeline.call_of_op, len(calls))]
-    if len(ops) and len(missing):
-        if not (ops.call >= 0).any():
-            return 0
-        # A capture that stops, or is cut, loses what was still queued.
-        last_end = ops.end.max()
-        synced = calls.start[(calls.kind == CallKind.SYNC) & (calls.end <= last_end)]
-        missing = missing[(missing < synced.max(initial=ops.issued[-1])) | (missing > last_end)]
-    return len(missing) if len(missing) > _TOLERATED_SHARE * total else 0
+_FEW_CALLS, _WORTH_MEASURING = 3, 0.1
 
 
 def _copies_are_described(timeline: Timeline) -> bool:
@@ -57,17 +42,6 @@ def _copies_are_described(timeline: Timeline) -> bool:
 
 def _host_memory_is_known(ops: Ops) -> bool:
     return bool(ops.memory.any()) or not is_one_of(ops.direction, Direction.UPLOAD, Direction.DOWNLOAD).any()
-
-
-def ended_before_computing(timeline: Timeline) -> bool:
-    """A program that only measures its link also has no kernels, but it keeps the link busy."""
-    ops, window = timeline.trace.ops, timeline.window
-    if not len(ops) or Direction.DOWNLOAD in ops.direction:
-        return False
-    # Tensors may be filled before the loading begins.
-    time = ops.kernel_time
-    only_loads = not time[len(ops) // 2 :].any() and time.sum() <= _FILLING * ops.duration.sum()
-    return bool(only_loads and 2 * timeline.busy.within(window.start, window.end) < window.duration)
 
 
 def beside_the_point(timeline: Timeline, has: set[Need]) -> set[Need]:

@@ -1,18 +1,16 @@
 """The task that analyses some ranks. Its results are small, whatever the size of the trace."""
 
 from collections.abc import Sequence
-from concurrent.futures import Executor, Future
 from dataclasses import dataclass
 from itertools import groupby
 
-from advisor.core.pieces import MANY_ROWS, helper_threads
-from advisor.core.text import plural
 from advisor.derive.timeline import Timeline
 from advisor.engine import needs
 from advisor.engine.batches import Results, results_of_batches
+from advisor.engine.completeness import Completeness, completeness_of
 from advisor.engine.conditions import traits_of, why_not_applicable
 from advisor.engine.matching import GroupKey, Match, Matcher
-from advisor.engine.needs import available, launches_without_work, needs_of, why_not_checked
+from advisor.engine.needs import available, needs_of, why_not_checked
 from advisor.ncu.profiles import KernelProfile, profiles_by_kernel
 from advisor.replay.edits import on_another_host
 from advisor.replay.model import Model
@@ -37,7 +35,8 @@ OTHER_HOSTS: dict[tuple[GroupKey, Bound], float] = {
 
 @dataclass
 class RankResult(RankSummary):
-    summary: Future[Summary]
+    summary: Summary
+    completeness: Completeness
     profiled: set[str]
     not_checked: dict[str, str]
     inapplicable: dict[str, str]
@@ -55,14 +54,8 @@ class _Scope:
 
     def __init__(self, timeline: Timeline, rules: Sequence[LoadedRule]) -> None:
         trace = timeline.trace
-        self.warnings, self.has = list(trace.warnings), available(timeline)
-        if missing := launches_without_work(timeline):
-            self.warnings.append(
-                f"The capture is incomplete: no GPU work was recorded for {plural(missing, 'launch', 'launches')}."
-            )
-        if "computing" not in self.has:
-            self.warnings.append(trace.capture.profiler.remedies["computing"])
-        self.lost = bool(missing) or (trace.lost_gpu_events and "calls" in self.has)
+        self.completeness, self.has = completeness_of(timeline), available(timeline)
+        self.lost = self.completeness.lost_gpu_events
         traits = {} if self.lost else traits_of(timeline, self.has)
         self.inapplicable = {one.id: why for one in rules if (why := why_not_applicable(one.rule.when, traits))}
         applicable = [loaded for loaded in rules if loaded.id not in self.inapplicable]
@@ -81,16 +74,13 @@ class RankTask:
     rules: Sequence[LoadedRule]
     waivers: Sequence[Waiver]
     profiles: Sequence[KernelProfile]
-    summariser: Executor  # Nothing needs the summary before the replay is done.
 
     def __call__(self, timelines: list[Timeline]) -> list[RankResult]:
         profiles = [profiles_by_kernel(timeline.trace, self.profiles) for timeline in timelines]
-        with helper_threads(max(len(timeline.calls) for timeline in timelines)) as helper:
-            sources = helper.map(Source, timelines, map(frozenset, profiles))
-            by_report = groupby(timelines, lambda timeline: id(timeline.trace.capture))
-            devices = [own for _, same in by_report for own in totals.devices_of(list(same))]
-            scopes = [_Scope(timeline, self.rules) for timeline in timelines]
-        catalogs = [*map(Catalog, sources)]
+        by_report = groupby(timelines, lambda timeline: id(timeline.trace.capture))
+        devices = [own for _, same in by_report for own in totals.devices_of(list(same))]
+        scopes = [_Scope(timeline, self.rules) for timeline in timelines]
+        catalogs = [Catalog(source) for source in map(Source, timelines, map(frozenset, profiles))]
         ready = results_of_batches(catalogs, [scope.checked for scope in scopes])
         # Each catalog is let go once it is done with.
         return [self._analyse(catalogs.pop(0), *own) for own in zip(scopes, ready, profiles, devices, strict=True)]
@@ -99,23 +89,18 @@ class RankTask:
         self, catalog: Catalog, scope: _Scope, ready: Results, profiles: dict[str, KernelProfile], devices: list[Device]
     ) -> RankResult:
         events, timeline = catalog.source.events, catalog.source.timeline
-        with helper_threads(timeline.ids.end) as helper:
-            figures = helper.submit(figures_of, timeline)
-            if timeline.ids.end >= MANY_ROWS and "steps" in scope.has:
-                helper.submit(lambda: catalog.source.culprits.long_steps)  # The last rules would wait long for it.
-            matcher = Matcher(catalog, self.waivers, profiles)
-            matcher.run([loaded for loaded in scope.checked if loaded.rule.remainder_above is None], ready)
-            model = Model(timeline, events, matcher.plans)
-            summary = self.summariser.submit(summary_of, events, list(model.units.values()))
-            matcher.run_on_sample([one for one in scope.checked if one.rule.remainder_above is not None], model, ready)
+        matcher = Matcher(catalog, self.waivers, profiles)
+        matcher.run([loaded for loaded in scope.checked if loaded.rule.remainder_above is None], ready)
+        model = Model(timeline, events, matcher.plans)
+        summary = summary_of(events, list(model.units.values()))
+        matcher.run_on_sample([one for one in scope.checked if one.rule.remainder_above is not None], model, ready)
         model.add_within_spans({key: [on_another_host(factor)] for key, factor in OTHER_HOSTS.items()})
         return RankResult(
-            **vars(figures.result()),
+            **vars(figures_of(timeline)),
             devices=devices,
             breakdowns=[] if scope.lost else breakdowns(timeline, matcher.idle_causes),
-            warnings=scope.warnings,
+            completeness=scope.completeness,
             lost_gpu_events=scope.lost,
-            ended_early="computing" not in scope.has,
             summary=summary,
             profiled={profile.name for profile in profiles.values()},
             not_checked=scope.not_checked,

@@ -6,10 +6,9 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from advisor.core.arrays import Floats, Ints, Mask, gather, is_sorted
+from advisor.core.arrays import Floats, Ints, Mask, is_sorted
 from advisor.core.arrow import present, to_numpy
 from advisor.core.groups import rows_by
-from advisor.core.pieces import THREADS, helper_threads
 from advisor.rules.model import DEFAULT_ROLE
 from advisor.rules.sql import SqlError
 from advisor.tables.schema import Choice
@@ -27,9 +26,9 @@ class Selection:
         return len(self.ids)
 
     def take(self, rows: Ints) -> "Selection":
-        numbers = {name: gather(values, rows) for name, values in self.numbers.items()}
-        texts = {name: Choice(gather(codes, rows), words) for name, (codes, words) in self.texts.items()}
-        return replace(self, ids=gather(self.ids, rows), numbers=numbers, texts=texts)
+        numbers = {name: values[rows] for name, values in self.numbers.items()}
+        texts = {name: Choice(codes[rows], words) for name, (codes, words) in self.texts.items()}
+        return replace(self, ids=self.ids[rows], numbers=numbers, texts=texts)
 
     def where(self, kept: Mask) -> "Selection":
         return self if kept.all() else self.take(np.flatnonzero(kept))
@@ -99,18 +98,11 @@ def read_rows(result: pa.Table, events: int) -> Selection:
     columns = dict(zip(map(str.lower, result.column_names), result.columns, strict=True))
     ids = _ids(columns.pop("id"), events) if "id" in columns else np.full(count, -1, np.int32)
     order = slice(None) if is_sorted(ids) else np.argsort(ids, kind="stable")
-    rows = Selection(gather(ids, order), {}, {"role": Choice(np.zeros(count, np.int8), [DEFAULT_ROLE])})
-
-    def read(name: str, column: pa.ChunkedArray) -> Floats | Choice:
+    rows = Selection(ids[order], {}, {"role": Choice(np.zeros(count, np.int8), [DEFAULT_ROLE])})
+    for name, column in columns.items():
         if _is_number(column.type) and name != "role":
-            return gather(np.concatenate([*map(_numbers, column.chunks)]), order)
-        codes, texts = _texts(name, column)
-        return Choice(gather(codes, order), texts)
-
-    with helper_threads(count, THREADS) as helpers:
-        for name, values in zip(columns, helpers.map(read, columns, columns.values()), strict=True):
-            if isinstance(values, Choice):
-                rows.texts[name] = values
-            else:
-                rows.numbers[name] = values
+            rows.numbers[name] = np.concatenate([*map(_numbers, column.chunks)])[order]
+        else:
+            codes, texts = _texts(name, column)
+            rows.texts[name] = Choice(codes[order], texts)
     return rows

@@ -12,7 +12,7 @@ from advisor.core.errors import AdvisorError, did_you_mean
 from advisor.core.text import shorten
 from advisor.derive.events import EventIndex
 from advisor.derive.timeline import Timeline
-from advisor.engine.needs import launches_without_work
+from advisor.engine.completeness import launches_without_work
 from advisor.engine.replayer import Replayer
 from advisor.execute.run import Run
 from advisor.knowledge.model import Entry, first_matches

@@ -120,12 +120,14 @@ class Advice(Record):
 class Finding(Record):
     rule: str
     key: str = ""  # tells findings of one rule apart, between runs too
+    explains: list[str] = []  # the rules that it is a cause of, from the nearest to its symptom
     title: str
     severity: Literal["error", "warning", "info"] | None = None
     policy: bool = False  # It states a broken rule, and claims no saving.
     message: str = ""
     why: str = ""
     fix: str = ""
+    risk: str = ""  # what the fix can break
     assumes: str = ""
     subject: Subject = Subject()
     saving: Saving = Saving()

@@ -36,13 +36,10 @@ class RankFigures:
 class RankSummary(RankFigures):
     devices: list[Device]
     breakdowns: list[Breakdown]
-    warnings: list[str]
     lost_gpu_events: bool
-    ended_early: bool
 
 
 def figures_of(timeline: Timeline) -> RankFigures:
-    """They need nothing but the timeline, so they can be worked out while the rules run."""
     trace, window = timeline.trace, timeline.window
     return RankFigures(
         capture=trace.capture,

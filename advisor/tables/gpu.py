@@ -6,7 +6,6 @@ import numpy as np
 
 from advisor.core.arrays import NEVER, Column, Floats, Ints, gather, is_one_of, pick, sparse_zeros
 from advisor.core.groups import previous_by, rows_by
-from advisor.core.pieces import piecewise
 from advisor.derive.links import pinned_rate
 from advisor.derive.timeline import Timeline
 from advisor.tables.code import range_ids
@@ -89,13 +88,9 @@ def _nearby_idle(t: Timeline) -> Floats:
     ends, worked = np.pad(t.ops.end, (reach + 1, reach), "edge"), np.pad(t.ops.duration, (reach + 1, reach))
     np.maximum.accumulate(ends, out=ends)
     np.cumsum(worked, out=worked)
-
-    def idle(worked_before: Ints, worked_after: Ints, first: Ints, last: Ints) -> Floats:
-        share: Floats = np.maximum(1 - (worked_after - worked_before) / np.maximum(last - first, 1), 0)
-        return share
-
     span = 2 * reach + 1
-    return piecewise(idle, worked[:-span], worked[span:], ends[:-span], ends[span:])
+    idle: Floats = np.maximum(1 - (worked[span:] - worked[:-span]) / np.maximum(ends[span:] - ends[:-span], 1), 0)
+    return idle
 
 
 def _family_run(v: View) -> Ints:

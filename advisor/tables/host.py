@@ -7,7 +7,6 @@ import numpy as np
 from advisor.core.arrays import Column, Ints, find, pick
 from advisor.core.groups import rows_by, total_by
 from advisor.core.intervals import Spans
-from advisor.core.pieces import piecewise
 from advisor.tables.schema import (
     ANNOTATED,
     OPERATOR,
@@ -36,13 +35,13 @@ def _of_node(v: View, values: Column, default: int = 0) -> Column:
 def _waited(v: View) -> Ints:
     t = v.t
     rows, waited = np.flatnonzero(t.host_waits.target >= 0), np.zeros(len(t.calls), np.int64)
-    waited[t.nodes.call[rows] - t.first_call] = piecewise(t.waited, rows)
+    waited[t.nodes.call[rows] - t.first_call] = t.waited(rows)
     return v.of(waited)
 
 
 def _next_gap(v: View) -> Ints:
     nodes, following = v.t.nodes, _of_node(v, v.t.next_nodes(), -1)
-    return piecewise(lambda rows: pick(nodes.start, rows, 0) - pick(nodes.gap_start, rows, 0), following)
+    return pick(nodes.start - nodes.gap_start, following, 0)
 
 
 def _op_ids(v: View, rows: Ints) -> Nullable:

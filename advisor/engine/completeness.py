@@ -1,0 +1,57 @@
+"""Whether a rank's capture holds all that the program did."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from advisor.core.arrays import is_one_of, marked
+from advisor.core.text import plural
+from advisor.derive.timeline import Timeline
+from advisor.trace import CallKind, Direction
+
+_TOLERATED_SHARE, _FILLING = 0.02, 0.05
+
+
+@dataclass(frozen=True)
+class Completeness:
+    warnings: list[str]
+    lost_gpu_events: bool
+    ended_early: bool
+
+
+def completeness_of(timeline: Timeline) -> Completeness:
+    trace, warnings = timeline.trace, list(timeline.trace.warnings)
+    if missing := launches_without_work(timeline):
+        warnings.append(
+            f"The capture is incomplete: no GPU work was recorded for {plural(missing, 'launch', 'launches')}."
+        )
+    if ended_early := ended_before_computing(timeline):
+        warnings.append(trace.capture.profiler.remedies["computing"])
+    return Completeness(warnings, bool(missing or (trace.lost_gpu_events and len(trace.calls))), ended_early)
+
+
+def launches_without_work(timeline: Timeline) -> int:
+    """How many launches in the window must have run but left no GPU row; 0 if they are only a few."""
+    calls, ops = timeline.calls, timeline.trace.ops
+    launches = is_one_of(calls.kind, CallKind.LAUNCH)
+    total = np.count_nonzero(launches)
+    missing = calls.start[launches & ~marked(timeline.call_of_op, len(calls))]
+    if len(ops) and len(missing):
+        if not (ops.call >= 0).any():
+            return 0
+        # A capture that stops, or is cut, loses what was still queued.
+        last_end = ops.end.max()
+        synced = calls.start[(calls.kind == CallKind.SYNC) & (calls.end <= last_end)]
+        missing = missing[(missing < synced.max(initial=ops.issued[-1])) | (missing > last_end)]
+    return len(missing) if len(missing) > _TOLERATED_SHARE * total else 0
+
+
+def ended_before_computing(timeline: Timeline) -> bool:
+    """A program that only measures its link also has no kernels, but it keeps the link busy."""
+    ops, window = timeline.trace.ops, timeline.window
+    if not len(ops) or Direction.DOWNLOAD in ops.direction:
+        return False
+    # Tensors may be filled before the loading begins.
+    time = ops.kernel_time
+    only_loads = not time[len(ops) // 2 :].any() and time.sum() <= _FILLING * ops.duration.sum()
+    return bool(only_loads and 2 * timeline.busy.within(window.start, window.end) < window.duration)

@@ -1,0 +1,91 @@
+"""The part of a report that no rule has a say in: the window, the steps, the totals and the warnings."""
+
+from collections.abc import Sequence
+from statistics import mode
+
+from advisor.core.text import plural
+from advisor.engine.rank import RankResult
+from advisor.execute.run import Run
+from advisor.report.model import TOTALS_KEPT, Report, Setup, Total
+from advisor.summarize.summary import mean_summary
+
+
+def describe(run: Run, ranks: Sequence[RankResult], floor: float) -> Report:
+    longest = max([rank for rank in ranks if rank.gpu_names] or ranks, key=lambda rank: rank.window.duration_ns)
+    window_ns, capture = longest.window.duration_ns, longest.capture
+    devices = [
+        device.model_copy(update={"idle_ns": window_ns - device.busy_ns}) for rank in ranks for device in rank.devices
+    ]
+    kernels = [
+        [
+            Total(name=use.full_name, short_name=use.name, count=use.count, total_ns=use.total_ns, blocks=use.blocks)
+            for use in rank.kernels
+        ]
+        for rank in ranks
+    ]
+    return Report(
+        sources=list(dict.fromkeys(rank.capture.source for rank in ranks)),
+        setup=Setup(
+            gpus=sorted({name for rank in ranks for name in rank.gpu_names if name}),
+            driver=capture.driver,
+            cuda=capture.cuda,
+            options=capture.options,
+            profiler=capture.profiler.name,
+            framework=mode([rank.framework for rank in ranks if rank.framework != "default"] or ["default"]),
+        ),
+        warnings=_warnings(run, ranks),
+        damaged=not run.complete or any(rank.lost_gpu_events or rank.completeness.ended_early for rank in ranks),
+        window=longest.window,
+        steps=longest.steps,
+        phases=longest.phases,
+        devices=devices,
+        breakdown=[split for rank in ranks for split in rank.breakdowns],
+        findings=[],
+        floor=floor,
+        not_checked=[],
+        replayed_share=round(min(rank.model.replayed_share for rank in ranks), 5),
+        copied_bytes=sum(rank.copied_bytes for rank in ranks) // len(ranks),
+        kernels=_on_mean_rank(kernels),
+        ranges=_on_mean_rank([rank.ranges for rank in ranks]),
+        ranks=[rank.working for rank in ranks],
+        calls=_on_mean_rank([rank.calls for rank in ranks]),
+        host=longest.host,
+        fingerprint=longest.fingerprint,
+        summary=mean_summary([rank.summary for rank in ranks]),
+    )
+
+
+def _warnings(run: Run, ranks: Sequence[RankResult]) -> list[str]:
+    said: dict[str, list[int | None]] = {}
+    for rank in ranks:
+        for warning in rank.completeness.warnings:
+            said.setdefault(warning, []).append(rank.window.rank)
+    warnings = [
+        text if len(who) == len(ranks) else f"Rank {', '.join(map(str, who[:8]))}: {text}" for text, who in said.items()
+    ][:10]
+    if not run.complete:
+        warnings.append(
+            f"Ranks are missing: the run had more than the {plural(len(ranks), 'rank')} given, so no rank is blamed,"
+            " and savings hold only if the others keep up."
+        )
+    if not any(rank.gpu_names or rank.lost_gpu_events for rank in ranks):
+        warnings.append("No GPU activity was recorded, so only the rules for host code ran.")
+    return warnings
+
+
+def _on_mean_rank(by_rank: Sequence[Sequence[Total]]) -> list[Total]:
+    by_name: dict[str, list[Total]] = {}
+    for total in (total for totals in by_rank for total in totals):
+        by_name.setdefault(total.name, []).append(total)
+    ranks = max(1, sum(map(bool, by_rank)))
+    means = [
+        same[0].model_copy(
+            update={
+                "count": sum(one.count for one in same) / ranks,
+                "total_ns": sum(one.total_ns for one in same) // ranks,
+                "blocks": sum(one.blocks for one in same) // ranks,
+            }
+        )
+        for same in by_name.values()
+    ]
+    return sorted(means, key=lambda total: (-total.total_ns, total.name))[:TOTALS_KEPT]
