@@ -11,19 +11,16 @@ from benchmarks.run import measure
 
 PLAIN = {
     "All shortcuts": "",
-    "`np.zeros` for mapped zeros": "arrays.sparse_zeros = numpy.zeros",
     "Arrow's conversions for raw buffers": (
         "arrow.to_arrow = lambda values, valid=None: pyarrow.array(values, mask=None if valid is None else ~valid);"
         "arrow.texts_to_arrow = lambda texts: pyarrow.array(texts, pyarrow.string());"
         "arrow.present = lambda array: array.is_valid().to_numpy(zero_copy_only=False);"
         "arrow.to_numpy = lambda array: (array.fill_null(0) if array.null_count else array).to_numpy()"
     ),
-    "No helper threads": "pieces.helper_threads = lambda *_: pieces._AtOnce()",
     "No `mallopt`": "platform.libc_ver = lambda: ('', '')",
 }
 SCRIPT = (
-    "import platform, numpy, pyarrow; from advisor.core import arrays, arrow, pieces\n{}\n"
-    "from advisor.cli.main import main; main()"
+    "import platform, numpy, pyarrow; from advisor.core import arrow\n{}\nfrom advisor.cli.main import main; main()"
 )
 
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from advisor.api.explaining import Explanation, PathLike, Paths, analyse_files, as_paths, saved_report
-from advisor.comparison.model import ComparisonReport, Mover, Pair, PartChange, Timing
+from advisor.comparison.model import ComparisonReport, Pair, PartChange, Timing, TopChange
 from advisor.comparison.runs import compare_runs
 from advisor.core.errors import AdvisorError
 from advisor.core.units import parse_percent
-from advisor.execute.roster import NotOneRun
+from advisor.execute.ranks import NotOneRun
 from advisor.read.formats import is_saved_report
 from advisor.read.reader import Progress, silent
 from advisor.read.recordings import by_name, recordings_in
@@ -111,8 +111,8 @@ class Comparison:
     @cached_property
     def movers(self) -> "pd.DataFrame":
         pairs = enumerate(self.report.runs, 1)
-        rows = [{"run": run, **mover.model_dump()} for run, pair in pairs for mover in pair.movers]
-        return _frame(rows, ["run", *Mover.model_fields])
+        rows = [{"run": run, **top_change.model_dump()} for run, pair in pairs for top_change in pair.movers]
+        return _frame(rows, ["run", *TopChange.model_fields])
 
     def to_json(self) -> str:
         return to_json(self.report)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from advisor.derive.timeline import Timeline
-from advisor.engine.needs import launches_without_work
+from advisor.engine.completeness import launches_without_work
 from advisor.summarize.totals import graph_time, profiler_start
 from advisor.trace import CallKind, Capture, OpKind
 

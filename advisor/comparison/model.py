@@ -35,7 +35,7 @@ class FindingChange(Record):
     finding: Finding  # as the later run reports it or, if that does not, the earlier
 
 
-class Mover(Record):
+class TopChange(Record):
     """Time and count are None in a run that lacks it."""
 
     kind: Literal["activity", "kernel", "range", "family", "operator", "place", "transfer", "function"]
@@ -70,7 +70,7 @@ class Pair(Record):
     parts: list[PartChange] = []
     warnings: list[str] = []
     findings: list[FindingChange] = []
-    movers: list[Mover] = []
+    movers: list[TopChange] = []
     report: Report = Field(exclude=True, repr=False)
 
     def in_state(self, *states: State) -> list[FindingChange]:

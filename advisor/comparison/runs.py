@@ -10,10 +10,10 @@ from advisor.comparison.findings import Side, finding_changes
 from advisor.comparison.gate import judge_runs
 from advisor.comparison.host import Hosts, at_one_speed
 from advisor.comparison.model import ComparisonReport, FindingChange, Pair, PartChange, Timing
-from advisor.comparison.movers import movers_of
 from advisor.comparison.parts import Parts, at_the_same_mix, mix_warning
 from advisor.comparison.repeats import across
 from advisor.comparison.timing import outcome_of, step_change, whole_change
+from advisor.comparison.top_changes import top_changes_of
 from advisor.comparison.work import NotComparable, by_phases, same_work, step_count
 from advisor.core.text import shorten
 from advisor.report.model import Report
@@ -123,7 +123,7 @@ class _Pairing:
             parts=list(Parts(before, after, work, hosts, steady, self.fail_above).changes(self.limits)),
             warnings=[*warnings, *filter(None, [work.doubt]), *notes],
             findings=finding_changes(*sides),
-            movers=movers_of(*sides),
+            movers=top_changes_of(*sides),
             report=after,
         )
 

@@ -5,8 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from advisor.core.arrays import Ints, is_sorted, places, running_total
-from advisor.core.pieces import piecewise
+from advisor.core.arrays import Ints, is_sorted, running_total
 
 
 def _in_order(times: Ints) -> Ints:
@@ -56,14 +55,9 @@ class Spans:
         """How much these spans cover before each time."""
         if not len(self):
             return np.zeros(len(times), np.int64)
-        before = self._before
-
-        def covered(times: Ints) -> Ints:
-            begun = places(self.start, times, "right")
-            unfinished = np.where(begun > 0, self.end[begun - 1] - times, 0)
-            return before[begun] - np.maximum(unfinished, 0)
-
-        return piecewise(covered, times)
+        begun = np.searchsorted(self.start, times, "right")
+        unfinished = np.where(begun > 0, self.end[begun - 1] - times, 0)
+        return self._before[begun] - np.maximum(unfinished, 0)
 
     @cached_property
     def _before(self) -> Ints:

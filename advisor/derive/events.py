@@ -1,24 +1,17 @@
 """What any event is called and when it happened, by its id."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
-from advisor.core.arrays import Column, Ints, find, gather, pick, sparse_zeros
-from advisor.core.pieces import piecewise, shared_property
+from advisor.core.arrays import Column, Ints, find, pick
 from advisor.derive.attribution.gaps import region_functions
 from advisor.derive.timeline import Timeline
 
 Index = Ints | slice
 Getter = Callable[[Index], Column]
-
-
-def _lengths(start: Ints, end: Ints, rows: Index) -> Ints:
-    if isinstance(rows, slice):
-        return end[rows] - start[rows]
-    return piecewise(lambda some: gather(end, some) - gather(start, some), rows)
 
 
 class EventIndex:
@@ -62,35 +55,34 @@ class EventIndex:
             values[place] = found
         return values
 
-    @shared_property
+    @cached_property
     def _spans(self) -> list[tuple[Ints, Ints]]:
         """The starts and ends of each kind of event."""
         t, steps = self.timeline, self.timeline.window.step_bounds
         return [
             (t.calls.start, t.calls.end),
             (t.ops.start, t.ops.end),
-            (t.nodes.gap_start, t.nodes.start),
+            (t.host_calls.gap_start, t.host_calls.start),
             (steps, steps[1:]),
             (t.trace.ranges.start, t.trace.ranges.end),
         ]
 
     def start(self, ids: Ints) -> Ints:
-        getters = (partial(gather, start) for start, _ in self._spans)
+        getters = (start.__getitem__ for start, _ in self._spans)
         return self._gather(ids, *getters, default=self.timeline.window.start, dtype=np.int64)
 
     def end(self, ids: Ints) -> Ints:
-        getters = (partial(gather, end) for _, end in self._spans)
+        getters = (end.__getitem__ for _, end in self._spans)
         return self._gather(ids, *getters, default=self.timeline.window.end, dtype=np.int64)
 
     def duration(self, ids: Ints) -> Ints:
-        getters = (partial(_lengths, *span) for span in self._spans)
-        return self._gather(ids, *getters, default=self.timeline.window.duration, dtype=np.int64)
+        return self.end(ids) - self.start(ids)
 
     def own_time(self, ids: Ints) -> Ints:
         """A wait for the GPU, or for another rank, is not an event's own; nor is the cost of recording a region."""
         t, own = self.timeline, self.duration(ids)
         calls = ids < t.ids.op
-        own[calls] -= t.waited(t.node_of_call[ids[calls]])
+        own[calls] -= t.waited(t.host_call_of_call[ids[calls]])
         own -= pick(t.trace.regions.profiler, find(t.trace.regions.call, np.where(calls, ids + t.first_call, -1)), 0)
         if len(t.comm_ids):
             own -= np.maximum(pick(t.lateness.wait, find(t.comm_ids, ids), 0), 0)
@@ -101,9 +93,9 @@ class EventIndex:
         t = self.timeline
         return self._gather(
             ids,
-            partial(gather, t.calls.start),
-            partial(gather, t.ops.issued),
-            lambda rows: (gather(t.nodes.gap_start, rows) + gather(t.nodes.start, rows)) >> 1,
+            t.calls.start.__getitem__,
+            t.ops.issued.__getitem__,
+            lambda rows: (t.host_calls.gap_start[rows] + t.host_calls.start[rows]) >> 1,
             t.window.step_starts.__getitem__,
             t.trace.ranges.start.__getitem__,
             default=t.window.host_start,
@@ -113,24 +105,24 @@ class EventIndex:
     def name(self, ids: Ints) -> Ints:
         t = self.timeline
         return self._gather(
-            ids, partial(gather, t.calls.name), partial(gather, t.ops.name), None, None, t.ranges.label.__getitem__
+            ids, t.calls.name.__getitem__, t.ops.name.__getitem__, None, None, t.ranges.label.__getitem__
         )
 
     def readable_name(self, ids: Ints) -> Ints:
         t = self.timeline
-        label = self._gather(ids, None, lambda rows: pick(t.trace.kernel_types.label, gather(t.ops.config, rows), 0))
+        label = self._gather(ids, None, lambda rows: pick(t.trace.kernel_types.label, t.ops.config[rows], 0))
         return np.where(label > 0, label, self.name(ids))
 
     def kernel(self, ids: Ints) -> Ints:
         t = self.timeline
-        return self._gather(ids, None, lambda rows: pick(t.trace.configs.full_name, gather(t.ops.config, rows), 0))
+        return self._gather(ids, None, lambda rows: pick(t.trace.configs.full_name, t.ops.config[rows], 0))
 
     def range_row(self, ids: Ints) -> Ints:
         t = self.timeline
         return self._gather(
             ids,
-            lambda rows: gather(t.range_of_call, rows),
-            lambda rows: pick(t.range_of_call, gather(t.call_of_op, rows), -1),
+            lambda rows: t.range_of_call[rows],
+            lambda rows: pick(t.range_of_call, t.call_of_op[rows], -1),
             lambda rows: t.range_of_gap[rows],
             None,
             lambda rows: np.arange(len(t.trace.ranges))[rows],
@@ -147,11 +139,11 @@ class EventIndex:
         return self._gather(
             ids,
             self._sites.__getitem__,
-            lambda rows: pick(t.calls.site, gather(t.call_of_op, rows), 0),
+            lambda rows: pick(t.calls.site, t.call_of_op[rows], 0),
             lambda rows: t.gap_activity.function[rows],
         )
 
-    @shared_property
+    @cached_property
     def _sites(self) -> Ints:
         t = self.timeline
         if not (len(t.trace.regions) and len(t.trace.samples)):
@@ -176,11 +168,11 @@ class EventIndex:
 
     def operator(self, ids: Ints) -> Ints:
         code = self.timeline.code
-        return code.outermost(self.operator_row(ids)) if len(code.operators.rows) else sparse_zeros(len(ids), np.int32)
+        return code.outermost(self.operator_row(ids)) if len(code.operators.rows) else np.zeros(len(ids), np.int32)
 
     def module(self, ids: Ints) -> Ints:
         t = self.timeline
-        return t.code.module_at(*self._on_host(ids)) if len(t.trace.frames) else sparse_zeros(len(ids), np.int32)
+        return t.code.module_at(*self._on_host(ids)) if len(t.trace.frames) else np.zeros(len(ids), np.int32)
 
     def training_pass(self, ids: Ints) -> Ints:
         t = self.timeline
@@ -190,14 +182,10 @@ class EventIndex:
 
     def stream(self, ids: Ints) -> Ints:
         t = self.timeline
-        return self._gather(
-            ids, None, lambda rows: gather(t.trace.streams.number, gather(t.ops.stream, rows)), default=-1
-        )
+        return self._gather(ids, None, lambda rows: t.trace.streams.number[t.ops.stream[rows]], default=-1)
 
     def device(self, ids: Ints) -> Ints:
-        return self._gather(
-            ids, None, lambda rows: gather(self._ordinals, gather(self.timeline.device_of_op, rows)), default=-1
-        )
+        return self._gather(ids, None, lambda rows: self._ordinals[self.timeline.device_of_op[rows]], default=-1)
 
     def thread(self, ids: Ints) -> Ints:
         t = self.timeline
@@ -205,12 +193,12 @@ class EventIndex:
             ids,
             t.calls.thread.__getitem__,
             None,
-            t.nodes.thread.__getitem__,
+            t.host_calls.thread.__getitem__,
             None,
             t.trace.ranges.thread.__getitem__,
             default=-1,
         )
 
-    @shared_property
+    @cached_property
     def _ordinals(self) -> Ints:
         return np.array([gpu.ordinal for gpu in self.timeline.trace.gpus], np.int32)

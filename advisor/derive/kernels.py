@@ -1,11 +1,12 @@
 """What is known about each way of launching a kernel: its time, its occupancy and the GPU metrics it caused."""
 
+from functools import cached_property
+
 import numpy as np
 
 from advisor.core.arrays import NEVER, Floats, Ints, pick
 from advisor.core.groups import group, total_by
 from advisor.core.intervals import concurrent
-from advisor.core.pieces import shared_property
 from advisor.trace import METRICS, Ops, Series, Trace
 
 LIMITERS = ("", "registers", "shared memory", "block size")
@@ -55,14 +56,14 @@ class KernelFacts:
             limits.argmin(axis=0) * known,
         )
 
-    @shared_property
+    @cached_property
     def streams(self) -> Ints:
         if len(self._trace.streams) == 1:
             return np.minimum(self.count, 1)
         _, firsts = group(self._ops.config, self._ops.stream)
         return np.bincount(self._ops.config[firsts] + 1, minlength=self._size + 1)[1:]
 
-    @shared_property
+    @cached_property
     def beside_others(self) -> Ints:
         """The time for which each ran beside another kernel."""
         ops, shared = self._ops, np.zeros(len(self._ops), np.int64)
@@ -71,12 +72,12 @@ class KernelFacts:
                 shared[rows] = concurrent(ops.start[rows], ops.end[rows]).overlap(ops.start[rows], ops.end[rows])
         return self._sum(shared)
 
-    @shared_property
+    @cached_property
     def _by_gpu(self) -> list[Ints]:
         device = self._trace.streams.device[self._ops.stream]
         return [np.flatnonzero((device == number) & (self._ops.config >= 0)) for number in range(len(self._trace.gpus))]
 
-    @shared_property
+    @cached_property
     def metrics(self) -> dict[str, Floats]:
         """The mean of each metric as a share of its peak; NaN without enough samples."""
         means = {name: np.full(self._size, np.nan) for name in METRICS}

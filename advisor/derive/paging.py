@@ -1,11 +1,12 @@
 """When kernels and host code stood still for pages of unified memory, and which pages had moved before."""
 
+from functools import cached_property
+
 import numpy as np
 
 from advisor.core.arrays import Ints, Mask
 from advisor.core.groups import group, previous_by
 from advisor.core.intervals import Spans
-from advisor.core.pieces import shared_property
 from advisor.trace import Cause, Direction, Trace
 
 _BETWEEN_FAULTS_NS = 200_000  # The driver takes most of a fault's time before the copy, and that leaves no row.
@@ -30,15 +31,15 @@ class Paging:
         padded = Spans.union(np.r_[ops.start, faults.start], np.r_[ops.end, faults.end] + _BETWEEN_FAULTS_NS)
         return Spans.union(padded.start, padded.end - _BETWEEN_FAULTS_NS)
 
-    @shared_property
+    @cached_property
     def of_kernels(self) -> Spans:
         return self._stalls(of_host=False)
 
-    @shared_property
+    @cached_property
     def of_host(self) -> Spans:
         return self._stalls(of_host=True)
 
-    @shared_property
+    @cached_property
     def comes_again(self) -> Mask:
         """Whether the pages of each migration had gone the same way before."""
         moves = self._moves

@@ -2,22 +2,21 @@
 
 from copy import copy
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import cached_property, reduce
 from operator import or_
 
 import numpy as np
 
-from advisor.core.arrays import NEVER, Ints, Mask, gather, is_one_of, pick, places, running_total
+from advisor.core.arrays import NEVER, Ints, Mask, is_one_of, pick, running_total
 from advisor.core.groups import rows_by
 from advisor.core.intervals import NO_SPANS, Spans, concurrent
-from advisor.core.pieces import piecewise, shared_property
 from advisor.derive.attribution.code import CodeIndex
 from advisor.derive.attribution.gaps import GapActivity, gap_activity, gap_ranges, profiler_time, range_at
 from advisor.derive.attribution.instrumentation import instrumentation
 from advisor.derive.attribution.ranges import RangeIndex
 from advisor.derive.collectives.comms import Comms, Lateness, Outline, Peers, extend_polls, find_comms
 from advisor.derive.dependencies.events import EventWaits
-from advisor.derive.dependencies.host import Nodes, host_nodes
+from advisor.derive.dependencies.host import HostCalls, find_host_calls
 from advisor.derive.dependencies.host_waits import HostWaits, find_host_waits
 from advisor.derive.dependencies.streams import StreamOrder
 from advisor.derive.dependencies.threads import find_threads
@@ -78,36 +77,42 @@ class Timeline:
         milestones = np.sort(np.r_[self.calls.start[::_MILESTONE], self.ops.issued[::_MILESTONE]])
         return Outline(self.window, len(self.calls) + len(self.ops), milestones)
 
-    @shared_property
-    def nodes(self) -> Nodes:
+    @cached_property
+    def host_calls(self) -> HostCalls:
         rows, window = slice(self.first_call, self.first_call + len(self.calls)), self.window
-        return host_nodes(self.trace, self.threads, self.leading, rows, window.host_start, window.host_end)
+        return find_host_calls(self.trace, self.threads, self.leading, rows, window.host_start, window.host_end)
 
-    @shared_property
+    @cached_property
     def ids(self) -> Ids:
-        sizes = [len(self.calls), len(self.ops), len(self.nodes), len(self.window.step_starts), len(self.trace.ranges)]
+        sizes = [
+            len(self.calls),
+            len(self.ops),
+            len(self.host_calls),
+            len(self.window.step_starts),
+            len(self.trace.ranges),
+        ]
         return Ids(*np.cumsum(sizes).tolist())
 
-    @shared_property
+    @cached_property
     def phases(self) -> Phases:
         """Steps may differ in kind, or each may hold a loop of its own and something else."""
-        window, ops, nodes = self.window, self.ops, self.nodes
+        window, ops, host_calls = self.window, self.ops, self.host_calls
 
         def place() -> Ints:
             innermost = pick(self.range_of_call, self.call_of_op, -1)
             return self.ranges.label_of(pick(self.ranges.outermost_below(window.step_name), innermost, -1))
 
         of_steps = phases_of(self.trace, ops, place, window.step_starts, window.step_bounds)
-        waits = np.flatnonzero(self.blocks & (nodes.team == 0))
+        waits = np.flatnonzero(self.blocks & (host_calls.thread_group == 0))
         if of_steps.names or not _ROUNDS_OF_A_LOOP * max(len(window.step_starts), 1) <= len(waits) <= MOST_PARTS:
             return of_steps
-        launched = np.searchsorted(ops.issued[ops.config >= 0], nodes.end[waits])
-        rounds = np.r_[window.host_start, nodes.end[waits[np.diff(launched, prepend=0) > 0]][:-1]]
+        launched = np.searchsorted(ops.issued[ops.config >= 0], host_calls.end[waits])
+        rounds = np.r_[window.host_start, host_calls.end[waits[np.diff(launched, prepend=0) > 0]][:-1]]
         bounds = np.clip(np.r_[window.start, rounds[1:], window.end], window.start, window.end)
         inner = replace(phases_of(self.trace, ops, place, rounds, bounds), are_steps=False)
         return inner if inner.names and 2 * np.mean(np.diff(inner.phase) == 0) > 1 else NO_PHASES
 
-    @shared_property
+    @cached_property
     def phase_of_step(self) -> Ints:
         """A step that is like no other goes with the commonest phase."""
         phases = self.phases
@@ -117,47 +122,45 @@ class Timeline:
 
     def start_delays(self, rows: Ints) -> Ints:
         """How long its GPU stood idle before each of these operations, although the call had returned."""
-        ops, call_of_op, delay = self.ops, self.call_of_op, np.zeros(len(rows), np.int64)
-
-        def idled(busy: Spans, rows: Ints) -> Ints:
-            submitted = np.maximum(ops.issued[rows], pick(self.calls.end, call_of_op[rows], NEVER))
-            freed = pick(busy.end, places(busy.start, ops.start[rows]) - 1, NEVER)
-            return np.maximum(ops.start[rows] - np.maximum(np.maximum(submitted, self.window.start), freed), 0)
-
+        ops, delay = self.ops, np.zeros(len(rows), np.int64)
+        submitted = np.maximum(ops.issued[rows], pick(self.calls.end, self.call_of_op[rows], NEVER))
+        start, could_start = ops.start[rows], np.maximum(submitted, self.window.start)
         for number, own in rows_by(self.device_of_op[rows]).items():
-            delay[own] = piecewise(partial(idled, self.busy_by_gpu[number]), rows[own])
+            busy = self.busy_by_gpu[number]
+            freed = pick(busy.end, np.searchsorted(busy.start, start[own]) - 1, NEVER)
+            delay[own] = np.maximum(start[own] - np.maximum(could_start[own], freed), 0)
         return delay
 
-    @shared_property
+    @cached_property
     def event_waits(self) -> EventWaits:
         return EventWaits(self.order)
 
-    @shared_property
+    @cached_property
     def host_waits(self) -> HostWaits:
-        return find_host_waits(self.order, self.event_waits, self.nodes)
+        return find_host_waits(self.order, self.event_waits, self.host_calls)
 
-    @shared_property
-    def node_of_call(self) -> Ints:
-        """The node that each call is, or is nested in; -1 for a call that is part of a gap."""
-        node = np.full(len(self.trace.calls), -1, np.int32)
-        node[self.nodes.call[:-1]] = np.arange(len(self.nodes) - 1, dtype=np.int32)
+    @cached_property
+    def host_call_of_call(self) -> Ints:
+        """The host call that each call is, or is nested in; -1 for a call that is part of a gap."""
+        host_call = np.full(len(self.trace.calls), -1, np.int32)
+        host_call[self.host_calls.call[:-1]] = np.arange(len(self.host_calls) - 1, dtype=np.int32)
         own = slice(self.first_call, self.first_call + len(self.calls))
-        return node[own if self.threads.outer is None else self.threads.outer[own]]
+        return host_call[own if self.threads.outer is None else self.threads.outer[own]]
 
-    @shared_property
-    def is_node(self) -> Mask:
-        return self.threads.team[self.first_call : self.first_call + len(self.calls)] >= 0
+    @cached_property
+    def is_host_call(self) -> Mask:
+        return self.threads.thread_group[self.first_call : self.first_call + len(self.calls)] >= 0
 
-    @shared_property
+    @cached_property
     def call_of_op(self) -> Ints:
         call = self.ops.call - self.first_call
         return np.where((self.ops.call >= 0) & (call >= 0) & (call < len(self.calls)), call, -1).astype(np.int32)
 
-    @shared_property
-    def node_of_op(self) -> Ints:
-        return pick(self.node_of_call, self.call_of_op, -1)
+    @cached_property
+    def host_call_of_op(self) -> Ints:
+        return pick(self.host_call_of_call, self.call_of_op, -1)
 
-    @shared_property
+    @cached_property
     def device_of_op(self) -> Ints:
         return self.order.device[self.first_op : self.first_op + len(self.ops)]
 
@@ -166,128 +169,128 @@ class Timeline:
         ops = self.trace.ops
         return Spans.union(ops.start, ops.end) if which.all() else Spans.union(ops.start[which], ops.end[which])
 
-    @shared_property
+    @cached_property
     def busy_by_gpu(self) -> list[Spans]:
         return [self.spans_of(self.order.device == number) for number in range(len(self.trace.gpus))]
 
-    @shared_property
+    @cached_property
     def computing_by_gpu(self) -> list[Spans]:
         computes = is_one_of(self.trace.ops.kind, OpKind.KERNEL, OpKind.GRAPH)
         return [self.spans_of(computes & (self.order.device == number)) for number in range(len(self.trace.gpus))]
 
-    @shared_property
+    @cached_property
     def shared_by_gpu(self) -> list[Spans]:
         """When each ran two or more operations."""
         ops, on_gpu = self.trace.ops, (self.order.device == number for number in range(len(self.trace.gpus)))
         return [concurrent(ops.start[own], ops.end[own]) for own in on_gpu]
 
-    @shared_property
+    @cached_property
     def busy(self) -> Spans:
         return (
             self.busy_by_gpu[0] if len(self.trace.gpus) == 1 else Spans.union(self.trace.ops.start, self.trace.ops.end)
         )
 
-    def idle_in_nodes(self, busy: Spans) -> tuple[Ints, Ints]:
-        """How long the GPU was idle within the window during each node's gap, and during its call."""
+    def idle_in_host_calls(self, busy: Spans) -> tuple[Ints, Ints]:
+        """How long the GPU was idle within the window during each host call's gap, and during its call."""
 
         def idle_until(times: Ints) -> Ints:
             times = np.clip(times, self.window.start, self.window.end)
             return times - busy.until(times)
 
-        nodes = self.nodes
-        at_start, at_end = piecewise(idle_until, nodes.start), piecewise(idle_until, nodes.end)
-        at_gap = gather(at_end, nodes.previous)
+        host_calls = self.host_calls
+        at_start, at_end = idle_until(host_calls.start), idle_until(host_calls.end)
+        at_gap = at_end[host_calls.previous]
         np.minimum(at_gap, at_start, out=at_gap)
-        opening = np.flatnonzero(nodes.previous < 0)
-        at_gap[opening] = idle_until(nodes.gap_start[opening])
+        opening = np.flatnonzero(host_calls.previous < 0)
+        at_gap[opening] = idle_until(host_calls.gap_start[opening])
         return np.subtract(at_start, at_gap, out=at_gap), np.subtract(at_end, at_start, out=at_end)
 
-    @shared_property
+    @cached_property
     def idle(self) -> tuple[Ints, Ints]:
-        return self.idle_in_nodes(self.busy)
+        return self.idle_in_host_calls(self.busy)
 
     def waited(self, rows: Ints) -> Ints:
-        """How long the calls of these nodes waited for the GPU; 0 for -1."""
-        start, end = self.nodes.start.take(rows), self.nodes.end.take(rows)
+        """How long the calls of these host calls waited for the GPU; 0 for -1."""
+        start, end = self.host_calls.start.take(rows), self.host_calls.end.take(rows)
         done = pick(self.trace.ops.end, pick(self.host_waits.target, rows, -1), NEVER)
         waited: Ints = np.clip(done, start, end) - start
         return waited
 
-    def next_nodes(self) -> Ints:
-        following = np.full(len(self.nodes) + 1, -1, np.int32)
-        following[self.nodes.previous] = np.arange(len(self.nodes), dtype=np.int32)
+    def next_host_calls(self) -> Ints:
+        following = np.full(len(self.host_calls) + 1, -1, np.int32)
+        following[self.host_calls.previous] = np.arange(len(self.host_calls), dtype=np.int32)
         return following[:-1]
 
-    @shared_property
+    @cached_property
     def blocks(self) -> Mask:
-        """Whether each node is a call that holds the host until the GPU is done."""
-        is_sync = is_one_of(self.nodes.kind, CallKind.SYNC)
+        """Whether each host call is a call that holds the host until the GPU is done."""
+        is_sync = is_one_of(self.host_calls.kind, CallKind.SYNC)
         return is_sync | ((self.host_waits.target >= 0) & ~self.host_waits.queue_full)
 
-    @shared_property
+    @cached_property
     def closes_step(self) -> Mask:
-        """Whether each node blocks, with no kernel launched after it in its step and team."""
-        nodes, closes = self.nodes, np.zeros(len(self.nodes), bool)
+        """Whether each host call blocks, with no kernel launched after it in its step and thread group."""
+        host_calls, closes = self.host_calls, np.zeros(len(self.host_calls), bool)
         step_ends = np.r_[self.window.step_starts[1:], -NEVER]
-        for team in range(len(self.leading)):
-            in_team = nodes.team == team
+        for thread_group in range(len(self.leading)):
+            in_thread_group = host_calls.thread_group == thread_group
             rows, launches = (
-                np.flatnonzero(self.blocks & in_team),
-                np.flatnonzero(is_one_of(nodes.kind, CallKind.LAUNCH) & in_team),
+                np.flatnonzero(self.blocks & in_thread_group),
+                np.flatnonzero(is_one_of(host_calls.kind, CallKind.LAUNCH) & in_thread_group),
             )
-            next_launch = np.r_[nodes.start[launches], -NEVER][places(launches, rows)]
-            closes[rows] = next_launch >= step_ends[np.maximum(self.window.step_at(nodes.start[rows]), 0)]
+            next_launch = np.r_[host_calls.start[launches], -NEVER][np.searchsorted(launches, rows)]
+            closes[rows] = next_launch >= step_ends[np.maximum(self.window.step_at(host_calls.start[rows]), 0)]
         return closes
 
-    @shared_property
+    @cached_property
     def range_of_call(self) -> Ints:
         return range_at(self.ranges, self.threads, self.calls.thread, self.calls.start)
 
-    @shared_property
+    @cached_property
     def range_of_gap(self) -> Ints:
-        return gap_ranges(self.trace, self.threads, self.ranges, self.nodes)
+        return gap_ranges(self.trace, self.threads, self.ranges, self.host_calls)
 
-    @shared_property
+    @cached_property
     def profiler_time(self) -> Ints:
-        return profiler_time(self.trace, self.nodes)
+        return profiler_time(self.trace, self.host_calls)
 
-    @shared_property
+    @cached_property
     def instrumentation(self) -> tuple[Ints, Ints] | None:
-        return instrumentation(self.trace, self.nodes)
+        return instrumentation(self.trace, self.host_calls)
 
-    @shared_property
+    @cached_property
     def code(self) -> CodeIndex:
         return CodeIndex(self.trace, self.ranges)
 
-    @shared_property
+    @cached_property
     def gap_activity(self) -> GapActivity:
-        activity, nodes = gap_activity(self.trace, self.nodes), self.nodes
+        activity, host_calls = gap_activity(self.trace, self.host_calls), self.host_calls
         if self.code.has_frames:
-            activity.function = self.code.function_at(nodes.thread, nodes.gap_start, nodes.start)
-            activity.stack = self.code.stack_at(nodes.thread, nodes.gap_start, nodes.start)
+            activity.function = self.code.function_at(host_calls.thread, host_calls.gap_start, host_calls.start)
+            activity.stack = self.code.stack_at(host_calls.thread, host_calls.gap_start, host_calls.start)
         return activity
 
-    @shared_property
+    @cached_property
     def gap_is_a_wait(self) -> Mask:
         """Whether each gap is no work, but a wait for the GPU or for another thread."""
-        waits: Mask = self.nodes.follows >= 0
+        waits: Mask = self.host_calls.follows >= 0
         waits[self.host_waits.wake_ups.target] = True
-        return waits if self.leading.all() else waits | ~self.leading[self.nodes.team]
+        return waits if self.leading.all() else waits | ~self.leading[self.host_calls.thread_group]
 
-    @shared_property
+    @cached_property
     def paging(self) -> Paging:
         return Paging(self.trace)
 
-    @shared_property
+    @cached_property
     def kernels(self) -> KernelFacts:
         return KernelFacts(self.trace, self.ops)
 
-    @shared_property
+    @cached_property
     def all_comms(self) -> Comms:
         """Those of the whole trace: they are numbered before the window is cut."""
         return find_comms(self.trace)
 
-    @shared_property
+    @cached_property
     def comm_ids(self) -> Ints:
         """The event id of each of `all_comms`; -1 outside the window."""
         comms = self.all_comms
@@ -296,11 +299,11 @@ class Timeline:
         ids: Ints = np.select([is_call, is_op], [call, op + self.ids.op], -1)
         return ids
 
-    @shared_property
+    @cached_property
     def lateness(self) -> Lateness:
         return self.peers.lateness if self.peers.lateness is not None else Lateness.unknown(len(self.all_comms))
 
-    @shared_property
+    @cached_property
     def comm_overlap(self) -> Ints:
         """How much of each of `all_comms` ran beside the kernels of its GPU or, for a call, of any of this rank's."""
         comms = self.all_comms

@@ -80,7 +80,7 @@ def _judge(run: Run, ranks: Sequence[RankResult], settings: Settings) -> Report:
     report.below_floor = sum(one not in listed and one.saving.expected_ns > 0 for one in with_fix)
     quiet = [one for one in candidates if one not in listed and one not in policies]
     report.harmless = list(dict.fromkeys(filter(None, map(writer.harmless, quiet))))
-    report.nsight_compute = writer.referee.verdict(report.findings)
+    report.nsight_compute = writer.hand_off.verdict(report.findings)
     report.rules = [
         *(verdict_on(rule, report, ranks, candidates, writer.errors) for rule in sorted(rule_set.rules)),
         *(Verdict(rule=name, status="broken", why=error) for name, error in rule_set.broken),

@@ -76,7 +76,7 @@ class ChangeMaker:
                 return self._scale(ids, np.clip(factor, 0, 1000))
             case "remove":
                 on_its_own = (ids < timeline.ids.gap) & (
-                    pick(timeline.node_of_call, np.where(ids < timeline.ids.op, ids, -1), 0) >= 0
+                    pick(timeline.host_call_of_call, np.where(ids < timeline.ids.op, ids, -1), 0) >= 0
                 )
                 in_gaps = ids[~on_its_own]
                 return [_change("remove", ids[on_its_own], 0), *self._scale(in_gaps, np.zeros(len(in_gaps)))]
@@ -107,13 +107,13 @@ class ChangeMaker:
         """A minor call lies inside a gap, so it is the gap that shrinks."""
         timeline = self._source.timeline
         minor = np.flatnonzero(ids < timeline.ids.op)
-        minor = minor[(timeline.node_of_call[ids[minor]] < 0) & (factor[minor] < 1)]
+        minor = minor[(timeline.host_call_of_call[ids[minor]] < 0) & (factor[minor] < 1)]
         calls, main = (
             timeline.calls.take(ids[minor]),
-            np.flatnonzero(timeline.nodes.team == 0) if len(minor) else _NOTHING,
+            np.flatnonzero(timeline.host_calls.thread_group == 0) if len(minor) else _NOTHING,
         )
         gaps, which = np.unique(
-            main[np.minimum(np.searchsorted(timeline.nodes.start[main], calls.start), len(main) - 1)],
+            main[np.minimum(np.searchsorted(timeline.host_calls.start[main], calls.start), len(main) - 1)],
             return_inverse=True,
         )
         cut = np.bincount(

@@ -10,7 +10,7 @@ from advisor.engine.facts import RoleFacts
 from advisor.engine.matching import GroupKey, Match
 from advisor.engine.rank import RankResult
 from advisor.engine.savings import Candidate
-from advisor.ncu.handoff import Referee
+from advisor.ncu.handoff import HandOffPlanner
 from advisor.report.model import Finding, Saving, Subject
 from advisor.rules.config import Waiver
 from advisor.rules.loader import LoadedRule
@@ -53,7 +53,7 @@ class Writer:
     ) -> None:
         self._step_name = next((rank.steps.name for rank in ranks if rank.steps), None)
         self._ranks, self._run_facts, self._waivers, self._window_ns = ranks, run_facts, waivers, window_ns
-        self.referee = Referee(ranks)
+        self.hand_off = HandOffPlanner(ranks)
         self.errors = {rule: error for rank in reversed(ranks) for rule, error in rank.errors.items()}
 
     def candidates(self, rules: Mapping[str, LoadedRule]) -> list[Candidate]:
@@ -127,7 +127,7 @@ class Writer:
             rank=match.shown.rank,
             phase=match.shown.phase,
         )
-        command = self.referee.command(subject.kernel, rule.nsight_compute.sections) if rule.nsight_compute else None
+        command = self.hand_off.command(subject.kernel, rule.nsight_compute.sections) if rule.nsight_compute else None
         if match.profile and match.profile.speedup is not None:
             words["assumes"] = "Nsight Compute's largest estimate comes true, for every launch of the kernel."
         return Finding(

@@ -92,7 +92,7 @@ class RankTask:
         matcher = Matcher(catalog, self.waivers, profiles)
         matcher.run([loaded for loaded in scope.checked if loaded.rule.remainder_above is None], ready)
         model = Model(timeline, events, matcher.plans)
-        summary = summary_of(events, list(model.units.values()))
+        summary = summary_of(events, list(model.segments.values()))
         matcher.run_on_sample([one for one in scope.checked if one.rule.remainder_above is not None], model, ready)
         model.add_within_spans({key: [on_another_host(factor)] for key, factor in OTHER_HOSTS.items()})
         return RankResult(

@@ -8,7 +8,7 @@ import numpy as np
 
 from advisor.execute.run import Run
 from advisor.execute.workers import Workers
-from advisor.replay.model import KINDS_OF_WORK, JointUnit, Model
+from advisor.replay.model import KINDS_OF_WORK, JointSegment, Model
 from advisor.replay.sampling import total_gain
 
 Plan = Hashable  # the key of some changes in the ranks' models
@@ -21,7 +21,7 @@ class _Party:
 
     source: str
     models: list[Model[Any]]
-    units: dict[int, JointUnit]
+    segments: dict[int, JointSegment]
     slack: int  # how much sooner it is done than the slowest
 
 
@@ -46,8 +46,10 @@ class Replayer:
         paths = []
         for party in self._parties:
             changes = [model.changes(list(scenario)) for model in party.models]
-            jobs = [(joint, changes) for joint in party.units.values()]
-            paths.append(sum(self._workers.map("Replaying", JointUnit.critical_path, jobs, [party.source] * len(jobs))))
+            jobs = [(joint, changes) for joint in party.segments.values()]
+            paths.append(
+                sum(self._workers.map("Replaying", JointSegment.critical_path, jobs, [party.source] * len(jobs)))
+            )
         longest = max(map(np.asarray, paths), key=np.sum)
         return {
             kind: round(float(ns / longest.sum()), 3) for kind, ns in zip(KINDS_OF_WORK, longest, strict=True) if ns
@@ -71,19 +73,19 @@ class Replayer:
         jobs, names, asked = [], [], []
         for number, party in enumerate(self._parties):
             changes = [[model.changes(plans) for model in party.models] for plans in scenarios]
-            for unit, joint in party.units.items():
-                if touching := np.flatnonzero(weights[number][:, unit]).tolist():
+            for segment, joint in party.segments.items():
+                if touching := np.flatnonzero(weights[number][:, segment]).tolist():
                     jobs.append((joint, [changes[row] for row in touching], observed_only))
                     names.append(party.source)
-                    asked.append((number, unit, touching))
+                    asked.append((number, segment, touching))
         gains: list[list[dict[int, int]]] = [[{} for _ in scenarios] for _ in self._parties]
         # Sending a lone job away would cost time and save none.
         workers = self._workers if len(jobs) > 1 else Workers(None, self._workers.progress)
-        for (number, unit, touching), found in zip(
-            asked, workers.map("Replaying", JointUnit.gains, jobs, names), strict=True
+        for (number, segment, touching), found in zip(
+            asked, workers.map("Replaying", JointSegment.gains, jobs, names), strict=True
         ):
             for row, (gain, rests_on_inference) in zip(touching, found, strict=True):
-                gains[number][row][unit] = gain
+                gains[number][row][segment] = gain
                 if rests_on_inference:
                     self._on_inference.add(wanted[row])
         by_party = [
@@ -99,21 +101,26 @@ class Replayer:
 
 
 def _profiler_cost(party: _Party) -> int:
-    if all(unit.recorded_work is None for joint in party.units.values() for unit in joint.units):
+    if all(segment.recorded_work is None for joint in party.segments.values() for segment in joint.segments):
         return 0
     lengths = party.models[0].lengths
     return max(
-        0, total_gain({unit: joint.profiler_cost() for unit, joint in party.units.items()}, lengths + 1.0, lengths)
+        0,
+        total_gain(
+            {segment: joint.profiler_cost() for segment, joint in party.segments.items()}, lengths + 1.0, lengths
+        ),
     )
 
 
 def _party(run: Run, ranks: Sequence[Model[Any]], rows: list[int], slack: int) -> _Party:
     models, first_comm = [ranks[row] for row in rows], run.first_comm[rows]
-    units = {}
-    for unit in models[0].units:
-        own = [model.units[unit] for model in models]
+    segments = {}
+    for segment in models[0].segments:
+        own = [model.segments[segment] for model in models]
         comms = np.concatenate(
-            [one.stretch.graph.participants.comm + first for one, first in zip(own, first_comm, strict=True)]
+            [one.replay_graph.graph.participants.comm + first for one, first in zip(own, first_comm, strict=True)]
         )
-        units[unit] = JointUnit(own, first_comm.tolist(), run.shift[rows].tolist(), run.sync_points.among(comms))
-    return _Party(run.members[rows[0]].capture.source, models, units, slack)
+        segments[segment] = JointSegment(
+            own, first_comm.tolist(), run.shift[rows].tolist(), run.sync_points.among(comms)
+        )
+    return _Party(run.members[rows[0]].capture.source, models, segments, slack)

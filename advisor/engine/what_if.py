@@ -63,7 +63,7 @@ def _selected(events: EventIndex, what: str) -> Ints:
     messages = np.flatnonzero((t.calls.kind == CallKind.MPI) & (kind == "network"))
     # A copy from pageable memory is staged within its call, at the link's pace.
     staging = t.call_of_op[ops & on_link & (t.call_of_op >= 0) & (t.ops.duration > 10 * _LATENCY_NS)]
-    staging = staging[pick(t.blocks, t.node_of_call[staging], False)]
+    staging = staging[pick(t.blocks, t.host_call_of_call[staging], False)]
     return np.unique(np.r_[messages, staging, np.flatnonzero(ops) + t.ids.op])
 
 

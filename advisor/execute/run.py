@@ -15,7 +15,7 @@ from advisor.derive.collectives.lateness import meet
 from advisor.derive.collectives.pairing import AllComms
 from advisor.derive.steps.window import on_shared_steps
 from advisor.derive.timeline import Timeline
-from advisor.execute.roster import Member, number_ranks, ranks_missing
+from advisor.execute.ranks import Member, number_ranks, ranks_missing
 from advisor.execute.workers import Workers, local_processes
 from advisor.knowledge.model import Knowledge
 from advisor.read.files import readers_for

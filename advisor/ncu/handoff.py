@@ -75,7 +75,7 @@ def ncu_command(ranks: Sequence[RankSummary], rank: RankSummary, kernel: KernelU
     return Command(options, f"{options} {shell_line(program or ['PROGRAM'])}", " ".join(notes))
 
 
-class Referee:
+class HandOffPlanner:
     def __init__(self, ranks: Sequence[RankSummary]) -> None:
         self._ranks = ranks
         shares = [

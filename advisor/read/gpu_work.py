@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from advisor.core.arrays import Ints, Mask, find, gather, pick, sort_order
+from advisor.core.arrays import Ints, Mask, find, pick, sort_order
 from advisor.core.groups import group, rows_by
 from advisor.read.rows import RawRows, size, take
 from advisor.trace import Calls, Names, Ops, StreamKind, Streams
@@ -28,7 +28,7 @@ def gpu_work(
         rows.update(take(rows, np.delete(np.arange(size(rows)), untimed)))
     stream, firsts = group(rows["queue"])
     queues, renumbered = np.unique(rows["queue"][firsts], return_inverse=True)
-    rows["stream"] = gather(renumbered.astype(np.int32), stream)
+    rows["stream"] = renumbered.astype(np.int32)[stream]
     del rows["queue"]
     rows.pop("owner", None)
     rows["issued"] = pick(calls.start, rows["call"], 0)
@@ -38,7 +38,7 @@ def gpu_work(
     if issued_earlier is not None:
         rows["issued"][issued_earlier] = 0
     order = sort_order(rows["issued"], rows["call"], rows["start"], rows["stream"], rows["end"])
-    ops = Ops(**{name: gather(rows.pop(name), order) for name in Ops.__dataclass_fields__})
+    ops = Ops(**{name: rows.pop(name)[order] for name in Ops.__dataclass_fields__})
     rows.update(take(rows, order))
     np.maximum(ops.end, ops.start, out=ops.end)
     return ops, Streams(

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from advisor.core.arrays import Ints, Mask, gather, pick, sparse_zeros
+from advisor.core.arrays import Ints, Mask, pick
 from advisor.core.intervals import Spans
 from advisor.knowledge.model import Call, GpuModel, Knowledge, Named, Vendor, first_matches
 from advisor.read.arithmetic import count_arithmetic
@@ -51,10 +51,10 @@ def typed_calls(knowledge: Knowledge, names: Names, start: Ints, end: Ints, thre
     def column(key: str) -> Ints:
         by_name = np.zeros(len(names), np.int8)
         by_name[used] = [getattr(meaning, key) for meaning in meanings]
-        return gather(by_name, name) if by_name.any() else sparse_zeros(len(name), np.int8)
+        return by_name[name] if by_name.any() else np.zeros(len(name), np.int8)
 
     kind, scope, effect, comm = map(column, ("kind", "waits_for", "effect", "comm"))
-    event, site = sparse_zeros(len(name), np.int32), sparse_zeros(len(name), np.int32)
+    event, site = np.zeros(len(name), np.int32), np.zeros(len(name), np.int32)
     return Calls(start, end, thread, name, kind, scope, effect, comm, np.full(len(name), -1, np.int32), event, site)
 
 

@@ -1,7 +1,7 @@
 """The wording of a comparison that all formats share. Names stand between backticks."""
 
 from advisor.comparison.gate import part_name
-from advisor.comparison.model import ComparisonReport, FindingChange, Mover, Pair, PartChange, State, Timing
+from advisor.comparison.model import ComparisonReport, FindingChange, Pair, PartChange, State, Timing, TopChange
 from advisor.core.text import plural, shorten
 from advisor.core.units import format_share, format_time, format_time_range
 from advisor.report.model import Report, Saving
@@ -137,13 +137,15 @@ def other_findings(pair: Pair) -> list[tuple[str, str]]:
     ]
 
 
-def mover_cells(mover: Mover, length: int = 60) -> list[str]:
-    name = mover.name if mover.kind == "activity" else f"{mover.kind} `{shorten(mover.name, length)}`"
-    old, new = mover.before_count, mover.after_count
+def top_change_cells(top_change: TopChange, length: int = 60) -> list[str]:
+    name = (
+        top_change.name if top_change.kind == "activity" else f"{top_change.kind} `{shorten(top_change.name, length)}`"
+    )
+    old, new = top_change.before_count, top_change.after_count
     if old and new and abs(new - old) > 0.03 * old:
         name += f" ({old:,g} → {new:,g} times)"
-    times = [NOTHING if ns is None else format_time(ns) for ns in (mover.before_ns, mover.after_ns)]
-    return [name, *times, ("+" if mover.change_ns > 0 else "") + format_time(mover.change_ns)]
+    times = [NOTHING if ns is None else format_time(ns) for ns in (top_change.before_ns, top_change.after_ns)]
+    return [name, *times, ("+" if top_change.change_ns > 0 else "") + format_time(top_change.change_ns)]
 
 
 def side_by_side(comparison: ComparisonReport) -> list[tuple[Report, list[str]]]:

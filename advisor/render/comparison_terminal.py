@@ -61,7 +61,9 @@ def _show_pair(console: Console, comparison: ComparisonReport, pair: Pair) -> No
         paragraph(console, "", prediction, 0)
     if pair.movers:
         header = [f"Moved most, per {comparison.unit}", "Before", "After", "Change"]
-        _show_table(console, header, (words.mover_cells(mover, 36) for mover in pair.movers), numbers=(1, 2, 3))
+        _show_table(
+            console, header, (words.top_change_cells(top_change, 36) for top_change in pair.movers), numbers=(1, 2, 3)
+        )
     if others := words.other_findings(pair):
         console.print()
         for label in dict(others):

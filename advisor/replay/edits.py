@@ -9,9 +9,9 @@ import numpy as np
 from advisor.core.arrays import Floats, Ints, Mask, find, is_one_of, marked, pick
 from advisor.core.groups import previous_by, rows_by
 from advisor.derive.dependencies.edges import EdgeKind, Edges
-from advisor.derive.dependencies.graph import GAP, RETURN, SUBMIT, TASKS_OF_A_NODE, Graph, Tasks, TimedEdges
+from advisor.derive.dependencies.graph import GAP, RETURN, SUBMIT, TASKS_OF_A_HOST_CALL, Graph, Tasks, TimedEdges
 from advisor.derive.dependencies.host_waits import SUBMIT_NS
-from advisor.derive.stretch import Stretch
+from advisor.derive.replay_graph import ReplayGraph
 
 Action = Literal[
     "scale",
@@ -50,22 +50,22 @@ def on_another_host(factor: float) -> Change:
     return Change("multiply_host", np.zeros(1, np.int32), np.array([factor]), np.empty(0, np.int32))
 
 
-def edited(stretch: Stretch, changes: Sequence[Change]) -> Graph:
-    return _Editor(stretch).apply(changes) if changes else stretch.graph
+def edited(replay_graph: ReplayGraph, changes: Sequence[Change]) -> Graph:
+    return _Editor(replay_graph).apply(changes) if changes else replay_graph.graph
 
 
 class _Editor:
     """Notes what all the changes ask for, and then does it. Cuts of one event do not add: the deepest counts."""
 
-    def __init__(self, stretch: Stretch) -> None:
-        self.recorded, self.nodes, self.ops = stretch.graph, stretch.nodes, stretch.ops
-        tasks, edges, count = stretch.graph.tasks, stretch.graph.edges, len(stretch.nodes)
+    def __init__(self, replay_graph: ReplayGraph) -> None:
+        self.recorded, self.host_calls, self.ops = replay_graph.graph, replay_graph.host_calls, replay_graph.ops
+        tasks, edges, count = replay_graph.graph.tasks, replay_graph.graph.edges, len(replay_graph.host_calls)
         self.tasks = replace(tasks, work=tasks.work.copy(), engine=tasks.engine.copy(), share=tasks.share.copy())
         self.edges = TimedEdges(**{name: column.copy() for name, column in vars(edges).items()})
         self.gap, self.submit, self.resume = (
-            np.arange(count) * TASKS_OF_A_NODE + part for part in (GAP, SUBMIT, RETURN)
+            np.arange(count) * TASKS_OF_A_HOST_CALL + part for part in (GAP, SUBMIT, RETURN)
         )
-        self.run = np.arange(len(self.ops)) + TASKS_OF_A_NODE * count
+        self.run = np.arange(len(self.ops)) + TASKS_OF_A_HOST_CALL * count
         self.gone = np.zeros(len(edges), bool)
         self.kept, self.slowed, self.cut = np.ones(len(tasks)), np.ones(len(tasks)), np.zeros(len(tasks))
         self.removed, self.unblocked, self.merged, self.merged_gap = np.zeros((4, count), bool)
@@ -104,8 +104,8 @@ class _Editor:
         for_calls, for_gaps, for_ops = (change.amount[rows[rows >= 0]] for rows in found)
         tasks = np.concatenate([self.submit[calls], self.resume[calls], self.gap[gaps], self.run[ops]])
         for_tasks = np.concatenate([for_calls, for_calls, for_gaps, for_ops])
-        launched = self.ops.node[ops] >= 0
-        issuers = np.concatenate([calls, self.ops.node[ops[launched]]])
+        launched = self.ops.host_call[ops] >= 0
+        issuers = np.concatenate([calls, self.ops.host_call[ops[launched]]])
         for_issuers = np.concatenate([for_calls, for_ops[launched]])
         match change.action:
             case "scale":
@@ -117,7 +117,7 @@ class _Editor:
                 self.slowed[tasks] *= for_tasks
             case "multiply_host":
                 on_host = ~self._marks(self.recorded.participants.transfer)
-                on_host[TASKS_OF_A_NODE * len(self.nodes) :] = False
+                on_host[TASKS_OF_A_HOST_CALL * len(self.host_calls) :] = False
                 self.slowed[on_host] *= change.amount[0]
             case "level":
                 self.cut[tasks] = np.maximum(self.cut[tasks], for_tasks)
@@ -168,7 +168,7 @@ class _Editor:
     def _cut_times(self) -> None:
         length = self.tasks.end - self.tasks.start
         length[self.submit] = length[self.resume] = np.maximum(length[self.submit], length[self.resume])
-        gone = pick(self.removed, self.ops.node, False)
+        gone = pick(self.removed, self.ops.host_call, False)
         self.kept[np.r_[self.submit[self.removed], self.resume[self.removed], self.run[gone]]] = 0
         factor = np.maximum(self.kept - self.cut / np.maximum(length, 1), 0) * self.slowed
         self.tasks.work = (self.tasks.work * factor).astype(np.int64)
@@ -181,15 +181,15 @@ class _Editor:
     def _merge_calls(self) -> None:
         """A run of calls becomes its first one, which waits only where the last did."""
         work, edges = self.tasks.work, self.edges
-        joins = self.merged & pick(self.merged, self.nodes.previous, False)
-        joined = pick(joins, self.ops.node, False)
+        joins = self.merged & pick(self.merged, self.host_calls.previous, False)
+        joined = pick(joins, self.ops.host_call, False)
         work[self.gap[joins & self.merged_gap]] = 0
         # A call that neither issues nor waits, such as an OpenMP region, keeps the work that it does itself.
         waits = self._marks(edges.target[self._of_kinds(*_HOST_WAITS)])[self.resume]
-        launches = marked(self.ops.node[joined], len(joins))
+        launches = marked(self.ops.host_call[joined], len(joins))
         work[self.submit[joins & (waits | (launches & (work[self.submit] < _STALL_NS)))]] = 0
         work[self.resume[joins & waits]] = np.minimum(work[self.resume[joins & waits]], SUBMIT_NS)
-        absorbed = self.nodes.previous[joins][waits[self.nodes.previous[joins]]]
+        absorbed = self.host_calls.previous[joins][waits[self.host_calls.previous[joins]]]
         self.unblocked[absorbed], work[self.resume[absorbed]] = True, 0
         # Launches of one kernel can become one. Different kernels go into a graph, where each still runs.
         batched = self.run[joined & self.ops.repeats]
@@ -209,20 +209,22 @@ class _Editor:
 
     def _move_waits(self) -> None:
         """A sync of a whole GPU has no edges for what the one before it waited for, so it inherits them."""
-        heir, freed = np.arange(len(self.nodes)), self.removed | self.unblocked
+        heir, freed = np.arange(len(self.host_calls)), self.removed | self.unblocked
         heir[freed] = -1
-        for barrier, rows in rows_by(self.nodes.barrier).items():
+        for barrier, rows in rows_by(self.host_calls.barrier).items():
             if barrier >= 0:
                 standing = rows[~freed[rows]]
                 heir[rows] = np.r_[standing, -1][np.searchsorted(standing, rows)]
         heir = np.where((self.deferred_to >= 0) & ~freed, self.deferred_to, heir)
         moved = np.flatnonzero(self._edges_into(self.resume[heir != np.arange(len(heir))], *_HOST_WAITS))
-        node = self.edges.target[moved] // TASKS_OF_A_NODE
+        host_call = self.edges.target[moved] // TASKS_OF_A_HOST_CALL
         # A deferred wait begins once the later call has returned, so it holds back the gap after that.
         following = np.full(len(heir) + 1, -1)
-        following[self.nodes.previous] = self.gap
-        target = np.where(self.deferred_to[node] == heir[node], following[heir[node]], self.resume[heir[node]])
-        self.gone[moved[(heir[node] < 0) | (target < 0)]] = True
+        following[self.host_calls.previous] = self.gap
+        target = np.where(
+            self.deferred_to[host_call] == heir[host_call], following[heir[host_call]], self.resume[heir[host_call]]
+        )
+        self.gone[moved[(heir[host_call] < 0) | (target < 0)]] = True
         self.edges.target[moved] = target
 
     def _reorder_streams(self, graph: Graph) -> Graph:
@@ -231,7 +233,7 @@ class _Editor:
         ahead, done = len(graph.tasks) + np.arange(count), len(graph.tasks) + count + np.arange(count)
         previous, op = previous_by(self.ops.queue), edges.source - (self.run[0] if count else 0)
         from_op = (op >= 0) & (op < count)
-        # Nothing moves past the work that its stream still held when the stretch began.
+        # Nothing moves past the work that its stream still held when the replay graph began.
         backlog, opening = np.full(len(graph.tasks), -1), ~from_op & (edges.kind == EdgeKind.STREAM)
         backlog[edges.target[opening]] = edges.source[opening]
         backlog = backlog[self.ops.entry][find(self.ops.queue, self.ops.queue)]

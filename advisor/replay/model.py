@@ -12,9 +12,9 @@ from advisor.core.arrays import NEVER, Floats, Ints, Mask, is_sorted
 from advisor.core.groups import group, total_by
 from advisor.core.intervals import Spans
 from advisor.derive.collectives.sync_points import SyncPoints
-from advisor.derive.dependencies.graph import GAP, SUBMIT, TASKS_OF_A_NODE, Graph, Tasks, critical_times, joined
+from advisor.derive.dependencies.graph import GAP, SUBMIT, TASKS_OF_A_HOST_CALL, Graph, Tasks, critical_times, joined
 from advisor.derive.events import EventIndex
-from advisor.derive.stretch import Stretch, stretch_of
+from advisor.derive.replay_graph import ReplayGraph, replay_graph_of
 from advisor.derive.timeline import Timeline
 from advisor.replay.edits import CUTS, Change, edited
 from advisor.replay.longest_path import inference_matters, task_ends
@@ -28,51 +28,51 @@ _WORK_OF_OPS = np.array([{OpKind.COPY: 2, OpKind.COLLECTIVE: 3}.get(kind, 1) for
 
 
 @dataclass
-class Unit:
+class Segment:
     """Some steps, and the one before them, as a fix there may let the host run ahead."""
 
-    stretch: Stretch
+    replay_graph: ReplayGraph
     run_up: Ints  # the tasks of that step
     recorded_work: Ints | None = None  # of the tasks, if the profiler's cost has been taken out of them
 
     def host_work(self, tasks: Tasks) -> int:
         """That of its busiest thread, if there is a run-up."""
-        nodes = self.stretch.nodes
+        host_calls = self.replay_graph.host_calls
         if not len(self.run_up):
             return 0
-        work = (tasks.work * tasks.leads)[: TASKS_OF_A_NODE * len(nodes)]
+        work = (tasks.work * tasks.leads)[: TASKS_OF_A_HOST_CALL * len(host_calls)]
         work[self.run_up[self.run_up < len(work)]] = 0
         return int(np.bincount(self._thread_of_tasks, work).max(initial=0))
 
     @cached_property
     def _thread_of_tasks(self) -> Ints:
-        return np.repeat(group(self.stretch.nodes.thread)[0], TASKS_OF_A_NODE).astype(np.intp)
+        return np.repeat(group(self.replay_graph.host_calls.thread)[0], TASKS_OF_A_HOST_CALL).astype(np.intp)
 
 
 class Model(Generic[Key]):
-    """Holds the sampled units and nothing else of the trace, so it is small enough to pass between processes."""
+    """Holds the sampled segments and nothing else of the trace, so it is small enough to pass between processes."""
 
     def __init__(self, timeline: Timeline, events: EventIndex, plans: Mapping[Key, Sequence[Change]]) -> None:
         sample = timeline.peers.sample or own_sample(timeline.outline)
-        ids = _IdsByUnit(timeline, events, sample.cuts)
+        ids = _IdsBySegment(timeline, events, sample.cuts)
         plans = {key: [_by_id(change) for change in changes] for key, changes in plans.items()}
         self.lengths, self.weights = sample.lengths, {key: ids.weigh(changes) for key, changes in plans.items()}
         chosen = sample.chosen or choose(self.lengths, list(self.weights.values()))
-        last_end = max(timeline.nodes.end[-1], timeline.ops.end.max(initial=NEVER))
+        last_end = max(timeline.host_calls.end[-1], timeline.ops.end.max(initial=NEVER))
         self.length = int(min(last_end, timeline.window.end)) - timeline.window.start  # until its own work is done
         edges = np.r_[NEVER, sample.cuts, -NEVER]
-        self.spans = Spans.union(edges[chosen], edges[np.add(chosen, 1)])  # of the units, on the host
-        self.units = {unit: _with_run_up(timeline, edges, unit) for unit in chosen}
-        with_run_ups = [*chosen, *(unit - 1 for unit in chosen)]
+        self.spans = Spans.union(edges[chosen], edges[np.add(chosen, 1)])  # of the segments, on the host
+        self.segments = {segment: _with_run_up(timeline, edges, segment) for segment in chosen}
+        with_run_ups = [*chosen, *(segment - 1 for segment in chosen)]
         self.plans = {key: [ids.trim(change, with_run_ups) for change in changes] for key, changes in plans.items()}
 
     @property
     def replayed_share(self) -> float:
-        whole = len(self.units) == len(self.lengths)
-        return 1.0 if whole else float(self.lengths[list(self.units)].sum() / max(self.lengths.sum(), 1))
+        whole = len(self.segments) == len(self.lengths)
+        return 1.0 if whole else float(self.lengths[list(self.segments)].sum() / max(self.lengths.sum(), 1))
 
     def add_within_spans(self, plans: Mapping[Key, Sequence[Change]]) -> None:
-        """Plans that cover only the sampled units. The others are taken to have as much for their length."""
+        """Plans that cover only the sampled segments. The others are taken to have as much for their length."""
         self.plans |= {key: [*map(_by_id, changes)] for key, changes in plans.items()}
         self.weights |= dict.fromkeys(plans, self.lengths + 1.0)
 
@@ -80,7 +80,7 @@ class Model(Generic[Key]):
         return [change for key in keys for change in self.plans.get(key, ())]
 
     def weight(self, keys: Sequence[Key]) -> Floats:
-        """The time that these plans match in each unit."""
+        """The time that these plans match in each segment."""
         return sum((self.weights[key] for key in keys if key in self.weights), np.zeros(len(self.lengths)))
 
 
@@ -91,10 +91,10 @@ class _Outcome(NamedTuple):
 
 
 @dataclass
-class JointUnit:
-    """The same unit of ranks that wait for each other."""
+class JointSegment:
+    """The same segment of ranks that wait for each other."""
 
-    units: list[Unit]
+    segments: list[Segment]
     first_comm: list[int]
     shift: list[int]
     points: SyncPoints
@@ -104,7 +104,7 @@ class JointUnit:
         """How much sooner it ends with each scenario's changes to each rank, and whether that rests on inference."""
         before, gains = self._unchanged(observed_only), []
         for after in (self._outcome(changes, observed_only) for changes in scenarios):
-            # A host that is ahead has that lead once, and not in each unit. So no unit gets shorter than its work.
+            # A host that runs ahead has that lead once, not in each segment. So none gets shorter than its host work.
             shortest = min(after.host_work, before.length + max(after.host_work - before.host_work, 0))
             inferred = before.rests_on_inference or after.rests_on_inference
             gains.append((before.length - max(after.length, shortest), inferred))
@@ -114,15 +114,17 @@ class JointUnit:
         """Its time in each of KINDS_OF_WORK."""
         graphs, graph, run_up = self._edited(changes)
         ends, kinds = task_ends(graph), []
-        for unit, own in zip(self.units, graphs, strict=True):
-            kind, ops = np.zeros(len(own.tasks), np.int64), unit.stretch.ops
-            kind[TASKS_OF_A_NODE * len(unit.stretch.nodes) :] = KINDS_OF_WORK.index("kernels")
-            kind[np.arange(len(ops)) + TASKS_OF_A_NODE * len(unit.stretch.nodes)] = _WORK_OF_OPS[ops.kind]
+        for segment, own in zip(self.segments, graphs, strict=True):
+            kind, ops = np.zeros(len(own.tasks), np.int64), segment.replay_graph.ops
+            kind[TASKS_OF_A_HOST_CALL * len(segment.replay_graph.host_calls) :] = KINDS_OF_WORK.index("kernels")
+            kind[np.arange(len(ops)) + TASKS_OF_A_HOST_CALL * len(segment.replay_graph.host_calls)] = _WORK_OF_OPS[
+                ops.kind
+            ]
             kind[own.participants.transfer] = KINDS_OF_WORK.index("communication")
             kinds.append(kind)
         begun = int(ends[run_up].max() if len(run_up) else graph.tasks.start[graph.tasks.event >= 0].min())
         path, _, time = critical_times(graph, begun, -NEVER, ends)
-        time[:1] *= graph.tasks.event[path[:1]] >= 0  # Work that was queued before the unit is not the unit's.
+        time[:1] *= graph.tasks.event[path[:1]] >= 0  # Work that was queued before the segment is not the segment's.
         kind = np.concatenate(kinds).take(path, mode="clip")
         lag = time - graph.tasks.work[path]
         stalled = np.where(
@@ -132,24 +134,26 @@ class JointUnit:
 
     def profiler_cost(self) -> int:
         recorded = []
-        for unit in self.units:
-            graph = unit.stretch.graph
-            tasks = graph.tasks if unit.recorded_work is None else replace(graph.tasks, work=unit.recorded_work)
-            recorded.append(replace(unit, stretch=replace(unit.stretch, graph=replace(graph, tasks=tasks))))
-        with_it, without = (joint._unchanged(observed_only=False) for joint in (replace(self, units=recorded), self))
+        for segment in self.segments:
+            graph = segment.replay_graph.graph
+            tasks = graph.tasks if segment.recorded_work is None else replace(graph.tasks, work=segment.recorded_work)
+            recorded.append(
+                replace(segment, replay_graph=replace(segment.replay_graph, graph=replace(graph, tasks=tasks)))
+            )
+        with_it, without = (joint._unchanged(observed_only=False) for joint in (replace(self, segments=recorded), self))
         return max(with_it.length - max(without.length, without.host_work), 0)
 
     def _unchanged(self, observed_only: bool) -> _Outcome:
         if observed_only not in self._known:
-            self._known[observed_only] = self._outcome([[]] * len(self.units), observed_only)
+            self._known[observed_only] = self._outcome([[]] * len(self.segments), observed_only)
         return self._known[observed_only]
 
     def _edited(self, changes: Sequence[Sequence[Change]]) -> tuple[list[Graph], Graph, Ints]:
         """Each rank's graph, all as one, and the tasks of the run-up in that."""
-        graphs = [edited(unit.stretch, own) for unit, own in zip(self.units, changes, strict=True)]
+        graphs = [edited(segment.replay_graph, own) for segment, own in zip(self.segments, changes, strict=True)]
         alone = len(graphs) == 1 and not len(self.points)
         firsts = np.cumsum([0, *(len(one.tasks) for one in graphs)])
-        run_up = np.concatenate([unit.run_up + first for unit, first in zip(self.units, firsts, strict=False)])
+        run_up = np.concatenate([segment.run_up + first for segment, first in zip(self.segments, firsts, strict=False)])
         return graphs, graphs[0] if alone else joined(graphs, self.first_comm, self.shift, self.points), run_up
 
     def _outcome(self, changes: Sequence[Sequence[Change]], observed_only: bool) -> _Outcome:
@@ -159,24 +163,29 @@ class JointUnit:
         leading = np.where(graph.tasks.leads, ends, NEVER)
         return _Outcome(
             length=int(leading.max(initial=NEVER)) - int(leading[run_up].max(initial=NEVER)),
-            host_work=max(unit.host_work(one.tasks) for unit, one in zip(self.units, graphs, strict=True)),
+            host_work=max(segment.host_work(one.tasks) for segment, one in zip(self.segments, graphs, strict=True)),
             rests_on_inference=not observed_only and inference_matters(graph, ends),
         )
 
 
-def _with_run_up(timeline: Timeline, edges: Ints, unit: int) -> Unit:
-    start, earlier = edges[unit], np.r_[edges[:unit], timeline.window.step_starts]
+def _with_run_up(timeline: Timeline, edges: Ints, segment: int) -> Segment:
+    start, earlier = edges[segment], np.r_[edges[:segment], timeline.window.step_starts]
     begin = earlier[earlier < start].max(initial=NEVER)
-    stretch = stretch_of(timeline, begin, edges[unit + 1])
-    nodes, ops = (
-        np.diff(np.searchsorted(times, [begin, start]))[0] for times in (timeline.nodes.start, timeline.ops.issued)
+    replay_graph = replay_graph_of(timeline, begin, edges[segment + 1])
+    host_calls, ops = (
+        np.diff(np.searchsorted(times, [begin, start]))[0] for times in (timeline.host_calls.start, timeline.ops.issued)
     )
-    own = Unit(stretch, np.r_[: TASKS_OF_A_NODE * nodes, np.arange(ops) + TASKS_OF_A_NODE * len(stretch.nodes)])
+    own = Segment(
+        replay_graph,
+        np.r_[
+            : TASKS_OF_A_HOST_CALL * host_calls, np.arange(ops) + TASKS_OF_A_HOST_CALL * len(replay_graph.host_calls)
+        ],
+    )
     if timeline.instrumentation:
-        work, first = stretch.graph.tasks.work, int(np.searchsorted(timeline.nodes.start, begin))
+        work, first = replay_graph.graph.tasks.work, int(np.searchsorted(timeline.host_calls.start, begin))
         own.recorded_work = work.copy()
         for part, cost in zip((GAP, SUBMIT), timeline.instrumentation, strict=True):
-            tasks = work[part : TASKS_OF_A_NODE * len(stretch.nodes) : TASKS_OF_A_NODE]
+            tasks = work[part : TASKS_OF_A_HOST_CALL * len(replay_graph.host_calls) : TASKS_OF_A_HOST_CALL]
             tasks -= np.minimum(tasks, cost[first : first + len(tasks)])
     return own
 
@@ -188,15 +197,15 @@ def _by_id(change: Change) -> Change:
     return change.only(np.lexsort((-change.amount if change.action in CUTS else change.amount, change.ids)))
 
 
-class _IdsByUnit:
+class _IdsBySegment:
     def __init__(self, timeline: Timeline, events: EventIndex, cuts: Ints) -> None:
         self._events, self._count, ids = events, len(cuts) + 1, timeline.ids
-        kinds = ((0, timeline.calls.start), (ids.op, timeline.ops.issued), (ids.gap, timeline.nodes.start))
+        kinds = ((0, timeline.calls.start), (ids.op, timeline.ops.issued), (ids.gap, timeline.host_calls.start))
         self._id_cuts = np.concatenate([first + np.r_[0, np.searchsorted(times, cuts)] for first, times in kinds])
         self._recent: deque[tuple[Ints, Ints]] = deque(maxlen=2)
 
     def _places(self, ids: Ints) -> Ints:
-        """Where each unit's calls, then its operations, then its gaps begin among the sorted `ids`."""
+        """Where each segment's calls, then its operations, then its gaps begin among the sorted `ids`."""
         places: Ints = np.searchsorted(ids, self._id_cuts.astype(ids.dtype))
         return places
 

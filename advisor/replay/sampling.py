@@ -1,4 +1,4 @@
-"""A long window is cut into units of whole steps, and only some of them are replayed."""
+"""A long window is cut into segments of whole steps, and only some of them are replayed."""
 
 from collections.abc import Sequence
 
@@ -9,8 +9,8 @@ from advisor.derive.collectives.comms import Outline, Sample
 
 REPLAYED_WHOLE = 60_000  # calls and operations
 _MOST_RANKS_REPLAYED_WHOLE = 4
-_UNIT, _LARGEST_UNIT = 4_000, 30_000
-_SPREAD_UNITS, _LONGEST_UNITS = 4, 3
+_SEGMENT, _LARGEST_SEGMENT = 4_000, 30_000
+_SPREAD_SEGMENTS, _LONGEST_SEGMENTS = 4, 3
 _ALIKE = 1.3
 
 
@@ -48,14 +48,14 @@ def _same_cuts(leader: Outline, cuts: Ints, other: Outline, shift: int) -> Ints:
 
 
 def _cuts(outline: Outline) -> Ints:
-    """The host times at which the second and later units start."""
+    """The host times at which the second and later segments start."""
     steps, marks = outline.window.step_starts, outline.milestones
-    cuts = steps[:: -(-_UNIT * len(steps) // max(outline.events, 1))][1:] if len(steps) else steps
+    cuts = steps[:: -(-_SEGMENT * len(steps) // max(outline.events, 1))][1:] if len(steps) else steps
     # A giant step, or a window without steps, is cut by count.
     events_of_a_mark = outline.events / max(len(marks), 1)
     sizes = np.diff(np.r_[0, np.searchsorted(marks, cuts), len(marks)]) * events_of_a_mark
-    extra = marks[:: max(1, int(_UNIT / max(events_of_a_mark, 1)))][1:]
-    return np.unique(np.r_[cuts, extra[sizes[np.searchsorted(cuts, extra, "right")] > _LARGEST_UNIT]])
+    extra = marks[:: max(1, int(_SEGMENT / max(events_of_a_mark, 1)))][1:]
+    return np.unique(np.r_[cuts, extra[sizes[np.searchsorted(cuts, extra, "right")] > _LARGEST_SEGMENT]])
 
 
 def _alike(weight: Floats, other: float) -> Mask:
@@ -63,10 +63,10 @@ def _alike(weight: Floats, other: float) -> Mask:
 
 
 def choose(lengths: Ints, weights: Sequence[Floats], *, every_class: bool = False) -> list[int]:
-    """Units from short to long, the longest, and for each weight the heaviest and a typical one (or all sizes)."""
+    """Segments from short to long, the longest, and for each weight the heaviest and a typical one (or all sizes)."""
     by_length = np.argsort(lengths, kind="stable")
-    chosen = {*by_length[((np.arange(_SPREAD_UNITS) + 0.5) * len(lengths) / _SPREAD_UNITS).astype(int)].tolist()}
-    longest = by_length[-_LONGEST_UNITS:]
+    chosen = {*by_length[((np.arange(_SPREAD_SEGMENTS) + 0.5) * len(lengths) / _SPREAD_SEGMENTS).astype(int)].tolist()}
+    longest = by_length[-_LONGEST_SEGMENTS:]
     chosen.update(longest[lengths[longest] > _ALIKE * np.median(lengths)].tolist())
     for weight in weights:
         matched = np.sort(weight[weight > 0])[np.count_nonzero(weight > 0) // 2 :]
@@ -80,15 +80,15 @@ def choose(lengths: Ints, weights: Sequence[Floats], *, every_class: bool = Fals
 
 
 def total_gain(gains: dict[int, int], weight: Floats, length: Ints) -> int:
-    """Each other unit gains at the rate of replayed ones that matched about as much time, and took about as long.
+    """Each other segment gains at the rate of replayed ones that matched about as much time, and took about as long.
 
-    So what a fix wins from one rare stall is not won again in the ordinary units.
+    So what a fix wins from one rare stall is not won again in the ordinary segments.
     """
-    known = np.array(sorted(gains, key=lambda unit: weight[unit]), np.int64)
-    gain = np.array([gains[unit] for unit in known], np.float64)
+    known = np.array(sorted(gains, key=lambda segment: weight[segment]), np.int64)
+    gain = np.array([gains[segment] for segment in known], np.float64)
     rates, by_length = np.zeros(len(weight)), np.argsort(length[known], kind="stable")
-    for unit in known:
-        peers = by_length[_alike(weight[known[by_length]], weight[unit])]
-        nearness = np.interp(weight, weight[known], known == unit)
+    for segment in known:
+        peers = by_length[_alike(weight[known[by_length]], weight[segment])]
+        nearness = np.interp(weight, weight[known], known == segment)
         rates += nearness * np.interp(length, length[known[peers]], (gain / weight[known])[peers])
     return int(gain.sum() + np.delete(rates * weight, known).sum())

@@ -47,23 +47,27 @@ def _of_gpu(timeline: Timeline, number: int, claims: Sequence[tuple[str, Ints]])
     # Each layer counts only where none before it runs.
     layers = [spans.within(window.start, window.end) for spans in (computing, transferring, communicating, busy)]
     kernels, transfer, waiting, copies = np.diff([0, *layers]).tolist()
-    own_teams = (
+    own_thread_groups = (
         pick(
-            timeline.nodes.team,
-            timeline.node_of_op[(timeline.device_of_op == number) & (timeline.ops.kind != OpKind.MEMSET)],
+            timeline.host_calls.thread_group,
+            timeline.host_call_of_op[(timeline.device_of_op == number) & (timeline.ops.kind != OpKind.MEMSET)],
             0,
         )
         if len(timeline.leading) > 1
         else ops.kind[:0]
     )
-    idle = timeline.idle if len(timeline.trace.gpus) == 1 else timeline.idle_in_nodes(busy)
+    idle = timeline.idle if len(timeline.trace.gpus) == 1 else timeline.idle_in_host_calls(busy)
     parts = [
         Part(kind="kernels", label="kernels", ns=kernels),
         Part(kind="copies", label="copies", ns=copies),
         Part(kind="communication", label=_TRANSFER, ns=transfer),
         Part(kind="communication", label=_RANKS, ns=waiting),
         *_idle_parts(
-            timeline, idle, int(np.bincount(own_teams, minlength=1).argmax()), window.duration - layers[-1], claims
+            timeline,
+            idle,
+            int(np.bincount(own_thread_groups, minlength=1).argmax()),
+            window.duration - layers[-1],
+            claims,
         ),
     ]
     merged: dict[str, Part] = {}
@@ -80,18 +84,20 @@ def _of_gpu(timeline: Timeline, number: int, claims: Sequence[tuple[str, Ints]])
 
 
 def _idle_parts(
-    timeline: Timeline, idle: tuple[Ints, Ints], team: int, total: int, claims: Sequence[tuple[str, Ints]]
+    timeline: Timeline, idle: tuple[Ints, Ints], thread_group: int, total: int, claims: Sequence[tuple[str, Ints]]
 ) -> list[Part]:
-    """Idle time goes to whatever the team that feeds the GPU was doing meanwhile."""
-    nodes = timeline.nodes
-    in_gap, in_call = (times * (nodes.team == team) for times in idle) if len(timeline.leading) > 1 else idle
+    """Idle time goes to whatever the thread group that feeds the GPU was doing meanwhile."""
+    host_calls = timeline.host_calls
+    in_gap, in_call = (
+        (times * (host_calls.thread_group == thread_group) for times in idle) if len(timeline.leading) > 1 else idle
+    )
     labels = list(dict.fromkeys([_OTHER, *_CAUSES.values(), _RANKS, *(label for label, _ in claims)]))
-    of_call = np.array([labels.index(_CAUSES.get(kind, _OTHER)) for kind in CallKind], np.int16)[nodes.kind]
+    of_call = np.array([labels.index(_CAUSES.get(kind, _OTHER)) for kind in CallKind], np.int16)[host_calls.kind]
     # The host code between launches is part of launching; so is the first stretch after a sync part of the restart.
-    issues = is_one_of(nodes.kind, CallKind.LAUNCH, CallKind.COPY, CallKind.MEMSET, CallKind.SYNC)
-    after_sync = pick(timeline.blocks, nodes.previous, False)
+    issues = is_one_of(host_calls.kind, CallKind.LAUNCH, CallKind.COPY, CallKind.MEMSET, CallKind.SYNC)
+    after_sync = pick(timeline.blocks, host_calls.previous, False)
     of_gap = np.where(
-        issues & pick(issues, nodes.previous, False),
+        issues & pick(issues, host_calls.previous, False),
         np.where(after_sync, labels.index(_CAUSES[CallKind.SYNC]), labels.index(_CAUSES[CallKind.LAUNCH])),
         0,
     )
@@ -99,14 +105,16 @@ def _idle_parts(
         of_gap[ids[(ids >= timeline.ids.gap) & (ids < timeline.ids.step)] - timeline.ids.gap] = labels.index(label)
     gap_cost, call_cost = timeline.instrumentation or (0, 0)
     profiler = np.minimum(timeline.profiler_time + gap_cost, in_gap)
-    in_regions = np.minimum(call_cost, in_call) * (nodes.kind == CallKind.OPENMP) if timeline.instrumentation else 0
+    in_regions = (
+        np.minimum(call_cost, in_call) * (host_calls.kind == CallKind.OPENMP) if timeline.instrumentation else 0
+    )
     times = total_by(of_call, in_call - in_regions, len(labels)) + total_by(of_gap, in_gap - profiler, len(labels))
     times[labels.index(_PROFILER)] += profiler.sum() + np.sum(in_regions)
     is_mpi = (timeline.comm_ids >= 0) & (timeline.comm_ids < timeline.ids.op)
-    mpi_idle = pick(in_call, timeline.node_of_call[timeline.comm_ids[is_mpi]], 0)
+    mpi_idle = pick(in_call, timeline.host_call_of_call[timeline.comm_ids[is_mpi]], 0)
     waiting = min(np.clip(timeline.lateness.wait[is_mpi], 0, mpi_idle).sum(), times[labels.index(_TRANSFER)])
     times[[labels.index(_TRANSFER), labels.index(_RANKS)]] += [-waiting, waiting]
-    if times.sum() > total:  # Threads that share a team may overlap a little.
+    if times.sum() > total:  # Threads that share a thread group may overlap a little.
         times = (times * (total / times.sum())).astype(np.int64)
     times[0] += total - times.sum()
     parts = [

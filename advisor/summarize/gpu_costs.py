@@ -10,7 +10,7 @@ from advisor.core.groups import total_by
 from advisor.core.text import shorten
 from advisor.derive.attribution.code import PASSES
 from advisor.report.summary import Cost, Product
-from advisor.summarize.ledger import Ledger, added
+from advisor.summarize.cost_table import CostTable, added
 from advisor.trace import Gpu, OpKind
 
 _LEAVES, _DEEPEST, _SMALLEST_BRANCH = 600, 12, 0.004
@@ -19,15 +19,17 @@ _HALF = ("fp16", "bf16")
 
 
 class GpuCosts:
-    def __init__(self, ledger: Ledger) -> None:
-        t = self._t = ledger.timeline
-        self._ledger, self._ids = ledger, np.arange(t.ids.op, t.ids.gap, dtype=np.int32)
-        self._label = ledger.events.readable_name(self._ids)
-        self._operator = ledger.events.operator_row(self._ids)
+    def __init__(self, cost_table: CostTable) -> None:
+        t = self._t = cost_table.timeline
+        self._cost_table, self._ids = cost_table, np.arange(t.ids.op, t.ids.gap, dtype=np.int32)
+        self._label = cost_table.events.readable_name(self._ids)
+        self._operator = cost_table.events.operator_row(self._ids)
 
     def _by(self, name: Ints, rows: Ints | slice = slice(None)) -> list[Cost]:
         own = name[rows]
-        return self._ledger.rows(Cost, self._ids[rows], [own], lambda row: {"name": self._ledger.name(own[row])})
+        return self._cost_table.rows(
+            Cost, self._ids[rows], [own], lambda row: {"name": self._cost_table.name(own[row])}
+        )
 
     def families(self) -> list[Cost]:
         ops = self._t.ops
@@ -43,7 +45,7 @@ class GpuCosts:
         return self._by(self._t.ranges.label_of(self._operator), np.flatnonzero(self._operator >= 0))
 
     def tree(self) -> list[Cost]:
-        t, events, ids = self._t, self._ledger.events, self._ids
+        t, events, ids = self._t, self._cost_table.events, self._ids
         phase = t.phases.at(t.ops.issued) + 1 if t.phases.names else np.zeros(len(ids), np.int8)
         leaf = np.where(self._operator >= 0, t.ranges.label_of(self._operator), self._label)
         keys = [phase, self._passes(), pick(t.ranges.path, events.range_row(ids), 0), events.module(ids), leaf]
@@ -53,11 +55,11 @@ class GpuCosts:
             ranges = [name for name in ranges if name != t.window.step_name]
             above = [["", *t.phases.names][phase[row]], PASSES[keys[1][row]], *ranges, *modules]
             return {
-                "name": self._ledger.name(leaf[row]),
+                "name": self._cost_table.name(leaf[row]),
                 "within": [shorten(name) for name in above if name][:_DEEPEST],
             }
 
-        leaves = self._ledger.rows(Cost, ids, [key for key in keys if key.any()] or keys, describe, most=_LEAVES)
+        leaves = self._cost_table.rows(Cost, ids, [key for key in keys if key.any()] or keys, describe, most=_LEAVES)
         below: dict[tuple[str, ...], list[Cost]] = defaultdict(list)
         for row in leaves if any(row.within for row in leaves) else ():
             path = (*row.within, row.name)
@@ -73,7 +75,7 @@ class GpuCosts:
         """Without operators: autograd launches from a thread of its own, and the updates follow it."""
         t = self._t
         if len(t.code.operators.rows):
-            return self._ledger.events.training_pass(self._ids)
+            return self._cost_table.events.training_pass(self._ids)
         tasks = t.trace.kernel_types.task
         updates = pick(t.names.map(tasks, lambda task: task.endswith(("update", "foreach")), bool), t.ops.config, False)
         if not (t.trace.threads_take_turns and updates.any()):
@@ -128,9 +130,9 @@ class GpuCosts:
         def describe(row: int) -> dict[str, object]:
             tensors = [shape.strip("[], ").replace(", ", "x") for shape in t.names[shapes[row]].split("]")]
             detail = " ".join([*[shape for shape in tensors if shape][:3], t.names[precision[row]]])
-            return {"name": self._ledger.name(t.ranges.label[operator[row]]), "detail": shorten(detail.strip())}
+            return {"name": self._cost_table.name(t.ranges.label[operator[row]]), "detail": shorten(detail.strip())}
 
-        return self._ledger.rows(
+        return self._cost_table.rows(
             Product, self._ids[rows], [t.ranges.label[operator], shapes, precision], describe, sums
         )
 

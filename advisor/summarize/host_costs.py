@@ -10,29 +10,31 @@ from advisor.core.text import shorten
 from advisor.derive.attribution.code import PASSES
 from advisor.derive.timeline import Timeline
 from advisor.report.summary import OTHERS, Cost, Holder, PeakMemory
-from advisor.summarize.ledger import ROWS_KEPT, Ledger
+from advisor.summarize.cost_table import ROWS_KEPT, CostTable
 
 _HOLDERS_KEPT = 12
 
 
-def _critical_on_host(ledger: Ledger) -> tuple[Ints, Ints]:
+def _critical_on_host(cost_table: CostTable) -> tuple[Ints, Ints]:
     """The calls and gaps on the critical path, and their time for a step."""
-    t = ledger.timeline
-    own = ((ledger.sampled < t.ids.op) | (ledger.sampled >= t.ids.gap)) & (ledger.critical > 0)
-    return ledger.sampled[own], (ledger.critical[own] / ledger.sampled_share / ledger.steps).astype(np.int64)
+    t = cost_table.timeline
+    own = ((cost_table.sampled < t.ids.op) | (cost_table.sampled >= t.ids.gap)) & (cost_table.critical > 0)
+    return cost_table.sampled[own], (cost_table.critical[own] / cost_table.sampled_share / cost_table.steps).astype(
+        np.int64
+    )
 
 
-def ranges(ledger: Ledger) -> list[Cost]:
+def ranges(cost_table: CostTable) -> list[Cost]:
     """Each holds the ranges within it."""
-    t = ledger.timeline
+    t = cost_table.timeline
     rows, start = t.ranges.user.rows, t.trace.ranges.start
     rows = rows[(start[rows] >= t.window.host_start) & (start[rows] < t.window.host_end)]
-    label, (ids, time) = t.ranges.label[rows], _critical_on_host(ledger)
+    label, (ids, time) = t.ranges.label[rows], _critical_on_host(cost_table)
     by_path, critical = (
-        total_by(pick(t.ranges.path, ledger.events.range_row(ids), 0), time, len(t.names)),
+        total_by(pick(t.ranges.path, cost_table.events.range_row(ids), 0), time, len(t.names)),
         Counter[str](),
     )
-    found = ledger.rows(Cost, rows + t.ids.range, [label], lambda row: {"name": t.names[label[row]]})
+    found = cost_table.rows(Cost, rows + t.ids.range, [label], lambda row: {"name": t.names[label[row]]})
     for path in np.flatnonzero(by_path):
         critical.update({row.name: int(by_path[path]) for row in found if f"/{row.name}/" in f"/{t.names[path]}/"})
     return [
@@ -42,9 +44,9 @@ def ranges(ledger: Ledger) -> list[Cost]:
     ]
 
 
-def functions(ledger: Ledger) -> list[Cost]:
+def functions(cost_table: CostTable) -> list[Cost]:
     """The program's own, each less those of its own that it calls."""
-    t, frames, samples = ledger.timeline, ledger.timeline.trace.frames, ledger.timeline.trace.samples
+    t, frames, samples = cost_table.timeline, cost_table.timeline.trace.frames, cost_table.timeline.trace.samples
     start, end = t.window.host_start, t.window.host_end
     if len(frames):
         nesting = t.code.own_frames
@@ -65,10 +67,14 @@ def functions(ledger: Ledger) -> list[Cost]:
     time[0] = 0
     if not time.any():
         return []
-    ids, on_path = _critical_on_host(ledger)
-    critical = total_by(ledger.events.function(ids), on_path, len(t.names))
+    ids, on_path = _critical_on_host(cost_table)
+    critical = total_by(cost_table.events.function(ids), on_path, len(t.names))
     return [
-        Cost(name=ledger.name(code), ns=(ns := round(time[code] / ledger.steps)), critical_ns=min(ns, critical[code]))
+        Cost(
+            name=cost_table.name(code),
+            ns=(ns := round(time[code] / cost_table.steps)),
+            critical_ns=min(ns, critical[code]),
+        )
         for code in np.argsort(-time, kind="stable")[:ROWS_KEPT]
         if time[code] > 0
     ]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from advisor.derive.steps.sequence import WorkDone
 from advisor.derive.timeline import Timeline
 from advisor.report.model import Breakdown, Device, HostSpeed, JudgedSpan, Phase, RankSteps, Steps, Total
-from advisor.summarize import totals, yardsticks
+from advisor.summarize import host_calibration, totals
 from advisor.summarize.breakdown import phase_summaries
 from advisor.summarize.totals import KernelUse
 from advisor.trace import Capture
@@ -54,7 +54,7 @@ def figures_of(timeline: Timeline) -> RankFigures:
             busy_after_ns=timeline.busy.within(window.end, max(window.end, trace.capture.last_ns)),
             startup_calls=totals.startup_calls(timeline),
         ),
-        steps=totals.steps_of(timeline, yardsticks.steps_in_a_round(timeline)),
+        steps=totals.steps_of(timeline, host_calibration.steps_in_a_round(timeline)),
         working=RankSteps(
             rank=timeline.peers.rank, source=trace.capture.source, working_ns=totals.working_time(timeline)
         ),
@@ -67,7 +67,7 @@ def figures_of(timeline: Timeline) -> RankFigures:
         words=trace.gpus[0].words if trace.gpus else {},
         starts_profiler=totals.profiler_start(timeline) is not None,
         phases=phase_summaries(timeline),
-        calls=yardsticks.host_calls(timeline),
-        host=yardsticks.host_speed(timeline),
-        fingerprint=yardsticks.fingerprint(timeline),
+        calls=host_calibration.host_calls(timeline),
+        host=host_calibration.host_speed(timeline),
+        fingerprint=host_calibration.fingerprint(timeline),
     )

@@ -3,31 +3,31 @@
 from collections.abc import Sequence
 
 from advisor.derive.events import EventIndex
-from advisor.replay.model import Unit
+from advisor.replay.model import Segment
 from advisor.report.summary import OTHERS, TABLES, Cost, Summary
 from advisor.summarize import host_costs, transfers
+from advisor.summarize.cost_table import ROWS_KEPT, CostTable, added
 from advisor.summarize.gpu_costs import GpuCosts
-from advisor.summarize.ledger import ROWS_KEPT, Ledger, added
 
 _MOST_BRANCHES = 400
 
 
-def summary_of(events: EventIndex, units: Sequence[Unit]) -> Summary:
-    t, ledger = events.timeline, Ledger(events, units)
-    gpu = GpuCosts(ledger)
+def summary_of(events: EventIndex, segments: Sequence[Segment]) -> Summary:
+    t, cost_table = events.timeline, CostTable(events, segments)
+    gpu = GpuCosts(cost_table)
     return Summary(
         unit="step" if len(t.window.step_starts) else "window",
-        step_ns=round(t.window.duration / ledger.steps),
+        step_ns=round(t.window.duration / cost_table.steps),
         gpus=max(len(t.trace.gpus), 1),
         families=gpu.families(),
         kernels=gpu.kernels(),
         operators=gpu.operators(),
         tree=gpu.tree(),
-        transfers=[*transfers.collectives(ledger), *transfers.copies(ledger)],
+        transfers=[*transfers.collectives(cost_table), *transfers.copies(cost_table)],
         products=gpu.products(),
         products_cover=gpu.products_cover(),
-        host_ranges=host_costs.ranges(ledger),
-        host_functions=host_costs.functions(ledger),
+        host_ranges=host_costs.ranges(cost_table),
+        host_functions=host_costs.functions(cost_table),
         memory=host_costs.peak_memory(t),
         ranks_lacking=bool(len(t.all_comms)) and not (t.lateness.wait >= 0).any(),
     )

@@ -8,7 +8,7 @@ from advisor.core.text import shorten
 from advisor.core.units import format_size
 from advisor.derive.collectives.comms import Parallelism, bus_bytes
 from advisor.report.summary import Transfer
-from advisor.summarize.ledger import Ledger
+from advisor.summarize.cost_table import CostTable
 from advisor.trace import Memory, OpKind
 
 
@@ -21,8 +21,8 @@ def _sizes(size_class: int) -> str:
     return f"{format_size(4 ** (size_class - 1))} to {format_size(4**size_class)}" if size_class else ""
 
 
-def copies(ledger: Ledger) -> list[Transfer]:
-    t = ledger.timeline
+def copies(cost_table: CostTable) -> list[Transfer]:
+    t = cost_table.timeline
     rows = np.flatnonzero(t.ops.kind == int(OpKind.COPY))
     ops, overlapped = t.ops.take(rows), np.zeros(len(rows), np.int64)
     for gpu, own in rows_by(t.device_of_op[rows]).items():
@@ -34,11 +34,11 @@ def copies(ledger: Ledger) -> list[Transfer]:
         return {"name": t.names[ops.name[row]], "detail": ", ".join(filter(None, [memory, _sizes(int(size[row]))]))}
 
     sums = {"bytes": ops.bytes, "bus_bytes": ops.bytes, "overlapped_ns": overlapped}
-    return ledger.rows(Transfer, rows + t.ids.op, [ops.name, ops.memory, size], describe, sums)
+    return cost_table.rows(Transfer, rows + t.ids.op, [ops.name, ops.memory, size], describe, sums)
 
 
-def collectives(ledger: Ledger) -> list[Transfer]:
-    t, inside = ledger.timeline, ledger.timeline.comm_ids >= 0
+def collectives(cost_table: CostTable) -> list[Transfer]:
+    t, inside = cost_table.timeline, cost_table.timeline.comm_ids >= 0
     comms, lateness = t.all_comms.take(inside), t.lateness.take(inside)
     name = np.where((comms.op >= 0) & (comms.operation > 0), comms.operation, comms.name)
     ranks, size = np.maximum(comms.size, lateness.size), _size_class(comms.bytes)
@@ -49,7 +49,7 @@ def collectives(ledger: Ledger) -> list[Transfer]:
             f"ranks {t.names[comms.members[row]]}" if comms.members[row] else f"{ranks[row]} ranks" * bool(ranks[row])
         )
         detail = ", ".join(filter(None, [kind, shorten(members, 30), _sizes(int(size[row]))]))
-        return {"name": ledger.name(name[row]), "detail": detail}
+        return {"name": cost_table.name(name[row]), "detail": detail}
 
     sums = {
         "bytes": comms.bytes,
@@ -60,5 +60,5 @@ def collectives(ledger: Ledger) -> list[Transfer]:
     keys = [name, lateness.parallelism, comms.members, ranks, size]
     return [
         row.model_copy(update={"communicates": True})
-        for row in ledger.rows(Transfer, t.comm_ids[inside], keys, describe, sums)
+        for row in cost_table.rows(Transfer, t.comm_ids[inside], keys, describe, sums)
     ]

@@ -8,12 +8,12 @@ from advisor.core.arrays import Ints, Mask, find, pick
 from advisor.core.groups import group, total_by
 from advisor.derive.dependencies.edges import EdgeKind
 from advisor.derive.dependencies.graph import Graph, critical_edges, critical_times, joined
-from advisor.derive.stretch import stretch_of
+from advisor.derive.replay_graph import replay_graph_of
 from advisor.tables.schema import ANNOTATED, RANK, Choice, Field, Source, Table, View, choice, listed, optional
 
 
 def _graph(source: Source) -> Graph:
-    return joined([stretch_of(source.timeline).graph], [0], [0], source.timeline.peers.sync_points)
+    return joined([replay_graph_of(source.timeline).graph], [0], [0], source.timeline.peers.sync_points)
 
 
 class _EdgeView(View):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from advisor.core.arrays import NEVER, Column, Floats, Ints, gather, is_one_of, pick, sparse_zeros
+from advisor.core.arrays import NEVER, Column, Floats, Ints, is_one_of, pick
 from advisor.core.groups import previous_by, rows_by
 from advisor.derive.links import pinned_rate
 from advisor.derive.timeline import Timeline
@@ -39,16 +39,16 @@ def _ops(*kinds: OpKind) -> Callable[[Source], View]:
 
 
 def _overlapped(v: View) -> Ints:
-    t, overlapped = v.t, sparse_zeros(len(v.rows), np.int64)
+    t, overlapped = v.t, np.zeros(len(v.rows), np.int64)
     for number, own in rows_by(v.of(t.device_of_op)).items() if len(t.trace.streams) > 1 else ():
-        rows = gather(v.rows, own)
-        overlapped[own] = t.shared_by_gpu[number].overlap(gather(t.ops.start, rows), gather(t.ops.end, rows))
+        rows = v.rows[own]
+        overlapped[own] = t.shared_by_gpu[number].overlap(t.ops.start[rows], t.ops.end[rows])
     return overlapped
 
 
 def _held_by_default_stream(v: View) -> Ints:
     ops, edges = v.t.trace.ops, v.t.order.default_stream_edges
-    held = sparse_zeros(len(ops), np.int64)
+    held = np.zeros(len(ops), np.int64)
     if len(edges):
         ready = np.maximum(ops.issued[edges.target], pick(ops.end, previous_by(ops.stream)[edges.target], NEVER))
         np.maximum.at(held, edges.target, ops.end[edges.source] - ready)
@@ -56,16 +56,16 @@ def _held_by_default_stream(v: View) -> Ints:
 
 
 def _burst_size(t: Timeline) -> Ints:
-    """Bursts are numbered from 1, team after team."""
-    burst, numbered = np.zeros(len(t.nodes), np.int32), 1
-    for own in rows_by(t.nodes.team).values() if len(t.leading) > 1 else [slice(None)]:
+    """Bursts are numbered from 1, thread group after thread group."""
+    burst, numbered = np.zeros(len(t.host_calls), np.int32), 1
+    for own in rows_by(t.host_calls.thread_group).values() if len(t.leading) > 1 else [slice(None)]:
         lengths = np.diff(np.flatnonzero(np.r_[True, t.blocks[own][:-1], True]))
         burst[own] = np.repeat(np.arange(numbered, numbered + len(lengths), dtype=np.int32), lengths)
         numbered += len(lengths)
-    of_op = pick(burst, t.node_of_op, 0).astype(np.intp)
+    of_op = pick(burst, t.host_call_of_op, 0).astype(np.intp)
     sizes = np.bincount(of_op, minlength=1)
     sizes[0] = 1
-    return gather(sizes, of_op)
+    return sizes[of_op]
 
 
 def _run_ceiling(t: Timeline) -> Ints:
@@ -178,7 +178,7 @@ OPERATIONS = Table(
 
 class _ConfigsOfKernels(View):
     def of(self, values: Column) -> Column:
-        return gather(values, self.rows)
+        return values[self.rows]
 
 
 def _through_config(field: Field[View]) -> Field[View]:

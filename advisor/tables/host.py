@@ -23,25 +23,25 @@ from advisor.tables.schema import (
 from advisor.trace import CallKind, OsWait
 
 
-def _of_node(v: View, values: Column, default: int = 0) -> Column:
-    """A fact about nodes as a column of calls."""
+def _of_host_call(v: View, values: Column, default: int = 0) -> Column:
+    """A fact about host calls as a column of calls."""
     if len(values) - 1 == len(v.t.calls):
         return v.of(values[:-1])
     column = np.full(len(v.t.calls), default, values.dtype)
-    column[v.t.is_node] = values[:-1]
+    column[v.t.is_host_call] = values[:-1]
     return v.of(column)
 
 
 def _waited(v: View) -> Ints:
     t = v.t
     rows, waited = np.flatnonzero(t.host_waits.target >= 0), np.zeros(len(t.calls), np.int64)
-    waited[t.nodes.call[rows] - t.first_call] = t.waited(rows)
+    waited[t.host_calls.call[rows] - t.first_call] = t.waited(rows)
     return v.of(waited)
 
 
 def _next_gap(v: View) -> Ints:
-    nodes, following = v.t.nodes, _of_node(v, v.t.next_nodes(), -1)
-    return pick(nodes.start - nodes.gap_start, following, 0)
+    host_calls, following = v.t.host_calls, _of_host_call(v, v.t.next_host_calls(), -1)
+    return pick(host_calls.start - host_calls.gap_start, following, 0)
 
 
 def _op_ids(v: View, rows: Ints) -> Nullable:
@@ -49,9 +49,9 @@ def _op_ids(v: View, rows: Ints) -> Nullable:
     return Nullable(rows + (v.t.ids.op - first), (rows >= first) & (rows < first + len(v.t.ops)))
 
 
-def _kind_of_nodes(v: View, nodes: Ints) -> Choice:
-    """NULL for -1 and for the last node, which is no call."""
-    kinds = np.append(v.t.nodes.kind[:-1], np.int8(len(CallKind))).take(nodes)
+def _kind_of_host_calls(v: View, host_calls: Ints) -> Choice:
+    """NULL for -1 and for the last host call, which is no call."""
+    kinds = np.append(v.t.host_calls.kind[:-1], np.int8(len(CallKind))).take(host_calls)
     return Choice(kinds, [*choice(kinds, CallKind).texts, ""])
 
 
@@ -86,28 +86,28 @@ CALLS = Table(
             "blocks",
             "boolean",
             "It holds the host until the GPU is done: a sync, a blocking copy or a free.",
-            lambda v: _of_node(v, v.t.blocks),
+            lambda v: _of_host_call(v, v.t.blocks),
         ),
         Field(
             "waits_for",
             "id",
             "The last GPU operation that it waits for.",
-            lambda v: _op_ids(v, _of_node(v, v.t.host_waits.target, -1)),
+            lambda v: _op_ids(v, _of_host_call(v, v.t.host_waits.target, -1)),
         ),
         Field("waited_ns", "ns", "The part of it spent waiting for the GPU.", _waited),
         Field(
             "queue_full",
             "boolean",
             "A launch that was slow because the GPU had a long queue.",
-            lambda v: _of_node(v, v.t.host_waits.queue_full),
+            lambda v: _of_host_call(v, v.t.host_waits.queue_full),
         ),
         Field(
             "closes_step",
             "boolean",
             "It blocks, and its step launches no kernel after it.",
-            lambda v: _of_node(v, v.t.closes_step),
+            lambda v: _of_host_call(v, v.t.closes_step),
         ),
-        Field("idle_ns", "ns", "How long the GPU was idle during it.", lambda v: _of_node(v, v.t.idle[1])),
+        Field("idle_ns", "ns", "How long the GPU was idle during it.", lambda v: _of_host_call(v, v.t.idle[1])),
         Field(
             "next_gap_ns",
             "ns",
@@ -135,18 +135,18 @@ CALLS = Table(
 GAPS = Table(
     "gaps",
     "Host time between calls that launch, wait, allocate or communicate. Threads that take turns count as one.",
-    lambda s: View(s, all_rows(len(s.timeline.nodes)), s.timeline.ids.gap),
+    lambda s: View(s, all_rows(len(s.timeline.host_calls)), s.timeline.ids.gap),
     [
         *ANNOTATED,
-        Field("thread", "integer", "The thread of the call that ends it.", lambda v: v.of(v.t.nodes.thread)),
+        Field("thread", "integer", "The thread of the call that ends it.", lambda v: v.of(v.t.host_calls.thread)),
         Field(
             "previous_kind",
             "text",
             "The kind of the call before it.",
-            lambda v: _kind_of_nodes(v, v.of(v.t.nodes.previous)),
+            lambda v: _kind_of_host_calls(v, v.of(v.t.host_calls.previous)),
         ),
-        Field("next_kind", "text", "The kind of the call that ends it.", lambda v: _kind_of_nodes(v, v.rows)),
-        Field("next_call", "id", "That call.", lambda v: optional(v.of(v.t.nodes.call) - v.t.first_call)),
+        Field("next_kind", "text", "The kind of the call that ends it.", lambda v: _kind_of_host_calls(v, v.rows)),
+        Field("next_call", "id", "That call.", lambda v: optional(v.of(v.t.host_calls.call) - v.t.first_call)),
         Field("idle_ns", "ns", "How long the GPU was idle during it.", lambda v: v.of(v.t.idle[0])),
         Field(
             "profiler_ns",
@@ -194,7 +194,7 @@ GAPS = Table(
             "paging_ns",
             "ns",
             "The part in which pages of unified memory were being brought to the host.",
-            lambda v: v.t.paging.of_host.overlap(v.of(v.t.nodes.gap_start), v.of(v.t.nodes.start)),
+            lambda v: v.t.paging.of_host.overlap(v.of(v.t.host_calls.gap_start), v.of(v.t.host_calls.start)),
             since=2,
         ),
     ],
@@ -204,4 +204,4 @@ GAPS = Table(
 def _late_in_gaps(v: View) -> Ints:
     late = v.source.culprits.lateness
     late = late.take(late.event >= v.t.ids.gap)
-    return v.of(total_by(late.event - v.t.ids.gap, late.time, len(v.t.nodes)))
+    return v.of(total_by(late.event - v.t.ids.gap, late.time, len(v.t.host_calls)))

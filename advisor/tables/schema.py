@@ -8,7 +8,7 @@ from typing import Generic, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
-from advisor.core.arrays import Column, Ints, Mask, gather, pick
+from advisor.core.arrays import Column, Ints, Mask, pick
 from advisor.derive.attribution.code import PASSES
 from advisor.derive.attribution.culprits import Culprits
 from advisor.derive.events import EventIndex
@@ -76,7 +76,7 @@ class View:
         return self.rows + self.first_id if self.first_id else self.rows
 
     def of(self, values: Column) -> Column:
-        return values if len(values) == len(self.rows) else gather(values, self.rows)
+        return values if len(values) == len(self.rows) else values[self.rows]
 
 
 Viewed = TypeVar("Viewed", bound=View, contravariant=True)

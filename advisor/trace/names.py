@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from advisor.core.arrays import Column, Ints, gather, marked
+from advisor.core.arrays import Column, Ints, marked
 
 _ADDING = threading.Lock()  # Facts that add texts are worked out on several threads.
 
@@ -43,4 +43,4 @@ class Names:
         used = self.used(codes)
         results: Column = np.zeros(len(self), dtype)
         results[used] = [function(self.texts[code]) for code in used]
-        return gather(results, codes)
+        return results[codes]

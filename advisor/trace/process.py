@@ -79,8 +79,8 @@ class Costs:
     shapes: int = 0
     frame: int = 0
     launch: int = 0
-    yardstick: str = ""  # an operator that does no work
-    yardstick_ns: int = 0  # how long it lasted on the host that was measured
+    calibration: str = ""  # an operator that does no work
+    calibration_ns: int = 0  # how long it lasted on the host that was measured
 
 
 @dataclass(frozen=True)

@@ -65,7 +65,7 @@ def test_a_kernel_that_only_stands_out_now_is_not_new():
 def test_kernels_inside_a_graph_are_not_said_to_be_gone():
     _, pair = gated(explained("small_launches.slow"), explained("small_launches.graph"))
     assert pair.verdict == "faster"
-    assert "nudge" not in [mover.name for mover in pair.movers]
+    assert "nudge" not in [top_change.name for top_change in pair.movers]
 
 
 @pytest.mark.parametrize(

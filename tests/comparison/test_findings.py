@@ -72,8 +72,12 @@ def test_a_transfer_with_only_a_range_comes_and_goes_though_the_kernels_stay(rul
 
 def test_what_moved_is_given_per_step():
     before, after = loop(kernel(), kernel("2ms", "pack")), loop(kernel(), kernel("3ms", "pack"), steps=20)
-    kernels = [mover for mover in gated(played(before), played(after))[1].movers if mover.kind == "kernel"]
-    assert [(mover.name, mover.before_ns, mover.after_ns) for mover in kernels] == [("pack", 2_000_000, 3_000_000)]
+    kernels = [
+        top_change for top_change in gated(played(before), played(after))[1].movers if top_change.kind == "kernel"
+    ]
+    assert [(top_change.name, top_change.before_ns, top_change.after_ns) for top_change in kernels] == [
+        ("pack", 2_000_000, 3_000_000)
+    ]
 
 
 @pytest.mark.parametrize("flaw", [{"damaged": True}, {"broken": [Skipped(rule="mine", why="A typo.")]}])

@@ -1,13 +1,10 @@
-"""The quick ways through long columns give what plain numpy gives."""
-
 import numpy as np
 import pytest
 
-from advisor.core.arrays import find, gather, marked, pick, places, sparse_zeros
-from advisor.core.groups import group, median_by
-from advisor.core.pieces import PIECE
+from advisor.core.arrays import find, marked, pick
+from advisor.core.groups import group, median_by, previous_by
 
-LENGTHS = [0, 7, 5 * PIECE + 3]
+LENGTHS = [0, 7, 500]
 
 
 @pytest.fixture
@@ -16,19 +13,9 @@ def random():
 
 
 @pytest.mark.parametrize("length", LENGTHS)
-def test_gather_and_pick(random, length):
+def test_pick(random, length):
     values, rows = random.random(200)[::2], random.integers(-1, 100, length, np.int32)
-    assert np.array_equal(gather(values, rows), values[rows])
     assert np.array_equal(pick(values, rows, 9), np.where(rows < 0, 9, values[rows]))
-
-
-@pytest.mark.parametrize("length", LENGTHS)
-@pytest.mark.parametrize("side", ["left", "right"])
-@pytest.mark.parametrize("arrange", [np.sort, np.asarray])
-@pytest.mark.parametrize("marks", [2000, 3 * PIECE])
-def test_places(random, length, side, arrange, marks):
-    ordered, wanted = np.sort(random.integers(0, 900, marks)), arrange(random.integers(-50, 1000, length))
-    assert np.array_equal(places(ordered, wanted, side), np.searchsorted(ordered, wanted, side))
 
 
 @pytest.mark.parametrize("length", LENGTHS)
@@ -50,11 +37,8 @@ def test_group_numbers_in_order_of_appearance(random, length, spacing):
     assert (numbers.tolist(), firsts.tolist()) == (expected, [*map(expected.index, range(len(seen)))])
 
 
-def test_group_numbers_keys_that_first_come_late(random):
-    key, seen = random.integers(0, np.arange(3 * PIECE) // 100 + 1), {}
-    expected = [seen.setdefault(value, (len(seen), row))[0] for row, value in enumerate(key.tolist())]
-    numbers, firsts = group(key)
-    assert (numbers.tolist(), firsts.tolist()) == (expected, [row for _, row in seen.values()])
+def test_previous_by():
+    assert previous_by(np.array([5, 5, 2, 5, 2])).tolist() == [-1, 0, -1, 1, 2]
 
 
 def test_median_by_takes_the_lower_one():
@@ -63,10 +47,3 @@ def test_median_by_takes_the_lower_one():
 
 def test_marked_leaves_out_minus_one():
     assert marked(np.array([-1, 1, 1]), 3).tolist() == [False, True, False]
-
-
-@pytest.mark.parametrize("length", LENGTHS[1:])
-def test_sparse_zeros_can_be_written(length):
-    zeros = sparse_zeros(length, np.int32)
-    zeros[-1] = 5
-    assert (len(zeros), zeros.sum()) == (length, 5)

@@ -4,10 +4,10 @@ import random
 
 import numpy as np
 import pytest
+from advisor.derive.stretch import stretch_of
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from advisor.derive.stretch import stretch_of
 from advisor.derive.timeline import Timeline
 from advisor.replay.longest_path import task_ends
 from advisor.report.model import Report

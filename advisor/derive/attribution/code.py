@@ -1,13 +1,13 @@
 """Which operator, module and function of the program a thread was in at a given time."""
 
 import re
+from functools import cached_property
 
 import numpy as np
 
-from advisor.core.arrays import Ints, find, last_before, pick, sparse_zeros
+from advisor.core.arrays import Ints, find, last_before, pick
 from advisor.core.groups import group
 from advisor.core.intervals import shared
-from advisor.core.pieces import shared_property
 from advisor.derive.attribution.ranges import Nesting, RangeIndex
 from advisor.trace import FrameKind, Trace
 
@@ -27,19 +27,19 @@ class CodeIndex:
     def _frames(self, *kinds: FrameKind) -> Nesting:
         return Nesting(self._trace.frames, np.isin(self._trace.frames.kind, kinds))
 
-    @shared_property
+    @cached_property
     def _modules(self) -> Nesting:
         return self._frames(FrameKind.MODULE)
 
-    @shared_property
+    @cached_property
     def own_frames(self) -> Nesting:
         return self._frames(FrameKind.OWN)
 
-    @shared_property
+    @cached_property
     def all_frames(self) -> Nesting:
         return self._frames(*FrameKind)
 
-    @shared_property
+    @cached_property
     def _module_paths(self) -> Ints:
         return self._modules.paths(self._trace.names, self._trace.frames.text)
 
@@ -47,12 +47,12 @@ class CodeIndex:
         """A column of `trace.operands` for these rows of the ranges."""
         return pick(column, find(self._trace.operands.range, rows), default)
 
-    @shared_property
+    @cached_property
     def _in_backward(self) -> Ints:
         is_backward = self._trace.names.map(self._ranges.label, lambda name: bool(_BACKWARD.search(name)), bool)
         return self.operators.nearest(is_backward)
 
-    @shared_property
+    @cached_property
     def forward(self) -> Ints:
         """For each range in a backward operator, the forward one: the last before it that has its sequence number."""
         operands, backward = self._trace.operands, self._in_backward
@@ -85,7 +85,7 @@ class CodeIndex:
 
     def module_at(self, thread: Ints, start: Ints, end: Ints) -> Ints:
         if not len(self._modules.rows):
-            return sparse_zeros(len(thread), np.int32)
+            return np.zeros(len(thread), np.int32)
         return pick(self._module_paths, _covering(self._modules, *self._as_written(thread, start, end)), 0)
 
     def function_at(self, thread: Ints, start: Ints, end: Ints) -> Ints:

@@ -1,12 +1,12 @@
 """The events of a timeline that made its rank late, or its steps long."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
-from advisor.core.arrays import NEVER, Floats, Ints, gather, last_before, pick
+from advisor.core.arrays import NEVER, Floats, Ints, last_before, pick
 from advisor.core.groups import previous_by, rows_by, total_by
-from advisor.core.pieces import piecewise, shared_property
 from advisor.derive.attribution.excess import Activities, Excess, cause_of_lateness
 from advisor.derive.attribution.long_steps import DELAY, LongSteps, StepSample
 from advisor.derive.collectives.pairing import PARTIAL
@@ -21,31 +21,31 @@ class Culprits:
     def __init__(self, timeline: Timeline, events: EventIndex) -> None:
         self.timeline, self.events = timeline, events
 
-    def _work(self, nodes: Ints, ops: Ints, gpu: int = -1) -> Activities:
+    def _work(self, host_calls: Ints, ops: Ints, gpu: int = -1) -> Activities:
         t = self.timeline
-        calls = nodes[t.nodes.call[nodes] >= 0]
-        ids = np.r_[t.nodes.call[calls] - t.first_call, ops + t.ids.op, nodes + t.ids.gap]
-        gap_idle, call_idle = t.idle if gpu < 0 else t.idle_in_nodes(t.busy_by_gpu[gpu])
-        gap_time = np.maximum(gap_idle[nodes] - t.profiler_time[nodes], 0) * ~t.gap_is_a_wait[nodes]
-        call_time = call_idle[calls] * (t.nodes.kind[calls] != CallKind.PROFILER)
+        calls = host_calls[t.host_calls.call[host_calls] >= 0]
+        ids = np.r_[t.host_calls.call[calls] - t.first_call, ops + t.ids.op, host_calls + t.ids.gap]
+        gap_idle, call_idle = t.idle if gpu < 0 else t.idle_in_host_calls(t.busy_by_gpu[gpu])
+        gap_time = np.maximum(gap_idle[host_calls] - t.profiler_time[host_calls], 0) * ~t.gap_is_a_wait[host_calls]
+        call_time = call_idle[calls] * (t.host_calls.kind[calls] != CallKind.PROFILER)
         on_gpu = (ids >= t.ids.op) & (ids < t.ids.gap)
         time = np.r_[call_time, t.ops.end[ops] - t.ops.start[ops], gap_time]
         label = self._label(ids)
         # Gaps in one range differ by the call that ends them.
-        label[len(ids) - len(nodes) :] += t.nodes.kind[nodes].astype(np.int64) << 56
+        label[len(ids) - len(host_calls) :] += t.host_calls.kind[host_calls].astype(np.int64) << 56
         return Activities(self.events.start(ids), self.events.end(ids), ids, time, label, on_gpu)
 
     def _label(self, ids: Ints) -> Ints:
         kernel, name = self.events.kernel(ids), self.events.name(ids)
         return np.where(kernel > 0, kernel, np.where(name > 0, name, self.events.range(ids).astype(np.int64) << 28))
 
-    @shared_property
+    @cached_property
     def _by_gpu(self) -> dict[int, Ints]:
         """The comms of each GPU of a process that has several, or else all under -1."""
         t = self.timeline
         return rows_by(t.all_comms.gpu if len(t.trace.gpus) > 1 else np.full(len(t.all_comms), -1))
 
-    @shared_property
+    @cached_property
     def stretch_start(self) -> Ints:
         """For each comm, the end of the one before the work that led up to it."""
         t = self.timeline
@@ -56,7 +56,7 @@ class Culprits:
             since[own] = np.maximum(last_before(ends, latest[own] + 1), min(t.window.host_start, t.window.start))
         return np.minimum(since, comms.start)
 
-    @shared_property
+    @cached_property
     def lateness(self) -> Excess:
         t = self.timeline
         late = np.where(t.comm_ids >= 0, t.lateness.late, 0)
@@ -65,9 +65,13 @@ class Culprits:
         parts = []
         for gpu, own in self._by_gpu.items():
             on_gpu = (t.device_of_op == gpu) | (gpu < 0)
-            teams = np.unique(pick(t.nodes.team, t.node_of_op[on_gpu], 0)) if gpu >= 0 else t.nodes.team
+            thread_groups = (
+                np.unique(pick(t.host_calls.thread_group, t.host_call_of_op[on_gpu], 0))
+                if gpu >= 0
+                else t.host_calls.thread_group
+            )
             work = self._work(
-                np.flatnonzero(np.isin(t.nodes.team, teams)),
+                np.flatnonzero(np.isin(t.host_calls.thread_group, thread_groups)),
                 np.flatnonzero(on_gpu & (t.ops.kind != OpKind.COLLECTIVE)),
                 gpu,
             )
@@ -94,7 +98,7 @@ class Culprits:
         usual = np.quantile(times, 0.5, axis=0, method="lower") / np.maximum(times[gpu], 1)
         return shares * np.where(times[gpu] > 0, usual, 1)
 
-    @shared_property
+    @cached_property
     def gpu_slowdown(self) -> Floats:
         """For each comm, how much longer than its peers its GPU takes for the kernel in the middle of its time."""
         slowdown = np.ones(len(self.timeline.all_comms))
@@ -106,19 +110,18 @@ class Culprits:
                 slowdown[own] = 1 / middle if middle else np.nan
         return slowdown
 
-    @shared_property
+    @cached_property
     def long_steps(self) -> LongSteps:
         t = self.timeline
         sample = StepSample(t.window, t.phase_of_step)
         if not len(sample.long):
             return LongSteps(Excess.of([]), Excess.of([]), Excess.of([]))
-        chosen, of_node = sample.needed, t.window.step_at(t.nodes.start)
-        near = piecewise(
-            lambda step, before: chosen.take(step) | chosen.take(np.maximum(step - 1, 0)) & (before != step),
-            of_node,
-            pick(of_node, t.nodes.previous, 0),
+        chosen, of_host_call = sample.needed, t.window.step_at(t.host_calls.start)
+        after_chosen = chosen[np.maximum(of_host_call - 1, 0)] & (
+            pick(of_host_call, t.host_calls.previous, 0) != of_host_call
         )
-        ops = np.flatnonzero(gather(chosen, t.window.step_at(t.ops.issued)))
+        near = chosen[of_host_call] | after_chosen
+        ops = np.flatnonzero(chosen[t.window.step_at(t.ops.issued)])
         events = self._work(np.flatnonzero(near), ops)
         delays = self._delays(ops, sample.extra[sample.long].min() // 4)
         work, length = Activities.join([events, delays]), np.r_[self.events.own_time(events.event), delays.duration]
@@ -139,11 +142,11 @@ class Culprits:
         delays = Activities(ready, ops.start, ids, np.zeros_like(ready), label, np.ones(len(rows), bool))
         return delays.take(delays.duration >= least)
 
-    @shared_property
+    @cached_property
     def blamed_for_lateness(self) -> Ints:
         return self.lateness.culprits(len(self.timeline.all_comms), self._label(self.lateness.event))
 
-    @shared_property
+    @cached_property
     def blamed_for_long_steps(self) -> Ints:
         causes = self.long_steps.causes
         return causes.culprits(len(self.timeline.window.step_starts), self._label(causes.event))

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from advisor.core.arrays import NEVER, Ints, find, pick, places, sparse_zeros
+from advisor.core.arrays import NEVER, Ints, find, pick
 from advisor.core.groups import group, largest_by, rows_by, total_by
 from advisor.core.intervals import Spans, shared
 from advisor.derive.attribution.ranges import RangeIndex
-from advisor.derive.dependencies.host import Nodes
+from advisor.derive.dependencies.host import HostCalls
 from advisor.derive.dependencies.threads import Threads
 from advisor.trace import CallKind, Effect, Trace
 
@@ -28,17 +28,17 @@ def range_at(ranges: RangeIndex, threads: Threads, thread: Ints, time: Ints) -> 
     return found
 
 
-def gap_ranges(trace: Trace, threads: Threads, ranges: RangeIndex, nodes: Nodes) -> Ints:
+def gap_ranges(trace: Trace, threads: Threads, ranges: RangeIndex, host_calls: HostCalls) -> Ints:
     """The innermost range that covers most of each gap, or else the longest one in it that takes a fair part."""
-    owner = range_at(ranges, threads, nodes.thread, nodes.gap_start)
-    if len(mixed := np.flatnonzero(ranges.user.changes_between(nodes.gap_start, nodes.start))):
-        owner[mixed] = _owners_among_several(trace, threads, ranges, nodes.take(mixed))
+    owner = range_at(ranges, threads, host_calls.thread, host_calls.gap_start)
+    if len(mixed := np.flatnonzero(ranges.user.changes_between(host_calls.gap_start, host_calls.start))):
+        owner[mixed] = _owners_among_several(trace, threads, ranges, host_calls.take(mixed))
     return owner
 
 
-def _owners_among_several(trace: Trace, threads: Threads, ranges: RangeIndex, nodes: Nodes) -> Ints:
-    start, end, spans = nodes.gap_start, nodes.start, trace.ranges
-    owner = range_at(ranges, threads, nodes.thread, (start + end) // 2)
+def _owners_among_several(trace: Trace, threads: Threads, ranges: RangeIndex, host_calls: HostCalls) -> Ints:
+    start, end, spans = host_calls.gap_start, host_calls.start, trace.ranges
+    owner = range_at(ranges, threads, host_calls.thread, (start + end) // 2)
     climbing = np.flatnonzero(owner >= 0)
     for _ in range(_DEEPEST_CLIMB):
         covered = shared(start[climbing], end[climbing], spans.start[owner[climbing]], spans.end[owner[climbing]])
@@ -46,10 +46,10 @@ def _owners_among_several(trace: Trace, threads: Threads, ranges: RangeIndex, no
         owner[climbing] = ranges.user.parent[owner[climbing]]
         if not len(climbing := climbing[owner[climbing] >= 0]):
             break
-    if not len(main := np.flatnonzero(nodes.team == 0)):
+    if not len(main := np.flatnonzero(host_calls.thread_group == 0)):
         return owner
     rows = ranges.user.rows[np.isin(spans.thread[ranges.user.rows], threads.main_threads)]
-    gap = main[np.minimum(places(end[main], spans.end[rows]), len(main) - 1)]
+    gap = main[np.minimum(np.searchsorted(end[main], spans.end[rows]), len(main) - 1)]
     inside = (
         (spans.start[rows] >= start[gap])
         & (spans.end[rows] <= end[gap])
@@ -64,20 +64,22 @@ def _owners_among_several(trace: Trace, threads: Threads, ranges: RangeIndex, no
     return owner
 
 
-def profiler_time(trace: Trace, nodes: Nodes) -> Ints:
+def profiler_time(trace: Trace, host_calls: HostCalls) -> Ints:
     """The part of each gap that the profiler took for itself, or in which it was not recording."""
-    taken = sparse_zeros(len(nodes), np.int64)
+    taken = np.zeros(len(host_calls), np.int64)
     for thread, own in rows_by(trace.overheads.thread).items():
         spans = Spans.union(trace.overheads.start[own], trace.overheads.end[own])
-        rows = np.flatnonzero(nodes.thread == thread)
-        edges = np.r_[np.searchsorted(nodes.start, spans.start, "right"), np.searchsorted(nodes.start, spans.end)]
+        rows = np.flatnonzero(host_calls.thread == thread)
+        edges = np.r_[
+            np.searchsorted(host_calls.start, spans.start, "right"), np.searchsorted(host_calls.start, spans.end)
+        ]
         touched = np.unique(np.searchsorted(rows, edges))
         rows = rows[touched[touched < len(rows)]]
-        taken[rows] = spans.overlap(nodes.gap_start[rows], nodes.start[rows])
-    switches = np.flatnonzero(nodes.kind == CallKind.PROFILER)
-    resumed = switches[trace.calls.effect[nodes.call[switches]] == Effect.STARTS_PROFILER]
-    paused = np.r_[resumed, np.flatnonzero(np.isin(nodes.previous, np.setdiff1d(switches, resumed)))]
-    taken[paused] = nodes.start[paused] - nodes.gap_start[paused]
+        taken[rows] = spans.overlap(host_calls.gap_start[rows], host_calls.start[rows])
+    switches = np.flatnonzero(host_calls.kind == CallKind.PROFILER)
+    resumed = switches[trace.calls.effect[host_calls.call[switches]] == Effect.STARTS_PROFILER]
+    paused = np.r_[resumed, np.flatnonzero(np.isin(host_calls.previous, np.setdiff1d(switches, resumed)))]
+    taken[paused] = host_calls.start[paused] - host_calls.gap_start[paused]
     return taken
 
 
@@ -90,22 +92,23 @@ class GapActivity:
     os_time: Ints
 
 
-def gap_activity(trace: Trace, nodes: Nodes) -> GapActivity:
+def gap_activity(trace: Trace, host_calls: HostCalls) -> GapActivity:
     """The function with most samples in each gap, and the OS call that took most of it."""
-    count, samples, os_calls = len(nodes), trace.samples, trace.os_calls
-    activity = GapActivity(*(sparse_zeros(count, dtype) for dtype in (np.int32, np.int32, np.int32, np.int8, np.int64)))
+    count, samples, os_calls = len(host_calls), trace.samples, trace.os_calls
+    dtypes: list[type] = [np.int32, np.int32, np.int32, np.int8, np.int64]
+    activity = GapActivity(*(np.zeros(count, dtype) for dtype in dtypes))
     sampled = np.flatnonzero(samples.function)
-    gap = _gap_at(nodes, samples.thread[sampled], samples.time[sampled])
+    gap = _gap_at(host_calls, samples.thread[sampled], samples.time[sampled])
     sampled, gap = sampled[gap >= 0], gap[gap >= 0]
     best, _ = _heaviest(gap, samples.function[sampled], np.ones(len(gap), np.int64))
     activity.function[gap[best]], activity.stack[gap[best]] = (
         samples.function[sampled[best]],
         samples.stack[sampled[best]],
     )
-    gap = _gap_at(nodes, os_calls.thread, (os_calls.start + os_calls.end) // 2)
+    gap = _gap_at(host_calls, os_calls.thread, (os_calls.start + os_calls.end) // 2)
     os_calls, gap = os_calls.take(gap >= 0), gap[gap >= 0]
     best, time = _heaviest(
-        gap, os_calls.name, shared(os_calls.start, os_calls.end, nodes.gap_start[gap], nodes.start[gap])
+        gap, os_calls.name, shared(os_calls.start, os_calls.end, host_calls.gap_start[gap], host_calls.start[gap])
     )
     activity.os_call[gap[best]], activity.os_time[gap[best]] = os_calls.name[best], time
     activity.os_wait[gap[best]] = os_calls.waits_for[best]
@@ -125,12 +128,12 @@ def region_functions(trace: Trace) -> Ints:
     return found
 
 
-def _gap_at(nodes: Nodes, thread: Ints, time: Ints) -> Ints:
+def _gap_at(host_calls: HostCalls, thread: Ints, time: Ints) -> Ints:
     found = np.full(len(time), -1)
     for number, own in rows_by(thread).items():
-        rows = np.flatnonzero(nodes.thread == number)
-        gap = np.r_[rows, -1][np.searchsorted(nodes.start[rows], time[own])]
-        found[own] = np.where(pick(nodes.gap_start, gap, 0) <= time[own], gap, -1)
+        rows = np.flatnonzero(host_calls.thread == number)
+        gap = np.r_[rows, -1][np.searchsorted(host_calls.start[rows], time[own])]
+        found[own] = np.where(pick(host_calls.gap_start, gap, 0) <= time[own], gap, -1)
     return found
 
 

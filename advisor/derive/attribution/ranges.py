@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
+from functools import cached_property
 
 import numpy as np
 
-from advisor.core.arrays import Ints, Mask, count_up_to, gather, order_by, pick, places
+from advisor.core.arrays import Ints, Mask, pick
 from advisor.core.groups import group, rows_by
-from advisor.core.pieces import shared_property
 from advisor.trace import Names, RangeKind, Ranges, Trace
 
 _VARIANTS_OF_A_COUNTER = 3
@@ -28,10 +28,10 @@ class Nesting:
         """Fills in parents; returns the times at which the innermost range changes, and what it becomes."""
         start, end, count = self.ranges.start[rows], self.ranges.end[rows], len(rows)
         closing = count - 1 - np.argsort(end[::-1], kind="stable")  # inner ranges close first
-        depth = np.arange(count) - places(end[closing], start, "right")
-        by_depth = order_by(depth)
+        depth = np.arange(count) - np.searchsorted(end[closing], start, "right")
+        by_depth = np.argsort(depth, kind="stable")
         keys = depth[by_depth] * count + by_depth
-        parents = rows[by_depth[places(keys, keys - count) - 1]]
+        parents = rows[by_depth[np.searchsorted(keys, keys - count) - 1]]
         self.parent[rows[by_depth]] = np.where(depth[by_depth] > 0, parents, -1)
         self.depth[rows] = depth
         times = np.r_[end[closing], start]
@@ -47,7 +47,7 @@ class Nesting:
 
     def on_thread(self, thread: int, time: Ints) -> Ints:
         changes, innermost = self._changes[thread]
-        return gather(np.append(np.int32(-1), innermost), count_up_to(changes, time))
+        return np.append(np.int32(-1), innermost)[np.searchsorted(changes, time, "right")]
 
     def at(self, thread: Ints, time: Ints) -> Ints:
         found = np.full(len(time), -1, np.int32)
@@ -59,9 +59,9 @@ class Nesting:
     def changes_between(self, start: Ints, end: Ints) -> Mask:
         """Whether any range starts or ends within each interval."""
         times = np.sort(np.concatenate([start[:0], *(times for times, _ in self._changes.values())]), kind="stable")
-        return np.not_equal(count_up_to(times, start), count_up_to(times, end))
+        return np.not_equal(np.searchsorted(times, start, "right"), np.searchsorted(times, end, "right"))
 
-    @shared_property
+    @cached_property
     def root(self) -> Ints:
         root = np.where(self.parent < 0, np.arange(len(self.parent)), self.parent)
         for _ in range(int(self.depth.max(initial=0)).bit_length()):
@@ -104,11 +104,11 @@ class RangeIndex:
             family if variants[family] >= _VARIANTS_OF_A_COUNTER else text for family, text in pairs
         )
 
-    @shared_property
+    @cached_property
     def operators(self) -> Nesting:
         return Nesting(self._trace.ranges, self._trace.ranges.kind == RangeKind.OPERATOR)
 
-    @shared_property
+    @cached_property
     def path(self) -> Ints:
         return self.user.paths(self._trace.names, self.label)
 

@@ -76,7 +76,7 @@ class RankTotals(Columns):
 
 @dataclass
 class Outline:
-    """Enough of a rank to cut its window into units for replay."""
+    """Enough of a rank to cut its window into segments for replay."""
 
     window: Window
     events: int  # calls and operations in the window
@@ -89,9 +89,9 @@ class Outline:
 
 @dataclass
 class Sample:
-    cuts: Ints  # the host times at which the second and later units start
+    cuts: Ints  # the host times at which the second and later segments start
     lengths: Ints
-    chosen: list[int] = field(default_factory=list)  # the units to replay; if none, the rank chooses
+    chosen: list[int] = field(default_factory=list)  # the segments to replay; if none, the rank chooses
 
 
 @dataclass

@@ -1,10 +1,11 @@
 """What a stream that was told to wait for an event waited for."""
 
+from functools import cached_property
+
 import numpy as np
 
 from advisor.core.arrays import NEVER, Ints, Mask, find, last_before, pick
 from advisor.core.groups import group, rows_by
-from advisor.core.pieces import shared_property
 from advisor.derive.dependencies.edges import CLOCK_TOLERANCE_NS, GPU_REACTS_NS, NO_EDGES, EdgeKind, Edges
 from advisor.derive.dependencies.streams import StreamOrder
 from advisor.trace import CallKind, Effect, Scope
@@ -57,7 +58,7 @@ class EventWaits:
         """From operations to the calls that synchronize a stream which has only the wait in it."""
         return self._edges[1]
 
-    @shared_property
+    @cached_property
     def _edges(self) -> tuple[Edges, Edges]:
         calls, ops = self._calls, self._ops
         holds = np.flatnonzero(calls.effect == Effect.HOLDS_STREAM)

@@ -10,8 +10,8 @@ from advisor.core.groups import largest_by
 from advisor.derive.collectives.sync_points import SyncPoints
 from advisor.derive.dependencies.edges import EdgeKind, Edges
 
-GAP, SUBMIT, RETURN, TASKS_OF_A_NODE = 0, 1, 2, 3
-"""A node is three tasks in a row: the gap before its call, the call until it waits, and the call after that."""
+GAP, SUBMIT, RETURN, TASKS_OF_A_HOST_CALL = 0, 1, 2, 3
+"""A host call is three tasks in a row: the gap before its call, the call until it waits, and the call after that."""
 _USUAL_LAG_NS, _LONGEST_USUAL_LAG_NS = 3_000, 9_000
 
 

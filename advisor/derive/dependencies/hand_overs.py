@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from advisor.core.arrays import NEVER, Ints, Mask, gather, is_sorted, marked, pick, places
+from advisor.core.arrays import NEVER, Ints, Mask, is_sorted, marked, pick
 from advisor.core.groups import group, largest_by, median_by, previous_by
-from advisor.core.pieces import helper_threads, piecewise
 from advisor.derive.dependencies.edges import WAKE_UP_NS, EdgeKind, Edges
 from advisor.derive.dependencies.evidence import recurs, spread
 from advisor.trace import Events, Trace
@@ -34,10 +33,7 @@ def find_hand_overs(trace: Trace, rows: Ints, thread: Ints, computes: Mask) -> t
     # The threads of a large pool each have few turns, but all run the same code.
     owner = np.where(np.bincount(pauses.thread)[pauses.thread] > _FEW_PAUSES, pauses.thread, -1)
     site = group(owner, *(_what(trace, calls) for calls in (pauses.before, pauses.after)))[0]
-    with helper_threads(len(rows)) as helper:
-        wakings = helper.submit(_wakings, trace, rows, pauses, site)
-        turns = _turns_taken(trace, pauses, site, thread, computes)
-    woken = wakings.result()
+    turns, woken = _turns_taken(trace, pauses, site, thread, computes), _wakings(trace, rows, pauses, site)
     return turns, woken.take(~np.isin(woken.target, turns.target))
 
 
@@ -65,7 +61,7 @@ def _turns_taken(trace: Trace, pauses: _Pauses, site: Ints, thread: Ints, comput
 def _wakings(trace: Trace, rows: Ints, pauses: _Pauses, site: Ints) -> Edges:
     """Pauses that always end so soon after one of the few calls of other threads in them that it is no chance."""
     closed = (pauses.before >= 0) & (pauses.after >= 0)
-    pauses, site, ends = pauses.take(closed), site[closed], gather(trace.calls.end, rows)
+    pauses, site, ends = pauses.take(closed), site[closed], trace.calls.end[rows]
     by_end = slice(None) if is_sorted(ends) else np.argsort(ends, kind="stable")
     first, last = (np.searchsorted(ends[by_end], times, "right") for times in (pauses.start, pauses.end))
     source = pick(rows[by_end], np.where(last > first, last - 1, -1), -1)
@@ -79,11 +75,9 @@ def _wakings(trace: Trace, rows: Ints, pauses: _Pauses, site: Ints) -> Edges:
 
 
 def _pauses(trace: Trace, rows: Ints, thread: Ints) -> _Pauses:
-    calls, previous = trace.calls, previous_by(gather(thread, rows))
+    calls, previous = trace.calls, previous_by(thread[rows])
     before = pick(rows, previous, -1)
-    long = piecewise(
-        lambda own, last: calls.start[own] - pick(calls.end, last, NEVER) >= _SHORTEST_PAUSE_NS, rows, before
-    )
+    long = calls.start[rows] - pick(calls.end, before, NEVER) >= _SHORTEST_PAUSE_NS
     last = rows[~marked(previous, len(rows))]
     before, after = np.r_[before[long], last], np.r_[rows[long], np.full(len(last), -1)]
     start, end = pick(calls.end, before, NEVER), pick(calls.start, after, -NEVER)
@@ -92,7 +86,7 @@ def _pauses(trace: Trace, rows: Ints, thread: Ints) -> _Pauses:
 
 def _what(trace: Trace, calls: Ints) -> Ints:
     """The name of what each call launched, or else its own."""
-    op = np.minimum(places(trace.ops.issued, pick(trace.calls.start, calls, 0)), len(trace.ops) - 1)
+    op = np.minimum(np.searchsorted(trace.ops.issued, pick(trace.calls.start, calls, 0)), len(trace.ops) - 1)
     launched = (pick(trace.ops.call, op, -1) == calls) & (calls >= 0)
     return np.where(launched, pick(trace.ops.name, op, 0), pick(trace.calls.name, calls, 0))
 

@@ -4,65 +4,67 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from advisor.core.arrays import NEVER, Ints, Mask, gather, pick
+from advisor.core.arrays import NEVER, Ints, Mask, pick
 from advisor.core.groups import largest_by, previous_by
 from advisor.derive.dependencies.threads import Threads
 from advisor.trace import CallKind, Events, Trace
 
 
 @dataclass
-class Nodes(Events):
-    """The last node is no call: it marks the end of the window, so that the last gap has an end."""
+class HostCalls(Events):
+    """The last host call is no call: it marks the end of the window, so that the last gap has an end."""
 
     call: Ints
     kind: Ints
     thread: Ints
-    team: Ints
-    previous: Ints  # the node at whose end the gap starts: the thread's own, or the one that handed over to it
+    thread_group: Ints
+    previous: Ints  # the host call at whose end the gap starts: the thread's own, or the one that handed over to it
     gap_start: Ints
-    follows: Ints  # For a thread that starts, or runs in the background: the last leading node to end before it.
+    follows: Ints  # For a thread that starts, or runs in the background: the last leading host call to end before it.
 
     @property
     def gap(self) -> Ints:
         return self.start - self.gap_start
 
     def of_calls(self, calls: Ints) -> Ints:
-        """The node that each call is, or -1."""
+        """The host call that each call is, or -1."""
         place = np.searchsorted(self.call[:-1], calls.astype(self.call.dtype))
         return np.where((self.call[place] == calls) & (calls >= 0), place, -1)
 
 
-def host_nodes(trace: Trace, threads: Threads, leading: Mask, rows: slice, first: int, last: int) -> Nodes:
-    """The nodes among these `rows` of the calls, which the host made between the times `first` and `last`."""
+def find_host_calls(trace: Trace, threads: Threads, leading: Mask, rows: slice, first: int, last: int) -> HostCalls:
+    """The host calls among these `rows` of the calls, which the host made between the times `first` and `last`."""
     calls = trace.calls
-    call = np.append((np.flatnonzero(threads.team[rows] >= 0) + rows.start).astype(np.int32), np.int32(-1))
-    start, end, kind, thread, team = (
-        pick(column, call, 0) for column in (calls.start, calls.end, calls.kind, calls.thread, threads.team)
+    call = np.append((np.flatnonzero(threads.thread_group[rows] >= 0) + rows.start).astype(np.int32), np.int32(-1))
+    start, end, kind, thread, thread_group = (
+        pick(column, call, 0) for column in (calls.start, calls.end, calls.kind, calls.thread, threads.thread_group)
     )
-    leaders = np.flatnonzero(leading[team[:-1]]) if len(leading) > 1 else np.arange(len(call) - 1, dtype=np.int32)
-    closed = leaders[np.flatnonzero((ends := gather(end, leaders)) == ends.max())[-1]] if len(leaders) else -1
+    leaders = (
+        np.flatnonzero(leading[thread_group[:-1]]) if len(leading) > 1 else np.arange(len(call) - 1, dtype=np.int32)
+    )
+    closed = leaders[np.flatnonzero((ends := end[leaders]) == ends.max())[-1]] if len(leaders) else -1
     start[-1] = end[-1] = max(last, end[closed] if closed >= 0 else last)
-    kind[-1], team[-1] = CallKind.OTHER, team[closed]
+    kind[-1], thread_group[-1] = CallKind.OTHER, thread_group[closed]
     thread[-1] = thread[closed] if closed >= 0 else next(iter(threads.main_threads), 0)
     previous = previous_by(thread)
     follows = np.full(len(start), -1, np.int32)
-    nodes = Nodes(start, end, call, kind, thread, team, previous, start, follows)
-    target = nodes.of_calls(threads.hand_overs.target)
+    host_calls = HostCalls(start, end, call, kind, thread, thread_group, previous, start, follows)
+    target = host_calls.of_calls(threads.hand_overs.target)
     source, target = threads.hand_overs.source[target >= 0], target[target >= 0]
     targets, which = np.unique(target, return_inverse=True)
     source = source[largest_by(which, calls.end[source], len(targets))]
-    previous[targets] = nodes.of_calls(source)
-    nodes.gap_start = pick(end, previous, first)
+    previous[targets] = host_calls.of_calls(source)
+    host_calls.gap_start = pick(end, previous, first)
     # A call that began before the window may reach into it.
     opening = np.flatnonzero(previous < 0)
-    earlier = np.flatnonzero((threads.team[: rows.start] >= 0) & (calls.end[: rows.start] > first))
+    earlier = np.flatnonzero((threads.thread_group[: rows.start] >= 0) & (calls.end[: rows.start] > first))
     reach = np.full(len(leading), NEVER)
-    np.maximum.at(reach, threads.team[earlier], calls.end[earlier])
-    nodes.gap_start[opening] = np.maximum(first, reach[team[opening]])
-    np.minimum(nodes.gap_start, start, out=nodes.gap_start)
+    np.maximum.at(reach, threads.thread_group[earlier], calls.end[earlier])
+    host_calls.gap_start[opening] = np.maximum(first, reach[thread_group[opening]])
+    np.minimum(host_calls.gap_start, start, out=host_calls.gap_start)
     if len(leading) > 1:
-        is_new = (previous < 0) & (team > 0) & ~np.isin(thread, calls.thread[: rows.start])
-        following = np.flatnonzero(~leading[team] | is_new)
+        is_new = (previous < 0) & (thread_group > 0) & ~np.isin(thread, calls.thread[: rows.start])
+        following = np.flatnonzero(~leading[thread_group] | is_new)
         by_end = leaders[np.argsort(end[leaders], kind="stable")]
         follows[following] = pick(by_end, np.searchsorted(end[by_end], start[following]) - 1, -1)
-    return nodes
+    return host_calls

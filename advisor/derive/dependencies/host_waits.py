@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from advisor.core.arrays import NEVER, Ints, Mask, find, is_one_of, pick, places
+from advisor.core.arrays import NEVER, Ints, Mask, find, is_one_of, pick
 from advisor.core.groups import group, largest_by, rows_by
 from advisor.core.intervals import Spans
 from advisor.derive.dependencies.edges import CLOCK_TOLERANCE_NS, WAKE_UP_NS, EdgeKind, Edges
 from advisor.derive.dependencies.events import EventWaits
 from advisor.derive.dependencies.evidence import recurs, spread
-from advisor.derive.dependencies.host import Nodes
+from advisor.derive.dependencies.host import HostCalls
 from advisor.derive.dependencies.streams import StreamOrder
 from advisor.trace import CallKind, Effect, OsWait, Scope
 
@@ -22,35 +22,35 @@ _SHORTEST_HIDDEN_WAIT_NS, _DISPATCH_NS = 200_000, 1_000_000
 
 @dataclass
 class HostWaits:
-    """For each node, the operation that ends last of those that its call or its gap waits for."""
+    """For each host call, the operation that ends last of those that its call or its gap waits for."""
 
     target: Ints  # a row of `trace.ops`, or -1
     kind: Ints  # of the edge
     guessed: Mask  # The trace does not say what the call waits for, and it did not have to wait.
-    wake_ups: Edges  # from operations to the nodes whose gaps are waits that no call shows
+    wake_ups: Edges  # from operations to the host calls whose gaps are waits that no call shows
 
     @property
     def queue_full(self) -> Mask:
         return is_one_of(self.kind, EdgeKind.QUEUE)
 
 
-def find_host_waits(order: StreamOrder, events: EventWaits, nodes: Nodes) -> HostWaits:
-    count = len(nodes)
+def find_host_waits(order: StreamOrder, events: EventWaits, host_calls: HostCalls) -> HostWaits:
+    count = len(host_calls)
     waits = HostWaits(
-        np.full(count, -1, np.int32), np.zeros(count, np.int8), np.zeros(count, bool), _wake_ups(order, nodes)
+        np.full(count, -1, np.int32), np.zeros(count, np.int8), np.zeros(count, bool), _wake_ups(order, host_calls)
     )
     if len(order.ops):
-        _find_syncs(order, events, nodes, waits)
-        _find_blocking_copies(order, nodes, waits)
-        _find_full_queues(order, nodes, waits)
+        _find_syncs(order, events, host_calls, waits)
+        _find_blocking_copies(order, host_calls, waits)
+        _find_full_queues(order, host_calls, waits)
     return waits
 
 
-def _find_syncs(order: StreamOrder, events: EventWaits, nodes: Nodes, waits: HostWaits) -> None:
+def _find_syncs(order: StreamOrder, events: EventWaits, host_calls: HostCalls, waits: HostWaits) -> None:
     calls, ops, streams = order.trace.calls, order.ops, len(order.trace.streams)
-    rows = np.flatnonzero(is_one_of(nodes.kind, CallKind.SYNC, CallKind.FREE))
-    rows = rows[calls.scope[nodes.call[rows]] >= Scope.EVENT]
-    call, start, end = nodes.call[rows], nodes.start[rows], nodes.end[rows]
+    rows = np.flatnonzero(is_one_of(host_calls.kind, CallKind.SYNC, CallKind.FREE))
+    rows = rows[calls.scope[host_calls.call[rows]] >= Scope.EVENT]
+    call, start, end = host_calls.call[rows], host_calls.start[rows], host_calls.end[rows]
     scope, stream, limits = calls.scope[call], calls.stream[call], order.issued_before(start)
     target, named = np.full(len(rows), -1), (scope == Scope.STREAM) & (stream >= 0)
     by_event = np.flatnonzero(scope == Scope.EVENT)
@@ -62,7 +62,9 @@ def _find_syncs(order: StreamOrder, events: EventWaits, nodes: Nodes, waits: Hos
     stream[unnamed] = pick(ops.stream, target[unnamed], -1)
     device = pick(order.device, target, 0)
     if len(order.trace.gpus) > 1:
-        device = np.where(pick(ops.end, target, NEVER) > start, device, _device_in_turn(order, nodes, rows, device))
+        device = np.where(
+            pick(ops.end, target, NEVER) > start, device, _device_in_turn(order, host_calls, rows, device)
+        )
     for kind, member in ((Scope.STREAM, stream), (Scope.DEVICE, device)):
         if (asking := scope == kind).any():
             groups = order.by_stream if kind == Scope.STREAM else rows_by(order.device)
@@ -88,65 +90,65 @@ def _find_syncs(order: StreamOrder, events: EventWaits, nodes: Nodes, waits: Hos
     waits.guessed[rows] = ~certain & (pick(ops.end, target, NEVER) < start)
 
 
-def _device_in_turn(order: StreamOrder, nodes: Nodes, rows: Ints, device: Ints) -> Ints:
+def _device_in_turn(order: StreamOrder, host_calls: HostCalls, rows: Ints, device: Ints) -> Ints:
     """For a sync that did not wait: a thread that syncs several times in a row goes through its GPUs in turn."""
     ops, device = order.ops, device.copy()
     by_thread = rows_by(pick(order.trace.calls.thread, ops.call, -1))
-    for thread, own in rows_by(nodes.thread[rows]).items():
+    for thread, own in rows_by(host_calls.thread[rows]).items():
         if thread in by_thread:
             used = np.unique(order.device[by_thread[thread]])
-            launched = np.searchsorted(by_thread[thread], order.issued_before(nodes.start[rows[own]]))
+            launched = np.searchsorted(by_thread[thread], order.issued_before(host_calls.start[rows[own]]))
             nth, in_a_row = np.arange(len(own)) - np.searchsorted(launched, launched), np.bincount(launched)[launched]
             last_used = order.device[by_thread[thread][np.maximum(launched - 1, 0)]]
             device[own] = np.where(in_a_row >= len(used), used[nth % len(used)], last_used)
     return device
 
 
-def _find_blocking_copies(order: StreamOrder, nodes: Nodes, waits: HostWaits) -> None:
-    ops, rows = order.ops, np.flatnonzero(is_one_of(nodes.kind, CallKind.COPY))
-    rows = rows[order.trace.calls.scope[nodes.call[rows]] == Scope.COPY]
+def _find_blocking_copies(order: StreamOrder, host_calls: HostCalls, waits: HostWaits) -> None:
+    ops, rows = order.ops, np.flatnonzero(is_one_of(host_calls.kind, CallKind.COPY))
+    rows = rows[order.trace.calls.scope[host_calls.call[rows]] == Scope.COPY]
     copies = np.flatnonzero(ops.direction > 0)
-    op = pick(copies, find(ops.call[copies], nodes.call[rows]), -1)
-    blocks = pick(ops.start, op, -NEVER) <= nodes.end[rows] + CLOCK_TOLERANCE_NS
+    op = pick(copies, find(ops.call[copies], host_calls.call[rows]), -1)
+    blocks = pick(ops.start, op, -NEVER) <= host_calls.end[rows] + CLOCK_TOLERANCE_NS
     waits.target[rows[blocks]], waits.kind[rows[blocks]] = op[blocks], EdgeKind.BLOCKING_COPY
 
 
-def _find_full_queues(order: StreamOrder, nodes: Nodes, waits: HostWaits) -> None:
-    launches = is_one_of(nodes.kind, CallKind.LAUNCH, CallKind.COPY, CallKind.MEMSET) & (waits.target < 0)
+def _find_full_queues(order: StreamOrder, host_calls: HostCalls, waits: HostWaits) -> None:
+    launches = is_one_of(host_calls.kind, CallKind.LAUNCH, CallKind.COPY, CallKind.MEMSET) & (waits.target < 0)
     depth = min(gpu.queue_depth for gpu in order.trace.gpus)
     if not depth or not launches.any():
         return
     # A capture that was cut lacks the operations that were still queued, but not their launches.
-    last = np.searchsorted(nodes.start, order.ops.issued[-1], "right")
-    unfinished = np.flatnonzero(nodes.kind[last:] == CallKind.LAUNCH) + last
+    last = np.searchsorted(host_calls.start, order.ops.issued[-1], "right")
+    unfinished = np.flatnonzero(host_calls.kind[last:] == CallKind.LAUNCH) + last
 
     def is_full(rows: Ints) -> Mask:
-        issued = order.issued_before(nodes.start[rows]) + np.searchsorted(unfinished, rows)
-        return issued - places(order.by_end[1], nodes.start[rows]) >= _FULL_QUEUE * depth
+        issued = order.issued_before(host_calls.start[rows]) + np.searchsorted(unfinished, rows)
+        return issued - np.searchsorted(order.by_end[1], host_calls.start[rows]) >= _FULL_QUEUE * depth
 
-    duration, sample = nodes.duration, np.flatnonzero(launches)[:: max(1, len(nodes) // _LAUNCHES_SAMPLED)]
+    duration, sample = host_calls.duration, np.flatnonzero(launches)[:: max(1, len(host_calls) // _LAUNCHES_SAMPLED)]
     unhindered = duration[sample[~is_full(sample)]]
     usual = min(np.percentile(duration[sample], 25), np.median(unhindered) if len(unhindered) else SUBMIT_NS)
     rows = np.flatnonzero(launches & (duration > _SLOW_LAUNCH * usual))
     rows = rows[is_full(rows)]
-    target = order.just_finished(nodes.start[rows], nodes.end[rows])
-    freed = pick(order.ops.end, target, NEVER) > nodes.start[rows]
+    target = order.just_finished(host_calls.start[rows], host_calls.end[rows])
+    freed = pick(order.ops.end, target, NEVER) > host_calls.start[rows]
     waits.target[rows[freed]], waits.kind[rows[freed]] = target[freed], EdgeKind.QUEUE
 
 
-def _wake_ups(order: StreamOrder, nodes: Nodes) -> Edges:
+def _wake_ups(order: StreamOrder, host_calls: HostCalls) -> Edges:
     """A gap that always ends just after the GPU's work does may be a wait, or host code of about that length.
 
     It is a wait if its end follows the GPU's more closely than it follows its own start, if the thread is blocked on a
     lock, or if it asked to be called back.
     """
     trace, ops = order.trace, order.ops
-    rows = np.flatnonzero(nodes.gap >= _SHORTEST_HIDDEN_WAIT_NS) if len(ops) else np.empty(0, np.int64)
-    start, end, thread = nodes.gap_start[rows], nodes.start[rows], nodes.thread[rows]
+    rows = np.flatnonzero(host_calls.gap >= _SHORTEST_HIDDEN_WAIT_NS) if len(ops) else np.empty(0, np.int64)
+    start, end, thread = host_calls.gap_start[rows], host_calls.start[rows], host_calls.thread[rows]
     source = order.last_to_end(np.arange(len(ops), dtype=np.int32), order.issued_before(end))
     gap, lag = end - start, end - pick(ops.end, source, NEVER)
     just_after = (lag >= -2 * CLOCK_TOLERANCE_NS) & (lag <= np.minimum(gap // 10, WAKE_UP_NS))
-    before = pick(nodes.call, nodes.previous[rows], -1)
+    before = pick(host_calls.call, host_calls.previous[rows], -1)
     site = group(thread, pick(trace.calls.name, before, 0), pick(ops.name, source, 0), lag < gap)[0]
     moves_with_it = 2 * spread(site, lag) < spread(site, gap)
     callbacks = trace.calls.start[trace.calls.effect == Effect.CALLS_BACK]

@@ -1,10 +1,11 @@
 """The order of work on the GPUs, and the questions that the search for dependencies asks of it."""
 
+from functools import cached_property
+
 import numpy as np
 
-from advisor.core.arrays import NEVER, Ints, Mask, is_sorted, last_before, pick, places, running_argmax
+from advisor.core.arrays import NEVER, Ints, Mask, is_sorted, last_before, pick, running_argmax
 from advisor.core.groups import group, largest_by, rows_by
-from advisor.core.pieces import shared_property
 from advisor.derive.dependencies.edges import CLOCK_TOLERANCE_NS, NO_EDGES, EdgeKind, Edges
 from advisor.derive.paging import on_demand
 from advisor.trace import Ops, StreamKind, Trace
@@ -18,19 +19,19 @@ class StreamOrder:
     def __init__(self, trace: Trace) -> None:
         self.trace, self.ops = trace, trace.ops
 
-    @shared_property
+    @cached_property
     def device(self) -> Ints:
         return self.trace.streams.device.astype(np.int16)[self.ops.stream]
 
-    @shared_property
+    @cached_property
     def on_demand(self) -> Mask:
         return on_demand(self.trace)
 
-    @shared_property
+    @cached_property
     def by_stream(self) -> dict[int, Ints]:
         return rows_by(self.ops.stream)
 
-    @shared_property
+    @cached_property
     def by_end(self) -> tuple[Ints, Ints]:
         """The operations in the order of their ends, and those ends."""
         if is_sorted(self.ops.end):
@@ -38,12 +39,12 @@ class StreamOrder:
         order = np.argsort(self.ops.end, kind="stable")
         return order, self.ops.end[order]
 
-    @shared_property
+    @cached_property
     def _last_to_end_of_all(self) -> Ints:
         return running_argmax(self.ops.end)
 
     def issued_before(self, times: Ints) -> Ints:
-        return places(self.ops.issued, times)
+        return np.searchsorted(self.ops.issued, times)
 
     def last_to_end(self, rows: Ints, limits: Ints) -> Ints:
         """Of the `rows` below each limit, the one that ends last."""
@@ -63,7 +64,7 @@ class StreamOrder:
         if not len(start):
             return np.empty(0, np.int64)
         order, ends = self.by_end
-        place = places(ends, end, "right") - 1
+        place = np.searchsorted(ends, end, "right") - 1
         for _ in range(_MOST_OVERTAKERS):  # Other threads' later work may have ended in between.
             if not (later := pick(self.ops.issued, pick(order, place, -1), NEVER) >= start).any():
                 break
@@ -75,7 +76,7 @@ class StreamOrder:
         """Those edges between operations that the recording does not contradict."""
         return edges.take(self.ops.end[edges.source] <= self.ops.start[edges.target] + CLOCK_TOLERANCE_NS)
 
-    @shared_property
+    @cached_property
     def default_stream_edges(self) -> Edges:
         """The legacy default stream waits for every blocking stream of its device, and they for it."""
         kinds, edges = self.trace.streams.kind, [NO_EDGES]

@@ -1,10 +1,10 @@
-"""The calls that replay follows, and the teams of threads that hand work to each other."""
+"""The calls that replay follows, and the thread groups of threads that hand work to each other."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from advisor.core.arrays import Ints, Mask, gather, is_one_of, marked, pick, running_argmax
+from advisor.core.arrays import Ints, Mask, is_one_of, marked, pick, running_argmax
 from advisor.core.groups import group, rows_by, total_by
 from advisor.derive.dependencies.edges import GPU_REACTS_NS, NO_EDGES, Edges
 from advisor.derive.dependencies.hand_overs import find_hand_overs
@@ -14,33 +14,33 @@ HOST_WORK = (CallKind.MPI, CallKind.OPENMP, CallKind.IO)
 _PART_OF_A_GAP = (CallKind.OTHER, CallKind.EVENT, CallKind.POLL)
 _SLOW_MINOR_CALL_NS = 100_000
 _POLLS_IN_A_WAIT, _SHORTEST_POLLED_WAIT_NS, _LONGEST_POLL_PAUSE_NS = 4, 100_000, 5_000_000
-_SHARE_OF_A_LEADING_TEAM = 0.1
+_SHARE_OF_A_LEADING_THREAD_GROUP = 0.1
 
 
 @dataclass
 class Threads:
-    """Teams are numbered by their work, the busiest first."""
+    """Thread groups are numbered by their work, the busiest first."""
 
-    team: Ints  # of each call; -1 for a call that is part of a gap, is nested, or belongs to an idle thread
+    thread_group: Ints  # of each call; -1 for a call that is part of a gap, is nested, or belongs to an idle thread
     outer: Ints | None  # the call that each call is nested in, or itself; None if none is nested
     hand_overs: Edges  # between rows of the calls
-    team_of: dict[int, int]  # of each thread
-    work: Ints  # each team's kernel time or, in a program without kernels, its count of calls that do work
-    communicates: Mask  # whether each team makes MPI calls or runs OpenMP regions
+    thread_group_of: dict[int, int]  # of each thread
+    work: Ints  # each thread group's kernel time or, in a program without kernels, its count of calls that do work
+    communicates: Mask  # whether each thread group makes MPI calls or runs OpenMP regions
 
     @property
     def main_threads(self) -> list[int]:
-        return [thread for thread, team in self.team_of.items() if team == 0]
+        return [thread for thread, thread_group in self.thread_group_of.items() if thread_group == 0]
 
     def leading(self, marking_threads: list[int]) -> Mask:
-        """Whether each team sets the pace, or only runs beside those that do. Marks of the steps tell that best."""
-        marking = [self.team_of[thread] for thread in marking_threads if thread in self.team_of]
-        if marking and self.work[marking].max() >= _SHARE_OF_A_LEADING_TEAM * self.work[0]:
+        """Whether each thread group sets the pace, or only runs beside those that do. Step marks tell that best."""
+        marking = [self.thread_group_of[thread] for thread in marking_threads if thread in self.thread_group_of]
+        if marking and self.work[marking].max() >= _SHARE_OF_A_LEADING_THREAD_GROUP * self.work[0]:
             leading = self.communicates | np.isin(np.arange(len(self.work)), marking)
         else:
-            leading = self.communicates | (self.work >= _SHARE_OF_A_LEADING_TEAM * self.work[0])
+            leading = self.communicates | (self.work >= _SHARE_OF_A_LEADING_THREAD_GROUP * self.work[0])
         # A thread that is woken for each step does a part of it.
-        source, target = self.team[self.hand_overs.source], self.team[self.hand_overs.target]
+        source, target = self.thread_group[self.hand_overs.source], self.thread_group[self.hand_overs.target]
         linked = (source >= 0) & (target >= 0) & (leading[source] | leading[target])
         leading[source[linked]] = leading[target[linked]] = True
         return leading
@@ -62,7 +62,7 @@ def find_threads(trace: Trace) -> Threads:
     turns = wakings = NO_EDGES
     if len(firsts) > 1:
         syncs = np.bincount(thread[is_one_of(calls.kind, CallKind.SYNC)], minlength=len(firsts))
-        rows = np.flatnonzero(counts & gather(call_count + syncs > 0, thread)).astype(np.int32)
+        rows = np.flatnonzero(counts & (call_count + syncs > 0)[thread]).astype(np.int32)
         turns, wakings = find_hand_overs(trace, rows, thread, computes=kernel_time + communicating > 0)
     root = _connected(len(firsts), thread[turns.source], thread[turns.target])
     kernel_time, call_count, communicating = (
@@ -70,14 +70,16 @@ def find_threads(trace: Trace) -> Threads:
     )
     work = kernel_time if kernel_time.any() else call_count
     roots = np.lexsort((-call_count, -work))[: max(np.count_nonzero(call_count), 1)]
-    team_of_root = np.full(len(firsts), -1, np.int32)
-    team_of_root[roots] = np.arange(len(roots))
-    team = team_of_root[root]
+    thread_group_of_root = np.full(len(firsts), -1, np.int32)
+    thread_group_of_root[roots] = np.arange(len(roots))
+    thread_group = thread_group_of_root[root]
     return Threads(
-        np.where(counts, gather(team, thread), np.int32(-1)),
+        np.where(counts, thread_group[thread], np.int32(-1)),
         outer,
         Edges.join([turns, wakings]),
-        dict(zip(calls.thread[firsts][team >= 0].tolist(), team[team >= 0].tolist(), strict=True)),
+        dict(
+            zip(calls.thread[firsts][thread_group >= 0].tolist(), thread_group[thread_group >= 0].tolist(), strict=True)
+        ),
         work[roots] if len(roots) else np.zeros(1, np.int64),
         communicating[roots] > 0 if len(roots) else np.zeros(1, bool),
     )

@@ -2,13 +2,12 @@
 
 import re
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
 from advisor.core.arrays import NEVER, Ints, pick, running_total
 from advisor.core.errors import AdvisorError, did_you_mean
-from advisor.core.pieces import THREADS, helper_threads
 from advisor.core.text import shorten
 from advisor.core.units import format_span, parse_as
 from advisor.derive.attribution.ranges import RangeIndex
@@ -73,7 +72,7 @@ class WindowFinder:
     def _working_ranges(self) -> Ints:
         """A thread that does no work marks nothing."""
         leading, rows = self.threads.leading([]), self.ranges.user.rows
-        working = [thread for thread, team in self.threads.team_of.items() if leading[team]]
+        working = [thread for thread, thread_group in self.threads.thread_group_of.items() if leading[thread_group]]
         return rows[np.isin(self.trace.ranges.thread[rows], working)] if self.threads.work[0] else rows
 
     def _done(self, host_times: Ints) -> Ints:
@@ -128,16 +127,11 @@ class WindowFinder:
         tokens = self._tokens.take(slice(*np.searchsorted(self._tokens.start, [first, last])))
         ranges, rows = self.trace.ranges, self._working_ranges
         rows = rows[(ranges.start[rows] >= first) & (ranges.end[rows] <= last)]
-        level_at = partial(level_of, tokens, self.work)
-        with helper_threads(len(tokens), THREADS) as helpers:
-            weighed = [
-                *(
-                    helpers.submit(level_at, np.searchsorted(tokens.start, marks.starts), marks)
-                    for marks in suggested_marks(self.trace, self.ranges, tokens, rows)
-                ),
-                *(helpers.submit(level_at, firsts) for firsts in suggested_cuts(tokens)),
-            ]
-        levels = [level.result() for level in weighed]
+        levels = [
+            level_of(tokens, self.work, np.searchsorted(tokens.start, marks.starts), marks)
+            for marks in suggested_marks(self.trace, self.ranges, tokens, rows)
+        ]
+        levels += [level_of(tokens, self.work, firsts) for firsts in suggested_cuts(tokens)]
         if (whole := self.work.share(first, last)) > 0:
             levels = [replace(level, work_share=level.work_share / whole) for level in levels]
         level = choose_step(levels)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from advisor.core.arrays import Ints, places
+from advisor.core.arrays import Ints
 from advisor.core.groups import group, median_by, rows_by, total_by
 from advisor.core.intervals import Spans
 from advisor.derive.attribution.ranges import RangeIndex
@@ -56,8 +56,8 @@ def _marks(trace: Trace, tokens: Tokens, name: str, opening: Ints, parts: Ints) 
         int(ranges.end[parts[-1]]),
         Spans.union(ranges.start[parts], ranges.end[parts]),
     )
-    inside = int((places(tokens.start, covered.end) - places(tokens.start, covered.start)).sum())
-    lengths = np.diff(places(tokens.start, np.r_[starts, end]))
+    inside = int((np.searchsorted(tokens.start, covered.end) - np.searchsorted(tokens.start, covered.start)).sum())
+    lengths = np.diff(np.searchsorted(tokens.start, np.r_[starts, end]))
     fills_time = covered.total >= _FILLED * (end - starts[0])
     fill = fills_time or inside > _FILLED * lengths.sum()
     # The capture may have begun or ended in the middle of one.

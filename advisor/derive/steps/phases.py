@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from advisor.core.arrays import Floats, Ints, Mask, count_up_to, pick
+from advisor.core.arrays import Floats, Ints, Mask, pick
 from advisor.core.groups import group, total_by
 from advisor.trace import Names, Ops, Trace
 
@@ -39,7 +39,7 @@ def phases_of(trace: Trace, ops: Ops, place: Callable[[], Ints], starts: Ints, b
         or not (time := ops.kernel_time).any()
     ):
         return NO_PHASES
-    part = count_up_to(starts[1:], ops.issued)
+    part = np.searchsorted(starts[1:], ops.issued, "right")
     mix = _mixes(part, pick(group(trace.configs.full_name)[0] + 1, ops.config, 0), time, len(starts))
     phase, length = _clusters(mix), np.diff(bounds)
     if phase.max() < 1:

@@ -1,13 +1,11 @@
-"""What the busiest team of threads did, as a sequence of tokens in which repetition can be found."""
+"""What the busiest thread group of threads did, as a sequence of tokens in which repetition can be found."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
-from advisor.core.arrays import Columns, Floats, Ints, Mask, gather, is_one_of, places, running_total
+from advisor.core.arrays import Columns, Floats, Ints, Mask, is_one_of, running_total
 from advisor.core.groups import group, median_by, rows_by
-from advisor.core.pieces import piecewise
 from advisor.derive.dependencies.threads import HOST_WORK, Threads
 from advisor.trace import CallKind, Scope, Trace
 
@@ -42,7 +40,7 @@ class WorkDone:
         self._before = running_total(work)
 
     def before(self, times: Ints) -> Ints:
-        return gather(self._before, places(self.issued, times))
+        return self._before[np.searchsorted(self.issued, times)]
 
     def share(self, start: Ints | int, end: Ints | int) -> float:
         done = self.before(np.atleast_1d(end)) - self.before(np.atleast_1d(start))
@@ -53,19 +51,18 @@ def tokens_of(trace: Trace, threads: Threads) -> Tokens:
     """A call's token is the operation that it launched, or else its own name."""
     calls, ops = trace.calls, trace.ops
     paces = is_one_of(calls.kind, CallKind.LAUNCH, CallKind.COPY, CallKind.MEMSET, CallKind.SYNC, *HOST_WORK)
-    rows = np.flatnonzero((threads.team == 0) & paces).astype(np.int32)
-    start, end = gather(calls.start, rows), gather(calls.end, rows)
+    rows = np.flatnonzero((threads.thread_group == 0) & paces).astype(np.int32)
+    start, end = calls.start[rows], calls.end[rows]
     if 20 * np.count_nonzero(start[1:] < end[:-1]) > len(rows):
         own = max(rows_by(calls.thread[rows]).values(), key=len)  # Workers side by side mix by chance.
         rows, start, end = rows[own], start[own], end[own]
-    # Tokens are kept small, as those are quicker to number.
     token = np.append(calls.name, np.int64(0))  # The last takes the operations without a call.
-    token[ops.call.astype(np.intp)] = piecewise(partial(_work_token, trace), ops.config, ops.name, ops.bytes)
+    token[ops.call] = _work_token(trace, ops.config, ops.name, ops.bytes)
     token[trace.messages.call] += (trace.messages.peer.astype(np.int64) + 1) * len(trace.names)
     regions = trace.regions.call
     token[regions] = -1 - _region_names(calls.start[regions], calls.end[regions])
-    waits = gather((calls.scope != int(Scope.NONE)) | is_one_of(calls.kind, CallKind.MPI), rows)
-    tokens = Tokens(start, end, group(gather(token, rows))[0], waits)
+    waits = ((calls.scope != int(Scope.NONE)) | is_one_of(calls.kind, CallKind.MPI))[rows]
+    tokens = Tokens(start, end, group(token[rows])[0], waits)
     if not len(ops) and not len(regions):
         tokens.token = group(tokens.token, _follows_work(tokens))[0]
     return tokens

@@ -41,8 +41,7 @@ def _decode(codes: Ints, meanings: dict[int, Direction] | dict[int, Memory]) -> 
     return np.array([meanings.get(code, 0) for code in range(16)], np.int8)[np.clip(codes, 0, 15)]
 
 
-def scan_calls(db: Database, knowledge: Knowledge) -> RawRows:
-    """They still need `name_calls`."""
+def read_calls(db: Database, knowledge: Knowledge, names: Names) -> RawRows:
     api = db.query("SELECT id, value FROM StringIds WHERE value GLOB 'cu*' AND length(value) < 60")
     meanings = meanings_of(knowledge, [plain_name(str(name)) for _, name in api])
     lookups = [int(key) for (key, _), meaning in zip(api, meanings, strict=True) if meaning.lookup]
@@ -56,10 +55,7 @@ def scan_calls(db: Database, knowledge: Knowledge) -> RawRows:
         selection["site"] = (db.first_of(_CALLS, "callchainId", default=-1), np.int64)
     # For IN, SQLite would search a tree at every row, which takes half as long as reading it.
     slow_lookups = "".join(f"WHEN {key} THEN {selection['end'][0]} - start > {_SLOW_LOOKUP_NS} " for key in lookups)
-    return db.scan(_CALLS, selection, f"CASE {name} {slow_lookups} ELSE 1 END" if lookups else "1")
-
-
-def name_calls(db: Database, rows: RawRows, names: Names) -> RawRows:
+    rows = db.scan(_CALLS, selection, f"CASE {name} {slow_lookups} ELSE 1 END" if lookups else "1")
     rows["name"] = db.names(rows["name"], names, plain_name)
     if "site" in rows:
         rows["site"] = call_sites(db, rows["site"], names)
@@ -81,8 +77,8 @@ def _scan_ops(db: Database, table: str, kind: OpKind, more: ColumnSpecs) -> RawR
     return rows
 
 
-def read_ops(db: Database, kernels: RawRows, names: Names) -> tuple[RawRows, Configs]:
-    """The `kernels` of `scan_kernels`, and all other operations."""
+def read_ops(db: Database, names: Names) -> tuple[RawRows, Configs]:
+    kernels = _scan_kernels(db)
     configs = _configs_of(db, kernels, names)
     copy_columns = {
         name: (db.first_of(_COPIES, name, default=_NO_KIND), np.int8) for name in ("copyKind", "srcKind", "dstKind")
@@ -102,7 +98,7 @@ def read_ops(db: Database, kernels: RawRows, names: Names) -> tuple[RawRows, Con
     return stack([kernels, copies, memsets, graphs]), configs
 
 
-def scan_kernels(db: Database) -> RawRows:
+def _scan_kernels(db: Database) -> RawRows:
     column = partial(db.first_of, _KERNELS)
     blocks, threads = ("*".join(column(shape + axis, default=1) for axis in "XYZ") for shape in ("grid", "block"))
     shared = f"({column('staticSharedMemory')} + {column('dynamicSharedMemory')})"

@@ -1,9 +1,11 @@
 """Read-only access to an export, whatever tables and columns its version has."""
 
 import json
+import os
 import sqlite3
 import threading
 from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
@@ -13,16 +15,16 @@ import adbc_driver_sqlite
 import numpy as np
 import pyarrow as pa
 
-from advisor.core.arrays import Column, Ints, gather
+from advisor.core.arrays import Column, Ints
 from advisor.core.arrow import to_numpy
 from advisor.core.errors import AdvisorError
 from advisor.core.groups import group
-from advisor.core.pieces import THREADS, helper_threads
 from advisor.read.formats import RECORD_AGAIN
 from advisor.trace import Names
 
 MAX_ROWS = 200_000_000
 _ROWS_PER_TASK = 100_000
+_SCANNING_THREADS = min(8, os.cpu_count() or 1)
 _BYTES_OF_A_SMALL_ROW = 16
 
 ColumnSpecs = Mapping[str, tuple[str, type]]
@@ -41,9 +43,9 @@ class Database:
         self._size = export.stat().st_size
         self._columns: dict[str, dict[str, bool]] = {}
         self._of_thread, self._opened = threading.local(), ExitStack()  # Each connection reads the schema anew.
-        self._in_use = threading.Lock()  # Threads would share the connection's prepared statements.
+        self._scanners = ThreadPoolExecutor(_SCANNING_THREADS)
         try:
-            self._connection = sqlite3.connect(self._uri, uri=True, check_same_thread=False)
+            self._connection = sqlite3.connect(self._uri, uri=True)
         except sqlite3.Error as error:
             raise self._damaged(error) from error
         self._connection.text_factory = lambda raw: raw.decode(errors="replace")
@@ -58,6 +60,7 @@ class Database:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._scanners.shutdown(cancel_futures=True)
         self._connection.close()
         self._opened.close()
 
@@ -79,10 +82,6 @@ class Database:
                 "Pass the .nsys-rep file, or export it again with an nsys as new as the one that recorded it."
             )
 
-    @property
-    def most_rows(self) -> int:
-        return self._size // _BYTES_OF_A_SMALL_ROW
-
     def _damaged(self, error: Exception) -> AdvisorError:
         return UnreadableExport(
             f"{self.source}: the export is truncated or damaged ({str(error)[:120]}). Copy or export it again."
@@ -90,8 +89,7 @@ class Database:
 
     def query(self, sql: str, *parameters: object) -> list[Any]:
         try:
-            with self._in_use:
-                return self._connection.execute(sql, parameters).fetchall()
+            return self._connection.execute(sql, parameters).fetchall()
         except sqlite3.Error as error:
             raise self._damaged(error) from error
 
@@ -136,7 +134,7 @@ class Database:
         numbers, firsts = group(ids)
         distinct = ids[firsts].tolist()
         texts = self.strings(distinct)
-        return gather(into.codes(shown(texts.get(key, "")) for key in distinct), numbers)
+        return into.codes(shown(texts.get(key, "")) for key in distinct)[numbers]
 
     def _id_range(self, table: str) -> tuple[int, int]:
         """The first row id and the last, which is lower if there are no rows."""
@@ -156,7 +154,7 @@ class Database:
         first, last = self._id_range(table)
         if (rows := last - first + 1) <= 0:
             return {name: np.empty(0, dtype) for name, (_, dtype) in selection.items()}
-        if rows > min(MAX_ROWS, self.most_rows):  # Its row ids have holes, or it is too large.
+        if rows > min(MAX_ROWS, self._size // _BYTES_OF_A_SMALL_ROW):  # Its row ids have holes, or it is too large.
             [(rows,)] = self.query(f"SELECT count(*) FROM {table}")
         if rows > MAX_ROWS:
             raise AdvisorError(
@@ -169,11 +167,10 @@ class Database:
         columns: list[Column] = [np.empty(rows, dtype) for _, dtype in selection.values()]
         filled = 0
         try:
-            with helper_threads(rows, THREADS) as helpers:
-                for part in helpers.map(self._fetch, queries):
-                    for column, values in zip(columns, part.columns, strict=True):
-                        _copy(values, column[filled : filled + len(part)])
-                    filled += len(part)
+            for part in self._scanners.map(self._fetch, queries):
+                for column, values in zip(columns, part.columns, strict=True):
+                    _copy(values, column[filled : filled + len(part)])
+                filled += len(part)
         except (adbc.Error, pa.ArrowException, OSError, ValueError) as error:
             raise self._damaged(error) from error
         for column in columns:

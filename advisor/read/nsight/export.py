@@ -1,13 +1,11 @@
 """Assembles a trace for each process of an export that did work."""
 
-from concurrent.futures import Executor
 from pathlib import Path
 
 import numpy as np
 
-from advisor.core.arrays import Ints, find, gather, sort_order
+from advisor.core.arrays import Ints, find, sort_order
 from advisor.core.errors import AdvisorError
-from advisor.core.pieces import helper_threads
 from advisor.knowledge.model import Knowledge
 from advisor.read.gpu_work import gpu_work, name_wait_targets
 from advisor.read.meaning import complete, described_gpu, kernel_types, typed_calls, typed_os_calls
@@ -48,22 +46,20 @@ class EmptyReport(AdvisorError):
 
 def read_export(export: Path, source: Path, knowledge: Knowledge) -> list[Trace]:
     """`source` is the file that the user gave, for messages."""
-    with Database(export, source) as db, helper_threads(db.most_rows) as helper:
-        return _Export(db, knowledge, helper).traces()
+    with Database(export, source) as db:
+        return _Export(db, knowledge).traces()
 
 
 class _Export:
-    def __init__(self, db: Database, knowledge: Knowledge, helper: Executor) -> None:
-        """The scans of the `helper` fill the pauses between the others."""
+    def __init__(self, db: Database, knowledge: Knowledge) -> None:
         self.db, self.knowledge, self.names = db, knowledge, Names()
         self.metadata = Metadata(db)
         self.capture = self.metadata.capture(db.source)
-        kernels, calls = helper.submit(cuda.scan_kernels, db), helper.submit(cuda.scan_calls, db, knowledge)
-        self.wait_targets = helper.submit(lambda: by_process(cuda.read_wait_targets(db)))
+        self.wait_targets = by_process(cuda.read_wait_targets(db))
         self.annotations = read_annotations(db, knowledge, self.names)
         self.ranks = mpi.recorded_ranks(db)
-        ops, self.configs = cuda.read_ops(db, kernels.result(), self.names)
-        self.calls = by_process(cuda.name_calls(db, calls.result(), self.names))
+        ops, self.configs = cuda.read_ops(db, self.names)
+        self.calls = by_process(cuda.read_calls(db, knowledge, self.names))
         self.kernel_types = kernel_types(knowledge, self.names, self.configs.name, self.configs.full_name)
         self.machine = Machine(db, len(_ordinals(ops)))
         self.ops = cuda.split_ops(ops, list(self.calls))
@@ -137,7 +133,7 @@ class _Export:
         trace.page_faults = PageFaults(*(faults[key] for key in PageFaults.__dataclass_fields__))
         trace.collectives = nccl_collectives(trace, self.nccl_calls[process])
         complete(self.knowledge, trace)
-        name_wait_targets(calls, correlation, self.wait_targets.result()[process], streams, ordinals)
+        name_wait_targets(calls, correlation, self.wait_targets[process], streams, ordinals)
         warnings, trace.lost_gpu_events = self.metadata.diagnose(process, working)
         trace.warnings += warnings
         return trace
@@ -149,7 +145,7 @@ class _Export:
         del rows["owner"]
         np.maximum(rows["end"], rows["start"], out=rows["end"])
         order = sort_order(rows["start"], -rows["end"], rows["thread"], rows["correlation"])
-        columns = {name: gather(rows.pop(name), order) for name in list(rows)}
+        columns = {name: rows.pop(name)[order] for name in list(rows)}
         was = np.arange(count)[order]
         others = np.flatnonzero(was >= cuda_calls)
         calls = typed_calls(self.knowledge, self.names, *(columns[key] for key in ("start", "end", "thread", "name")))

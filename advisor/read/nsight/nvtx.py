@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from advisor.core.arrays import Ints, Mask, find, pick, sparse_zeros
+from advisor.core.arrays import Ints, Mask, find, pick
 from advisor.core.groups import group
 from advisor.knowledge.model import Knowledge, first_matches
 from advisor.read.nsight.database import Database
@@ -79,7 +79,7 @@ def read_annotations(db: Database, knowledge: Knowledge, names: Names) -> Annota
 def _operands(db: Database, row_ids: Ints, is_operator: Mask, names: Names) -> tuple[Ints, Ints]:
     """From names such as `aten::mm, seq = 5, op_id = 7, sizes = [[8, 4], [4, 2]], input_op_ids = ...`."""
     if not is_operator.any():
-        return sparse_zeros(len(row_ids), np.int32), sparse_zeros(len(row_ids), np.int32)
+        return np.zeros(len(row_ids), np.int32), np.zeros(len(row_ids), np.int32)
     registered = f"SELECT value FROM StringIds WHERE id = {db.first_of(_TABLE, 'textId')}"
     text = f"coalesce({db.first_of(_TABLE, 'text', default='NULL')}, ({registered}))"
     sizes = f"substr({text}, nullif(instr({text}, ', sizes = '), 0) + 10)"

@@ -32,5 +32,5 @@ _REMEDIES = {
     " profiler_metrics.",
 }
 # Fitted by fixtures/workloads/libraries/profiler_cost.py; docs/pytorch.md has the method.
-_COSTS = Costs(operator=1740, shapes=910, frame=880, launch=9150, yardstick="aten::as_strided", yardstick_ns=700)
+_COSTS = Costs(operator=1740, shapes=910, frame=880, launch=9150, calibration="aten::as_strided", calibration_ns=700)
 PYTORCH = Profiler("the PyTorch profiler", _REMEDIES, step_mark="ProfilerStep#N", costs=_COSTS)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from advisor.comparison.findings import Side
-from advisor.comparison.model import Mover
+from advisor.comparison.model import TopChange
 from advisor.comparison.totals import activity_ns, twins, unlisted_kernel_ns
 from advisor.comparison.work import step_count
 from advisor.report.model import TOTALS_KEPT, Report, Total
@@ -22,7 +22,7 @@ _SUMMARY_TABLES: dict[Literal["family", "operator", "place", "transfer", "functi
 _ACTIVITIES = {"kernels": "all kernels", "copies": "copies", "communication": "communication", "idle": "GPU idle"}
 
 
-def movers_of(before: Side, after: Side) -> list[Mover]:
+def top_changes_of(before: Side, after: Side) -> list[TopChange]:
     least_ns = _LEAST_SHARE * max(before.step_ns, after.step_ns)
     kinds = (
         _activities(before, after),
@@ -31,21 +31,21 @@ def movers_of(before: Side, after: Side) -> list[Mover]:
         *_in_summaries(before, after),
     )
     return [
-        mover
-        for movers in kinds
-        for mover in sorted(movers, key=lambda mover: -abs(mover.change_ns))[:_MOST_OF_A_KIND]
-        if abs(mover.change_ns) >= least_ns
+        top_change
+        for changes in kinds
+        for top_change in sorted(changes, key=lambda change: -abs(change.change_ns))[:_MOST_OF_A_KIND]
+        if abs(top_change.change_ns) >= least_ns
     ]
 
 
-def _activities(before: Side, after: Side) -> Iterator[Mover]:
+def _activities(before: Side, after: Side) -> Iterator[TopChange]:
     if all(side.report.devices and not side.report.damaged for side in (before, after)):
         for kind, name in _ACTIVITIES.items():
             old, new = (round(activity_ns(side.report, kind) / side.steps) for side in (before, after))
-            yield Mover(kind="activity", name=name, before_ns=old, after_ns=new, change_ns=new - old)
+            yield TopChange(kind="activity", name=name, before_ns=old, after_ns=new, change_ns=new - old)
 
 
-def _named(kind: Literal["kernel", "range"], before: Side, after: Side) -> Iterator[Mover]:
+def _named(kind: Literal["kernel", "range"], before: Side, after: Side) -> Iterator[TopChange]:
     sides = (before, after)
     steps = {side.report.steps.name for side in sides if side.report.steps} if kind == "range" else set()
     for old, new in twins(_totals(kind, before.report), _totals(kind, after.report)):
@@ -57,7 +57,7 @@ def _named(kind: Literal["kernel", "range"], before: Side, after: Side) -> Itera
         change_ns, lacking = (new_ns or 0) - (old_ns or 0), None if old and new else after if old else before
         if total.name in steps or (lacking and abs(change_ns) <= 2 * _could_hide(kind, lacking.report) / lacking.steps):
             continue
-        yield Mover(
+        yield TopChange(
             kind=kind,
             name=total.short_name,
             before_ns=old_ns,
@@ -68,7 +68,7 @@ def _named(kind: Literal["kernel", "range"], before: Side, after: Side) -> Itera
         )
 
 
-def _in_summaries(before: Side, after: Side) -> Iterator[list[Mover]]:
+def _in_summaries(before: Side, after: Side) -> Iterator[list[TopChange]]:
     if not (before.report.summary and after.report.summary) or before.report.damaged or after.report.damaged:
         return
     for kind, table in _SUMMARY_TABLES.items():
@@ -76,7 +76,7 @@ def _in_summaries(before: Side, after: Side) -> Iterator[list[Mover]]:
         # A table of one row says what the activities do.
         if old and new and len(old | new) > 1:
             yield [
-                Mover(
+                TopChange(
                     kind=kind,
                     name=name,
                     before_ns=old.get(name),

@@ -26,16 +26,16 @@ def _totals(key: Ints, names: list[str], duration: Ints) -> list[Total]:
 def host_speed(t: Timeline) -> HostSpeed | None:
     """A launch does the same work whatever the program's own code does, so its length measures the machine."""
     rows = np.arange(0, len(t.ops), 1 + len(t.ops) // _MOST_STUDIED)
-    node, ops, nodes = t.node_of_op[rows], t.ops.take(rows), t.nodes
-    plain = (pick(nodes.kind, node, 0) == CallKind.LAUNCH) & (pick(t.host_waits.target, node, 0) < 0)
+    host_call, ops, host_calls = t.host_call_of_op[rows], t.ops.take(rows), t.host_calls
+    plain = (pick(host_calls.kind, host_call, 0) == CallKind.LAUNCH) & (pick(t.host_waits.target, host_call, 0) < 0)
     plain &= (ops.config >= 0) & ~ops.in_graph
     # A launch that outlasts its kernel may have waited for it.
     if (
         np.count_nonzero(plain) < _FEWEST_LAUNCHES
-        or 2 * np.count_nonzero(plain & (ops.end <= nodes.end[node])) > plain.sum()
+        or 2 * np.count_nonzero(plain & (ops.end <= host_calls.end[host_call])) > plain.sum()
     ):
         return None
-    duration = nodes.end[node] - nodes.start[node]
+    duration = host_calls.end[host_call] - host_calls.start[host_call]
     plain &= duration <= np.quantile(duration[plain], _STALLS)
     ops, duration, call = ops.take(plain), duration[plain], t.trace.calls.name[ops.call[plain]]
     label = t.trace.kernel_types.label[ops.config]

@@ -1,4 +1,4 @@
-"""Builds the graph of a stretch of one rank's timeline. Every edge that replay follows is made here."""
+"""Builds the graph of a replay graph of one rank's timeline. Every edge that replay follows is made here."""
 
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ from advisor.derive.dependencies.graph import (
     GAP,
     RETURN,
     SUBMIT,
-    TASKS_OF_A_NODE,
+    TASKS_OF_A_HOST_CALL,
     Graph,
     Participants,
     Tasks,
@@ -29,15 +29,15 @@ _OVERLAPPING_IN_A_STREAM = 64  # how far back the operation that ends last may l
 
 
 @dataclass
-class NodeFacts(Columns):
+class HostCallFacts(Columns):
     thread: Ints
-    previous: Ints  # the node that its gap follows
-    barrier: Ints  # equal for a team's syncs of one whole GPU; -1 for other calls
+    previous: Ints  # the host call that its gap follows
+    barrier: Ints  # equal for a thread group's syncs of one whole GPU; -1 for other calls
 
 
 @dataclass
 class OpFacts(Columns):
-    node: Ints  # that issued it, or -1
+    host_call: Ints  # that issued it, or -1
     entry: Ints  # the task that its edges lead to: its own or, for a collective, its arrival
     queue: Ints  # its stream; background threads have streams of their own
     engine: Ints  # also where nothing shared that in the recording
@@ -46,36 +46,37 @@ class OpFacts(Columns):
 
 
 @dataclass
-class Stretch:
-    """The graph's tasks are those of the nodes, then one for each operation, then the rest."""
+class ReplayGraph:
+    """The graph's tasks are those of the host calls, then one for each operation, then the rest."""
 
     graph: Graph
-    nodes: NodeFacts
+    host_calls: HostCallFacts
     ops: OpFacts
 
 
-def stretch_of(timeline: Timeline, start: int = NEVER, end: int = -NEVER) -> Stretch:
+def replay_graph_of(timeline: Timeline, start: int = NEVER, end: int = -NEVER) -> ReplayGraph:
     """What the host issued between these times."""
-    nodes, ops = (
-        slice(*np.searchsorted(times, [start, end]).tolist()) for times in (timeline.nodes.start, timeline.ops.issued)
+    host_calls, ops = (
+        slice(*np.searchsorted(times, [start, end]).tolist())
+        for times in (timeline.host_calls.start, timeline.ops.issued)
     )
-    return _Builder(timeline, nodes, ops).stretch()
+    return _Builder(timeline, host_calls, ops).replay_graph()
 
 
 class _Builder:
-    def __init__(self, timeline: Timeline, nodes: slice, ops: slice) -> None:
+    def __init__(self, timeline: Timeline, host_calls: slice, ops: slice) -> None:
         t = self.t = timeline
-        self.node_rows, self.op_rows = nodes, slice(ops.start + t.first_op, ops.stop + t.first_op)
-        self.nodes, self.ops = t.nodes.take(nodes), t.ops.take(ops)
-        self.node_task = np.arange(len(self.nodes)) * TASKS_OF_A_NODE
-        self.op_task = np.arange(len(self.ops)) + TASKS_OF_A_NODE * len(self.nodes)
-        self.launcher = _within(t.node_of_op[ops], nodes)
-        self.node_leads = t.leading[self.nodes.team]
-        self.op_leads = pick(self.node_leads, self.launcher, True) & ~t.order.on_demand[self.op_rows]
+        self.host_call_rows, self.op_rows = host_calls, slice(ops.start + t.first_op, ops.stop + t.first_op)
+        self.host_calls, self.ops = t.host_calls.take(host_calls), t.ops.take(ops)
+        self.host_call_task = np.arange(len(self.host_calls)) * TASKS_OF_A_HOST_CALL
+        self.op_task = np.arange(len(self.ops)) + TASKS_OF_A_HOST_CALL * len(self.host_calls)
+        self.launcher = _within(t.host_call_of_op[ops], host_calls)
+        self.host_call_leads = t.leading[self.host_calls.thread_group]
+        self.op_leads = pick(self.host_call_leads, self.launcher, True) & ~t.order.on_demand[self.op_rows]
         # Which of two unrelated threads came first to a stream is chance, and no dependency.
         self.queue = self.ops.stream + len(t.trace.streams) * ~self.op_leads
-        self.awaited, self.wait_kind = t.host_waits.target[nodes], t.host_waits.kind[nodes]
-        self.barrier = np.full(len(self.nodes), -1, np.int32)
+        self.awaited, self.wait_kind = t.host_waits.target[host_calls], t.host_waits.kind[host_calls]
+        self.barrier = np.full(len(self.host_calls), -1, np.int32)
         self.entry = self.op_task.copy()
         self.parts: list[Tasks] = []
 
@@ -85,7 +86,7 @@ class _Builder:
         return np.arange(first, first + len(tasks))
 
     def _task_of(self, rows: Ints, own: slice, tasks: Ints, ends: Ints) -> Ints:
-        """What lies outside the stretch keeps its recorded time."""
+        """What lies outside the replay graph keeps its recorded time."""
         task = pick(tasks, _within(rows, own), -1)
         outside = (rows >= 0) & (task < 0)
         end = ends[rows[outside]]
@@ -95,16 +96,16 @@ class _Builder:
     def _end_of_op(self, rows: Ints) -> Ints:
         return self._task_of(rows, self.op_rows, self.op_task, self.t.trace.ops.end)
 
-    def _end_of_node(self, rows: Ints) -> Ints:
-        return self._task_of(rows, self.node_rows, self.node_task + RETURN, self.t.nodes.end)
+    def _end_of_host_call(self, rows: Ints) -> Ints:
+        return self._task_of(rows, self.host_call_rows, self.host_call_task + RETURN, self.t.host_calls.end)
 
-    def stretch(self) -> Stretch:
+    def replay_graph(self) -> ReplayGraph:
         t, ops, tail = self.t, self.ops, self._stream_tails()
-        node_comm, op_comm = self._comms()
-        self._add(self._node_tasks(node_comm, tail))
+        host_call_comm, op_comm = self._comms()
+        self._add(self._host_call_tasks(host_call_comm, tail))
         engine = self._add_op_tasks(op_comm, tail)
         parts = [
-            *self._thread_edges(node_comm),
+            *self._thread_edges(host_call_comm),
             *self._gpu_edges(op_comm, tail),
             *self._sync_edges(),
             self._queue_edges(),
@@ -117,25 +118,28 @@ class _Builder:
             ~(by_chance & tasks.leads[edges.target] & ~tasks.leads[edges.source] & (tasks.event[edges.source] >= 0))
         )
         participants = Participants(
-            np.r_[node_comm, op_comm],
-            np.r_[self.node_task + SUBMIT, self.entry],
-            np.r_[self.node_task + RETURN, self.op_task],
+            np.r_[host_call_comm, op_comm],
+            np.r_[self.host_call_task + SUBMIT, self.entry],
+            np.r_[self.host_call_task + RETURN, self.op_task],
         )
         what = t.trace.configs.full_name_or(ops.config, ops.name)
-        return Stretch(
+        return ReplayGraph(
             Graph(tasks, TimedEdges.fitted(tasks, edges), participants.take(participants.comm >= 0)),
-            NodeFacts(self.nodes.thread, _within(self.nodes.previous, self.node_rows), self.barrier),
+            HostCallFacts(self.host_calls.thread, _within(self.host_calls.previous, self.host_call_rows), self.barrier),
             OpFacts(
                 self.launcher, self.entry.astype(np.int32), self.queue, engine, ops.kind, np.diff(what, prepend=-1) == 0
             ),
         )
 
     def _comms(self) -> tuple[Ints, Ints]:
-        """The row of the rank's comms that each node and each operation is, or -1."""
-        comms, (of_node, of_op) = self.t.all_comms, (np.full(len(rows) + 1, -1) for rows in (self.nodes, self.ops))
-        of_node[_within(self.t.nodes.of_calls(comms.call), self.node_rows)] = np.arange(len(comms))
+        """The row of the rank's comms that each host call and each operation is, or -1."""
+        comms, (of_host_call, of_op) = (
+            self.t.all_comms,
+            (np.full(len(rows) + 1, -1) for rows in (self.host_calls, self.ops)),
+        )
+        of_host_call[_within(self.t.host_calls.of_calls(comms.call), self.host_call_rows)] = np.arange(len(comms))
         of_op[_within(comms.op, self.op_rows)] = np.arange(len(comms))
-        return of_node[:-1], of_op[:-1]
+        return of_host_call[:-1], of_op[:-1]
 
     def _stream_tails(self) -> Ints:
         """For each operation, the one that ends last of those before it in its queue."""
@@ -147,14 +151,14 @@ class _Builder:
             tail[own] = rows[running_argmax(pick(all_ops.end, rows, NEVER))][len(earlier) :]
         return tail
 
-    def _node_tasks(self, comm: Ints, tail: Ints) -> Tasks:
-        t, nodes, all_ops = self.t, self.nodes, self.t.trace.ops
-        done = np.clip(pick(all_ops.end, self.awaited, NEVER), nodes.start, nodes.end)
+    def _host_call_tasks(self, comm: Ints, tail: Ints) -> Tasks:
+        t, host_calls, all_ops = self.t, self.host_calls, self.t.trace.ops
+        done = np.clip(pick(all_ops.end, self.awaited, NEVER), host_calls.start, host_calls.end)
         is_full, waits = self.wait_kind == EdgeKind.QUEUE, (self.awaited >= 0) | (comm >= 0)
-        submitted = np.where(waits & ~is_full, nodes.start, nodes.end)
+        submitted = np.where(waits & ~is_full, host_calls.start, host_calls.end)
         # A copy from pageable memory stages its data before the GPU starts, unless it stands behind other work.
         copying = np.flatnonzero(self.wait_kind == EdgeKind.BLOCKING_COPY)
-        start, copy = nodes.start[copying], self.awaited[copying]
+        start, copy = host_calls.start[copying], self.awaited[copying]
         begun, tail = all_ops.start[copy], pick(tail, _within(copy, self.op_rows), -1)
         other_ended = pick(all_ops.end, t.order.just_finished(start, begun), NEVER)
         ahead_ended = np.maximum(
@@ -165,13 +169,13 @@ class _Builder:
             begun, start, np.minimum(done[copying], np.where(behind, start + SUBMIT_NS, -NEVER))
         )
         resumed = np.maximum(submitted, done) + np.maximum(pick(t.lateness.wait, comm, 0), 0)
-        gap_start = np.where(t.gap_is_a_wait[self.node_rows], nodes.start, nodes.gap_start)
-        call = np.where(nodes.call >= 0, nodes.call - t.first_call, -1)
+        gap_start = np.where(t.gap_is_a_wait[self.host_call_rows], host_calls.start, host_calls.gap_start)
+        call = np.where(host_calls.call >= 0, host_calls.call - t.first_call, -1)
         return Tasks.plain(
-            np.c_[np.arange(self.node_rows.start, self.node_rows.stop) + t.ids.gap, call, call].ravel(),
-            np.c_[gap_start, np.where(is_full, done, nodes.start), np.minimum(resumed, nodes.end)].ravel(),
-            np.c_[nodes.start, submitted, nodes.end].ravel(),
-            np.repeat(self.node_leads, TASKS_OF_A_NODE),
+            np.c_[np.arange(self.host_call_rows.start, self.host_call_rows.stop) + t.ids.gap, call, call].ravel(),
+            np.c_[gap_start, np.where(is_full, done, host_calls.start), np.minimum(resumed, host_calls.end)].ravel(),
+            np.c_[host_calls.start, submitted, host_calls.end].ravel(),
+            np.repeat(self.host_call_leads, TASKS_OF_A_HOST_CALL),
         )
 
     def _add_op_tasks(self, comm: Ints, tail: Ints) -> Ints:
@@ -192,28 +196,28 @@ class _Builder:
         return engine
 
     def _thread_edges(self, comm: Ints) -> list[Edges]:
-        t, nodes, task = self.t, self.nodes, self.node_task
+        t, host_calls, task = self.t, self.host_calls, self.host_call_task
         handed, woken = t.threads.hand_overs, t.host_waits.wake_ups
-        taker = pick(task, _within(t.nodes.of_calls(handed.target), self.node_rows), -1)
+        taker = pick(task, _within(t.host_calls.of_calls(handed.target), self.host_call_rows), -1)
         handed, taker = handed.take(taker >= 0), taker[taker >= 0]
-        sleeper = pick(task, _within(woken.target, self.node_rows), -1)
+        sleeper = pick(task, _within(woken.target, self.host_call_rows), -1)
         woken, sleeper = woken.take(sleeper >= 0), sleeper[sleeper >= 0]
         return [
-            Edges.between(pick(task + RETURN, previous_by(nodes.thread), -1), task + GAP, EdgeKind.THREAD),
+            Edges.between(pick(task + RETURN, previous_by(host_calls.thread), -1), task + GAP, EdgeKind.THREAD),
             Edges.between(task + GAP, task + SUBMIT, EdgeKind.THREAD),
             Edges.between(task + SUBMIT, task + RETURN, np.where(comm >= 0, EdgeKind.COLLECTIVE, EdgeKind.THREAD)),
             Edges.between(
-                self._end_of_node(t.nodes.of_calls(handed.source)), taker, EdgeKind.HAND_OVER, handed.observed
+                self._end_of_host_call(t.host_calls.of_calls(handed.source)), taker, EdgeKind.HAND_OVER, handed.observed
             ),
-            Edges.between(self._end_of_node(nodes.follows), task + GAP, EdgeKind.HAND_OVER, observed=False),
+            Edges.between(self._end_of_host_call(host_calls.follows), task + GAP, EdgeKind.HAND_OVER, observed=False),
             Edges.between(self._end_of_op(woken.source), sleeper, EdgeKind.WAKE_UP, woken.observed),
         ]
 
     def _gpu_edges(self, comm: Ints, tail: Ints) -> list[Edges]:
         # Work with no recorded call, such as a page migration, moves with the call before it.
-        leaders = np.flatnonzero(self.node_leads)
-        latest = pick(leaders, np.searchsorted(self.nodes.start[leaders], self.ops.issued, "right") - 1, -1)
-        launch = pick(self.node_task + SUBMIT, np.where(self.launcher >= 0, self.launcher, latest), -1)
+        leaders = np.flatnonzero(self.host_call_leads)
+        latest = pick(leaders, np.searchsorted(self.host_calls.start[leaders], self.ops.issued, "right") - 1, -1)
+        launch = pick(self.host_call_task + SUBMIT, np.where(self.launcher >= 0, self.launcher, latest), -1)
         across = Edges.join([self.t.event_waits.to_operations, self.t.order.default_stream_edges])
         across = across.take(_within(across.target, self.op_rows) >= 0)
         return [
@@ -230,29 +234,29 @@ class _Builder:
 
     def _sync_edges(self) -> list[Edges]:
         """A sync of a whole GPU waits for each stream that was used since the sync before it."""
-        t, nodes, all_ops = self.t, self.nodes, self.t.trace.ops
-        sure, device = ~t.host_waits.guessed[self.node_rows], pick(t.order.device, self.awaited, -1)
-        scope = np.where(self.wait_kind == EdgeKind.SYNC, pick(t.trace.calls.scope, nodes.call, 0), Scope.NONE)
-        rows = np.flatnonzero((scope == Scope.DEVICE) & (self.awaited >= 0) & self.node_leads)
-        self.barrier[rows] = group(nodes.team[rows], device[rows])[0]
-        sources, waiters = [self.awaited], [np.arange(len(nodes))]
+        t, host_calls, all_ops = self.t, self.host_calls, self.t.trace.ops
+        sure, device = ~t.host_waits.guessed[self.host_call_rows], pick(t.order.device, self.awaited, -1)
+        scope = np.where(self.wait_kind == EdgeKind.SYNC, pick(t.trace.calls.scope, host_calls.call, 0), Scope.NONE)
+        rows = np.flatnonzero((scope == Scope.DEVICE) & (self.awaited >= 0) & self.host_call_leads)
+        self.barrier[rows] = group(host_calls.thread_group[rows], device[rows])[0]
+        sources, waiters = [self.awaited], [np.arange(len(host_calls))]
         by_device = rows_by(np.where(self.op_leads, t.order.device[self.op_rows], -1))
         for own in rows_by(self.barrier[rows]).values():
             on_device = by_device.get(int(device[rows[own[0]]]), rows[:0])
             last, barrier = last_of_each_stream(
-                self.ops, on_device, np.searchsorted(self.ops.issued, nodes.start[rows[own]])
+                self.ops, on_device, np.searchsorted(self.ops.issued, host_calls.start[rows[own]])
             )
             sources.append(last + self.op_rows.start)
             waiters.append(rows[own][barrier])
         source, waiter = np.concatenate(sources), np.concatenate(waiters)
-        is_extra = np.arange(len(source)) >= len(nodes)
+        is_extra = np.arange(len(source)) >= len(host_calls)
         is_wrong = (source == self.awaited[waiter]) | (
-            pick(all_ops.end, source, 0) > nodes.end[waiter] + CLOCK_TOLERANCE_NS
+            pick(all_ops.end, source, 0) > host_calls.end[waiter] + CLOCK_TOLERANCE_NS
         )
         source[is_extra & is_wrong] = -1
-        task = self.node_task + np.where(self.wait_kind == EdgeKind.QUEUE, SUBMIT, RETURN)
+        task = self.host_call_task + np.where(self.wait_kind == EdgeKind.QUEUE, SUBMIT, RETURN)
         held = t.event_waits.to_syncs
-        syncing = _within(t.nodes.of_calls(held.target), self.node_rows)
+        syncing = _within(t.host_calls.of_calls(held.target), self.host_call_rows)
         held, syncing = held.take(syncing >= 0), syncing[syncing >= 0]
         return [
             Edges.between(self._end_of_op(source), task[waiter], self.wait_kind[waiter], sure[waiter]),
@@ -261,7 +265,7 @@ class _Builder:
 
     def _queue_edges(self) -> Edges:
         """A launch needs room in its stream. The queue is at least as deep as the recording shows it."""
-        edges, submit_start = [NO_EDGES], self.parts[0].start[SUBMIT::TASKS_OF_A_NODE]
+        edges, submit_start = [NO_EDGES], self.parts[0].start[SUBMIT::TASKS_OF_A_HOST_CALL]
         for own in rows_by(self.queue).values():
             depth = self.t.trace.gpus[self.t.trace.streams.device[self.ops.stream[own[0]]]].queue_depth
             if 0 < depth < len(own):
@@ -272,7 +276,7 @@ class _Builder:
                 depth = max(depth, int((np.arange(len(own)) - ended).max()) + 1)
                 # The depth is a guess, so a few edges in each length of the queue are as good as all, and far quicker.
                 held = np.arange(depth, len(own), max(depth // _EDGES_IN_A_QUEUE, 1))
-                launch = pick(self.node_task + SUBMIT, launcher[held], -1)
+                launch = pick(self.host_call_task + SUBMIT, launcher[held], -1)
                 edges.append(Edges.between(self.op_task[own[held - depth]], launch, EdgeKind.QUEUE, observed=False))
         return Edges.join(edges)
 

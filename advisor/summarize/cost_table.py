@@ -11,7 +11,7 @@ from advisor.core.text import shorten
 from advisor.derive.dependencies.graph import critical_times, joined
 from advisor.derive.events import EventIndex
 from advisor.replay.longest_path import task_ends
-from advisor.replay.model import Unit
+from advisor.replay.model import Segment
 from advisor.report.record import Evidence
 from advisor.report.summary import OTHERS, Cost
 
@@ -19,22 +19,24 @@ Row = TypeVar("Row", bound=Cost)
 ROWS_KEPT, NAME_LENGTH = 60, 120
 
 
-class Ledger:
+class CostTable:
     """The critical path is that of the steps which are replayed, so its cost does not grow with the trace."""
 
-    def __init__(self, events: EventIndex, units: Sequence[Unit]) -> None:
+    def __init__(self, events: EventIndex, segments: Sequence[Segment]) -> None:
         t = self.timeline = events.timeline
         self.events, self.steps = events, max(len(t.window.step_starts), 1)
         seen, on_path, times, covered = [], [], [], 0
-        for unit in units:
-            graph = joined([unit.stretch.graph], [0], [0], t.peers.sync_points)
-            begun = max(t.window.start, int(graph.tasks.end[unit.run_up].max(initial=NEVER)))
+        for segment in segments:
+            graph = joined([segment.replay_graph.graph], [0], [0], t.peers.sync_points)
+            begun = max(t.window.start, int(graph.tasks.end[segment.run_up].max(initial=NEVER)))
             path, _, time = critical_times(graph, begun, max(begun, t.window.end))
             covered += int(time.sum())
-            if unit.recorded_work is not None:  # Without the profiler's cost, another path may be the longest.
+            if segment.recorded_work is not None:  # Without the profiler's cost, another path may be the longest.
                 ends = task_ends(graph)
-                path, _, time = critical_times(graph, int(ends[unit.run_up].max(initial=t.window.start)), -NEVER, ends)
-            seen.append(np.delete(graph.tasks.event, unit.run_up))
+                path, _, time = critical_times(
+                    graph, int(ends[segment.run_up].max(initial=t.window.start)), -NEVER, ends
+                )
+            seen.append(np.delete(graph.tasks.event, segment.run_up))
             on_path.append(graph.tasks.event[path])
             times.append(time)
         self.sampled = np.unique(np.concatenate(seen))
