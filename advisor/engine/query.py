@@ -48,7 +48,7 @@ def query_across_ranks(run: Run, query: Query) -> pa.Table:
 
 def check_query(sql: str) -> Query:
     sandbox = Sandbox()
-    query = sandbox.as_meant(sandbox.parse(sql), {})
+    query = sandbox.parse(sql)
     for name in sorted(query.parameters):
         raise SqlError(f"${name} is a rule's threshold. In a query, write its value, with times in nanoseconds.")
     sandbox.columns(query, {})

@@ -13,6 +13,7 @@ from advisor.core.document import Document, read_document
 from advisor.core.errors import AdvisorError, did_you_mean
 from advisor.knowledge.files import BUILT_IN, BUILT_IN_KNOWLEDGE, built_in_knowledge, extended, holds_knowledge
 from advisor.knowledge.model import Knowledge
+from advisor.rules.migration import without_clashing_columns
 from advisor.rules.model import DEFAULT_ROLE, IDENTIFIER, Rule
 from advisor.rules.sql import Query, SqlError, parsed, sandbox_for
 from advisor.rules.templates import TemplateProblem, facts_used
@@ -154,7 +155,7 @@ def _checked(loaded: LoadedRule) -> LoadedRule:
         query = loaded.query
         for name in sorted(query.parameters - thresholds.keys()):
             raise SqlError(f"unknown threshold ${name}. {did_you_mean(name, thresholds)}", f"${name}")
-        loaded.checked = query if loaded.built_in else sandbox_for(0).as_meant(query, thresholds)
+        loaded.checked = query if loaded.built_in else without_clashing_columns(query, thresholds)
         _Checker(loaded, sandbox_for(0).columns(loaded.checked, thresholds)).check()
     except SqlError as error:
         raise loaded.document.error(("match",), str(error), error.word) from error

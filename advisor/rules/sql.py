@@ -4,8 +4,7 @@ import json
 import re
 import threading
 from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, cast
 
@@ -106,17 +105,6 @@ class Sandbox:
         """The result's columns. This finds misspelt names without a trace."""
         tables = {name: empty_table(name, query.columns) for name in query.tables}
         return self._run(query, tables, parameters, 0, TIME_LIMIT_S).schema
-
-    def as_meant(self, query: Query, parameters: Mapping[str, float]) -> Query:
-        """A column that was added later must not make a name in an older query ambiguous, or shadow its alias."""
-        since = {(name, field.name): field.since for name in query.tables for field in TABLES[name].fields}
-        editions = sorted({since[column] for column in query.columns} | {1}, reverse=query.reads_all_columns)
-        for edition in editions if len(editions) > 1 else ():
-            older = replace(query, columns=frozenset(column for column in query.columns if since[column] <= edition))
-            with suppress(SqlError):
-                if len(set(names := self.columns(older, parameters).names)) == len(names):
-                    return older
-        return query
 
     def run(self, query: Query, catalog: Catalog, parameters: Mapping[str, float]) -> pa.Table:
         tables = {name: catalog.table(name, query.columns) for name in query.tables}

@@ -96,65 +96,46 @@ COMMS = Table[_CommView](
             "text",
             "Such as `all_reduce`, `all_gather` or `send_receive`.",
             lambda v: v.of(v.t.all_comms.operation),
-            since=2,
         ),
         Field(
             "group_id",
             "integer",
             "The communicator, the same on each of its ranks; 0 if unknown.",
             lambda v: v.of(v.t.all_comms.group),
-            since=2,
         ),
-        Field(
-            "group_size", "integer", "How many take part; NULL if unknown.", lambda v: positive(v.group_size), since=2
-        ),
-        Field(
-            "group_ranks", "text", "Which do, if PyTorch tells: `0, 1`.", lambda v: v.of(v.t.all_comms.members), since=2
-        ),
+        Field("group_size", "integer", "How many take part; NULL if unknown.", lambda v: positive(v.group_size)),
+        Field("group_ranks", "text", "Which do, if PyTorch tells: `0, 1`.", lambda v: v.of(v.t.all_comms.members)),
         Field(
             "parallelism",
             "text",
             f"What its group [seems to be for](several-gpus.md#groups): one of {listed(Parallelism)}.",
             lambda v: choice(v.of(v.t.lateness.parallelism), Parallelism),
-            since=2,
         ),
-        Field(
-            "peer", "integer", "The other rank of an MPI message, within its communicator.", lambda v: v.peer, since=2
-        ),
-        Field(
-            "device",
-            "integer",
-            "The ordinal of a kernel's GPU.",
-            lambda v: optional(v.source.events.device(v.ids)),
-            since=2,
-        ),
+        Field("peer", "integer", "The other rank of an MPI message, within its communicator.", lambda v: v.peer),
+        Field("device", "integer", "The ordinal of a kernel's GPU.", lambda v: optional(v.source.events.device(v.ids))),
         Field(
             "bus_rate",
             "number",
             "The bus bandwidth of its transfer in GB/s, as nccl-tests defines it.",
             lambda v: positive(v.bus_rate),
-            since=2,
         ),
         Field(
             "usual_transfer_ns",
             "ns",
             "What the median participant takes for such a transfer; NULL without other groups.",
             lambda v: positive(v.of(v.t.lateness.usual_transfer)),
-            since=2,
         ),
         Field(
             "gpu_slowdown",
             "number",
             "How many times as long as its peers its GPU takes for the same kernels.",
             lambda v: positive(v.of(v.source.culprits.gpu_slowdown)),
-            since=2,
         ),
         Field(
             "is_last",
             "boolean",
             "It is the process's last call: the capture ended in it.",
             lambda v: v.of(v.t.all_comms.call) == len(v.t.trace.calls) - 1,
-            since=2,
         ),
         *culprit_fields("`late_ns`", lambda v: v.of(v.source.culprits.blamed_for_lateness)),
     ],

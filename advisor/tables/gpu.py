@@ -119,14 +119,12 @@ _OPERATION = [
         "ns",
         "How long its GPU idled just before it, after its call had returned.",
         lambda v: v.t.start_delays(v.rows),
-        since=2,
     ),
     Field(
         "launched_by",
         "id",
         "The innermost of the `operators` around its call.",
         lambda v: range_ids(v, v.source.events.operator_row(v.ids)),
-        since=2,
     ),
     Field(
         "on_default_stream",
@@ -185,7 +183,7 @@ def _through_config(field: Field[View]) -> Field[View]:
     def fill(v: View) -> Values:
         return field.fill(_ConfigsOfKernels(v.source, v.of(v.t.ops.config)))
 
-    return Field(field.name, field.type, field.about, fill, field.since)
+    return Field(field.name, field.type, field.about, fill)
 
 
 KERNELS = Table(
@@ -207,7 +205,6 @@ KERNELS = Table(
             "ns",
             "The part in which pages of unified memory were being brought to the GPU.",
             lambda v: v.t.paging.of_kernels.overlap(v.of(v.t.ops.start), v.of(v.t.ops.end)),
-            since=2,
         ),
     ],
 )

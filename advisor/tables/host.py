@@ -1,7 +1,5 @@
 """Tables of the host's calls and the gaps between them."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from advisor.core.arrays import Column, Ints, find, pick
@@ -9,7 +7,6 @@ from advisor.core.groups import rows_by, total_by
 from advisor.core.intervals import Spans
 from advisor.tables.schema import (
     ANNOTATED,
-    OPERATOR,
     Choice,
     Field,
     Nullable,
@@ -73,7 +70,7 @@ CALLS = Table(
     "CUDA and MPI calls, and OpenMP regions. Quick look-ups such as `cudaGetDevice` are left out.",
     lambda s: View(s, all_rows(len(s.timeline.calls))),
     [
-        *(replace(field, since=1) if field is OPERATOR else field for field in ANNOTATED),
+        *ANNOTATED,
         Field("thread", "integer", "The thread's id.", lambda v: v.of(v.t.calls.thread)),
         Field("name", "text", "Without a version suffix, as in `cudaMemcpyAsync`.", lambda v: v.of(v.t.calls.name)),
         Field(
@@ -119,15 +116,8 @@ CALLS = Table(
             "ns",
             "The part spent waiting for a lock on a file, if recorded with `--trace=osrt`.",
             lambda v: _in_os_calls(v, OsWait.FILE_LOCK),
-            since=2,
         ),
-        Field(
-            "file_ns",
-            "ns",
-            "The same for reading and writing files.",
-            lambda v: _in_os_calls(v, OsWait.FILE),
-            since=2,
-        ),
+        Field("file_ns", "ns", "The same for reading and writing files.", lambda v: _in_os_calls(v, OsWait.FILE)),
         Field("phase", "index", "Equal for calls with no kernel launch between them.", _phase),
     ],
 )
@@ -168,7 +158,6 @@ GAPS = Table(
             lambda v: _op_ids(
                 v, pick(v.t.host_waits.wake_ups.source, find(v.t.host_waits.wake_ups.target, v.rows), -1)
             ),
-            since=2,
         ),
         Field(
             "stack",
@@ -187,7 +176,6 @@ GAPS = Table(
             "text",
             f"What `os_call` waits for: one of {listed(OsWait)}.",
             lambda v: choice(v.of(v.t.gap_activity.os_wait), OsWait),
-            since=2,
         ),
         Field("os_ns", "ns", "The time in `os_call`.", lambda v: v.of(v.t.gap_activity.os_time)),
         Field(
@@ -195,7 +183,6 @@ GAPS = Table(
             "ns",
             "The part in which pages of unified memory were being brought to the host.",
             lambda v: v.t.paging.of_host.overlap(v.of(v.t.host_calls.gap_start), v.of(v.t.host_calls.start)),
-            since=2,
         ),
     ],
 )

@@ -22,7 +22,6 @@ LAUNCH: list[Field[View]] = [
         "text",
         "What its user calls it, if a [knowledge file](knowledge.md) tells, or else its short name.",
         lambda v: v.of(v.t.trace.kernel_types.label),
-        since=2,
     ),
     Field(
         "family",
@@ -36,14 +35,12 @@ LAUNCH: list[Field[View]] = [
         "text",
         "What it is for, such as `softmax` or `to_channels_last`, if a [knowledge file](knowledge.md) tells.",
         lambda v: v.of(v.t.trace.kernel_types.task),
-        since=2,
     ),
     Field(
         "precision",
         "text",
         "If its name tells: `fp64`, `fp32`, `tf32`, `fp16`, `bf16` or `fp8`.",
         lambda v: v.of(v.t.trace.kernel_types.precision),
-        since=2,
     ),
     Field(
         "tuned",
@@ -51,7 +48,7 @@ LAUNCH: list[Field[View]] = [
         "It comes from a tuned library such as cuBLAS, cuDNN or FlashAttention.",
         lambda v: v.of(v.t.trace.kernel_types.library > 0),
     ),
-    Field("library", "text", "That library.", lambda v: v.of(v.t.trace.kernel_types.library), since=2),
+    Field("library", "text", "That library.", lambda v: v.of(v.t.trace.kernel_types.library)),
     Field("blocks", "integer", "Blocks in the grid.", lambda v: positive(v.of(v.t.trace.configs.blocks))),
     Field("threads", "integer", "Threads in a block.", lambda v: positive(v.of(v.t.trace.configs.threads))),
     Field("registers", "integer", "Registers per thread.", lambda v: v.of(v.t.trace.configs.registers)),

@@ -29,7 +29,7 @@ def _in_window(v: View, spans: str) -> Ints:
 
 
 def _peak(name: str, key: str, about: str) -> Field[View]:
-    return Field(name, "number", f"{about} NULL if unknown.", lambda v: positive(_of_gpus(v, attrgetter(key))), since=2)
+    return Field(name, "number", f"{about} NULL if unknown.", lambda v: positive(_of_gpus(v, attrgetter(key))))
 
 
 GPUS = Table(
@@ -47,21 +47,9 @@ GPUS = Table(
             "The compute capability, such as 9.0.",
             lambda v: positive(_of_gpus(v, lambda gpu: gpu.generation)),
         ),
-        Field(
-            "link",
-            "text",
-            "Its link to the host.",
-            lambda v: Choice(v.rows, [gpu.link for gpu in v.t.trace.gpus]),
-            since=2,
-        ),
-        Field(
-            "vendor",
-            "text",
-            "`NVIDIA` or `AMD`.",
-            lambda v: Choice(v.rows, [gpu.vendor for gpu in v.t.trace.gpus]),
-            since=2,
-        ),
-        Field("warp_size", "integer", "Threads in a warp.", lambda v: _of_gpus(v, attrgetter("warp_size")), since=2),
+        Field("link", "text", "Its link to the host.", lambda v: Choice(v.rows, [gpu.link for gpu in v.t.trace.gpus])),
+        Field("vendor", "text", "`NVIDIA` or `AMD`.", lambda v: Choice(v.rows, [gpu.vendor for gpu in v.t.trace.gpus])),
+        Field("warp_size", "integer", "Threads in a warp.", lambda v: _of_gpus(v, attrgetter("warp_size"))),
         _peak("memory_rate", "memory_rate", "The peak of its memory in GB/s."),
         _peak("fp32_tflops", "fp32", "Its peak in FP32."),
         _peak("tf32_tflops", "tf32", "Its peak in TF32."),
@@ -115,7 +103,6 @@ RUN = Table(
             "integer",
             "How often a stream was told to call the host back. JAX does that for each program that it dispatches.",
             _single(lambda t: int(np.count_nonzero(t.calls.effect == Effect.CALLS_BACK))),
-            since=2,
         ),
         Field(
             "pinned_rate",

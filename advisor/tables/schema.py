@@ -88,7 +88,6 @@ class Field(Generic[Viewed]):
     type: Type
     about: str
     fill: Callable[[Viewed], Values]
-    since: int = 1  # the edition of the tables that added it
 
 
 @dataclass(frozen=True)
@@ -128,7 +127,6 @@ TIMED = [
         "text",
         "The [phase](explain.md#phases) of the run that issued it; NULL if there are none.",
         lambda v: Choice(np.add(v.t.phases.at(v.source.events.issued(v.ids)), 1), ["", *v.t.phases.names]),
-        since=2,
     ),
     RANK,
 ]
@@ -138,14 +136,12 @@ MODULE: Field[View] = Field(
     "text",
     "The classes of the modules around it or around its forward operator, as in `Block/Attention`.",
     lambda v: v.source.events.module(v.ids),
-    since=2,
 )
 PASS: Field[View] = Field(
     "pass",
     "text",
     "`forward`, `backward` or `optimizer`, if the trace has operators.",
     lambda v: Choice(v.source.events.training_pass(v.ids), PASSES),
-    since=2,
 )
 FUNCTION: Field[View] = Field(
     "function",
@@ -154,11 +150,7 @@ FUNCTION: Field[View] = Field(
     lambda v: v.source.events.function(v.ids),
 )
 OPERATOR: Field[View] = Field(
-    "operator",
-    "text",
-    "The outermost PyTorch operator, if recorded.",
-    lambda v: v.source.events.operator(v.ids),
-    since=2,
+    "operator", "text", "The outermost PyTorch operator, if recorded.", lambda v: v.source.events.operator(v.ids)
 )
 
 ANNOTATED = [

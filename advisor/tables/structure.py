@@ -69,7 +69,7 @@ REGIONS = Table(
             lambda v: _of_region(v, "longest_work"),
         ),
         Field("mean_work_ns", "ns", "The same for the mean thread.", lambda v: _of_region(v, "mean_work")),
-        Field("recording_ns", "ns", "The profiler's part of it.", lambda v: _of_region(v, "profiler"), since=2),
+        Field("recording_ns", "ns", "The profiler's part of it.", lambda v: _of_region(v, "profiler")),
     ],
 )
 
@@ -87,11 +87,7 @@ STEPS = Table(
         ),
         Field("gpu_ns", "ns", "The sum of their durations.", lambda v: v.t.per_step(v.t.ops.issued, v.t.ops.duration)),
         Field(
-            "usual_ns",
-            "ns",
-            "The median step of its phase.",
-            lambda v: usual_durations(v.t.window, v.t.phase_of_step),
-            since=2,
+            "usual_ns", "ns", "The median step of its phase.", lambda v: usual_durations(v.t.window, v.t.phase_of_step)
         ),
         Field(
             "extra_ns",
