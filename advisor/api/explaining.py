@@ -45,6 +45,7 @@ _FINDING_COLUMNS = [
     "message",
     "fix",
     "ncu",
+    "risk",
 ]
 
 

@@ -7,7 +7,6 @@ from advisor.core.text import plural, shorten
 from advisor.core.units import format_share, format_span, format_time, format_time_range
 from advisor.report.model import Breakdown, Finding, Report, Saving
 from advisor.report.record import Evidence
-from advisor.report.verdict import verdict_of
 
 _ROWS_SHOWN, _SPANS_SHOWN, _NOTICEABLE_COST = 8, 3, 0.03
 _NO_RANGES = "The window has no ranges of the program's own, so findings cannot name a part of it."
@@ -151,10 +150,6 @@ def profiler_note(report: Report) -> list[str]:
     return [text] * (share >= _NOTICEABLE_COST)
 
 
-def verdict(report: Report) -> str:
-    return report.verdict or verdict_of(report)
-
-
 def phase_name(name: str) -> str:
     return f"`{shorten(name, 40)}`"
 
@@ -193,7 +188,8 @@ def alternatives(finding: Finding) -> list[Finding]:
 
 
 def alternative_text(report: Report, other: Finding) -> str:
-    return f"{other.title} [{other.rule}] wins the same time: {saving_text(report, other.saving)}. {other.fix}"
+    risk = f" Risk: {other.risk}" * bool(other.risk)
+    return f"{other.title} [{other.rule}] wins the same time: {saving_text(report, other.saving)}. {other.fix}{risk}"
 
 
 def advice_lines(finding: Finding) -> list[str]:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from advisor.core.text import printable
 from advisor.report.model import Device, Finding, Report
-from advisor.report.verdict import is_healthy
 
 Sample = tuple[Mapping[str, str], float]
 _NS_PER_SECOND = 1e9
@@ -18,7 +17,7 @@ def render_prometheus(report: Report) -> str:
         (
             "healthy",
             "1 if the run does useful work nearly all the time, and no saving is sure.",
-            [({}, int(is_healthy(report)))],
+            [({}, int(report.healthy))],
         ),
         ("window_seconds", "Length of the analysed window.", [({}, report.window.duration_ns / _NS_PER_SECOND)]),
         ("step_seconds", "Mean duration of a step.", step),

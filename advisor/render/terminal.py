@@ -29,8 +29,8 @@ def plain_text(report: Report) -> str:
 def show_report(console: Console, report: Report) -> None:
     for warning in report.warnings:
         paragraph(console, Text("Warning", "bold yellow"), warning, _COLUMN)
-    if verdict := phrases.verdict(report):
-        paragraph(console, "", styled(verdict, "bold"), 0)
+    if report.verdict:
+        paragraph(console, "", styled(report.verdict, "bold"), 0)
         console.print()
     paragraph(console, "", styled(" · ".join(phrases.overview(report)), "bold"), 0)
     paragraph(console, "Window", phrases.window_line(report), _COLUMN)
@@ -105,6 +105,7 @@ def _show_finding(console: Console, report: Report, place: int, finding: Finding
         ("Where", [phrases.evidence_text(report, finding)]),
         ("ncu says", phrases.advice_lines(finding)),
         ("Fix", [finding.fix]),
+        ("Risk", [finding.risk]),
         ("Assumes", [finding.assumes]),
     ):
         paragraphs(console, f"   {label}", lines, _COLUMN)

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from advisor.core.errors import AdvisorError
 from advisor.report.model import Report
 from advisor.report.record import SCHEMA, Record
+from advisor.report.verdict import is_healthy, verdict_of
 
 MAX_BYTES = 256 * 2**20
 
@@ -38,9 +39,16 @@ def read_report(path: Path) -> Report:
             f"{path}: its schema is {data['schema']}, and this advisor reads up to {SCHEMA}. Upgrade advisor."
         )
     try:
-        return Report.model_validate(data)
+        return _migrated(Report.model_validate(data))
     except ValidationError as error:
         first = error.errors()[0]
         raise AdvisorError(
             f"{path}: the report is damaged at {'.'.join(map(str, first['loc']))}: {first['msg']}. Save it again."
         ) from error
+
+
+def _migrated(report: Report) -> Report:
+    """Fills in what an earlier release did not store."""
+    if "verdict" not in report.model_fields_set:
+        report.healthy, report.verdict = is_healthy(report), verdict_of(report)
+    return report

@@ -1,4 +1,4 @@
-"""What a report comes to, in a sentence. It follows from the other fields, so older saved reports get it too."""
+"""What a report comes to, in a sentence."""
 
 from advisor.core.units import format_share
 from advisor.report.model import Report
