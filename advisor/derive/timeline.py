@@ -22,6 +22,7 @@ from advisor.derive.dependencies.streams import StreamOrder
 from advisor.derive.dependencies.threads import find_threads
 from advisor.derive.kernels import KernelFacts
 from advisor.derive.paging import Paging
+from advisor.derive.roofline import Roofline
 from advisor.derive.steps.finder import WindowFinder
 from advisor.derive.steps.phases import MOST_PARTS, NO_PHASES, Phases, phases_of
 from advisor.derive.steps.window import Window
@@ -284,6 +285,10 @@ class Timeline:
     @cached_property
     def kernels(self) -> KernelFacts:
         return KernelFacts(self.trace, self.ops)
+
+    @cached_property
+    def roofline(self) -> Roofline:
+        return Roofline(self.trace, self.ops, self.code)
 
     @cached_property
     def all_comms(self) -> Comms:

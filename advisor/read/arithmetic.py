@@ -1,4 +1,4 @@
-"""The FLOPs and bytes of matrix products, convolutions and attention, counted as PyTorch's flop counter does."""
+"""Counts the FLOPs and bytes of operators from their recorded shapes."""
 
 import json
 from collections.abc import Callable
@@ -16,7 +16,7 @@ Work = tuple[int, int]  # FLOPs, and elements read or written
 _MOST = 2**62
 
 
-def _product(shapes: Shapes, _: list[Any]) -> Work:
+def _gemm(shapes: Shapes, _: list[Any]) -> Work:
     left, right = shapes[:2]
     result = prod(left[:-1]) * right[-1]
     return 2 * result * left[-1], prod(left) + prod(right) + result
@@ -44,34 +44,52 @@ def _convolution_backward(shapes: Shapes, arguments: list[Any]) -> Work:
     return wanted * flops, wanted * (prod(gradient) + prod(data) + prod(weight))
 
 
-def _attention(shapes: Shapes, _: list[Any]) -> Work:
+def _scores(query: list[int], key: list[int], arguments: list[Any]) -> int:
+    """How many pairs of a query and a key are computed. A causal kernel skips those above the diagonal."""
+    # In every fused attention, `is_causal` is the first flag after `dropout_p`, which is the first float.
+    after_dropout = arguments[[type(value) for value in arguments].index(float) :]
+    is_causal = after_dropout[[type(value) for value in after_dropout].index(bool)]
+    queries, keys = query[-2], key[-2]
+    diagonal = min(queries, keys)
+    return prod(query[:-2]) * (queries * keys if not is_causal else diagonal**2 // 2 + (queries - diagonal) * keys)
+
+
+def _attention(shapes: Shapes, arguments: list[Any]) -> Work:
     query, key, value = shapes[:3]
-    return 2 * prod(query[:-1]) * key[-2] * (query[-1] + value[-1]), 2 * prod(query) + prod(key) + prod(value)
+    flops = 2 * _scores(query, key, arguments) * (query[-1] + value[-1])
+    return flops, 2 * prod(query) + prod(key) + prod(value)
 
 
-def _attention_backward(shapes: Shapes, _: list[Any]) -> Work:
-    """It works the scores out again, and then the gradients of them and of all three inputs."""
+def _attention_backward(shapes: Shapes, arguments: list[Any]) -> Work:
+    """The kernel computes the scores again, then their gradient and those of the query, key and value."""
     query, key, value = shapes[1:4]
-    flops = 2 * prod(query[:-1]) * key[-2] * (3 * query[-1] + 2 * value[-1])
+    flops = 2 * _scores(query, key, arguments) * (3 * query[-1] + 2 * value[-1])
     return flops, 4 * prod(query) + 2 * (prod(key) + prod(value))
 
 
-_FORMULAS: dict[str, Callable[[Shapes, list[Any]], Work]] = {
-    "product": _product,
-    "product_with_bias": lambda shapes, arguments: _product(shapes[1:], arguments),
-    "convolution": _convolution,
-    "convolution_backward": _convolution_backward,
-    "attention": _attention,
-    "attention_backward": _attention_backward,
+_FORMULAS: dict[str, tuple[str, Callable[[Shapes, list[Any]], Work]]] = {
+    "product": ("gemm", _gemm),
+    "product_with_bias": ("gemm", lambda shapes, arguments: _gemm(shapes[1:], arguments)),
+    "convolution": ("convolution", _convolution),
+    "convolution_backward": ("convolution", _convolution_backward),
+    "attention": ("attention", _attention),
+    "attention_backward": ("attention", _attention_backward),
 }
 
 
-def _counted(formula: str, shapes: str, arguments: str) -> Work:
-    """Nothing, if the trace lacks what the formula needs."""
+def _argument(text: str) -> Any:
+    """PyTorch writes values as Python does, but `0.` for 0.0, and nothing for a tensor."""
     try:
-        values = [json.loads(text.lower() or "null") for text in json.loads(arguments)] if "conv" in formula else []
+        return json.loads(text.lower() + "0" * text.endswith("."))
+    except ValueError:
+        return None
+
+
+def _counted(formula: str, shapes: str, arguments: str) -> Work:
+    """Zeros, if the trace lacks what the formula needs."""
+    try:
         numbers = [[int(size) for size in shape] for shape in json.loads(shapes)[:4]]
-        flops, elements = _FORMULAS[formula](numbers, values)
+        flops, elements = _FORMULAS[formula][1](numbers, list(map(_argument, json.loads(arguments or "[]"))))
         return (int(flops), int(elements)) if 0 < flops < _MOST and 0 < elements < _MOST // 16 else (0, 0)
     except (ValueError, TypeError, LookupError, ArithmeticError, AttributeError):
         return 0, 0
@@ -91,6 +109,7 @@ def count_arithmetic(knowledge: Knowledge, trace: Trace) -> None:
     for row in firsts:
         formula, known = knowledge.arithmetic[entry[row]].formula, types[operands.types[row]]
         flops, elements = _counted(formula, names[operands.shapes[row]], names[operands.arguments[row]])
-        counted.append((flops, elements * known.bytes, names.code(known.name)) if known else (flops, 0, 0))
-    arithmetic = Arithmetic(operands.range, *np.array(counted, np.int64).reshape(-1, 3)[which].T)
+        size, precision = (elements * known.bytes, names.code(known.name)) if known else (0, 0)
+        counted.append((flops, size, precision, names.code(_FORMULAS[formula][0])))
+    arithmetic = Arithmetic(operands.range, *np.array(counted, np.int64).reshape(-1, 4)[which].T)
     trace.arithmetic = arithmetic.take(arithmetic.flops > 0)

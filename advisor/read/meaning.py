@@ -3,12 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from advisor.core.arrays import Ints, Mask, pick
 from advisor.core.intervals import Spans
-from advisor.knowledge.model import Call, GpuModel, Knowledge, Named, Vendor, first_matches
+from advisor.knowledge.model import Call, Entry, GpuModel, Knowledge, Named, Vendor, first_matches
 from advisor.read.arithmetic import count_arithmetic
 from advisor.read.collectives import describe_collectives
 from advisor.read.plausibility import drop_impossible_rows
@@ -65,15 +66,22 @@ def _without_arguments(name: str) -> str:
     return bare if "at::native" in bare and "<unnamed>" not in head else head
 
 
+def _first_entry(entries: Sequence[Entry], names: list[str], short_names: list[str]) -> Ints:
+    """A pattern may begin at a kernel's result type, at its namespace, or at its own name."""
+    forms = (names, [name.removeprefix("void ") for name in names], short_names)
+    first: Ints = np.minimum.reduce([first_matches(entries, texts) for texts in forms])
+    return first
+
+
 def kernel_types(knowledge: Knowledge, names: Names, short_name: Ints, full_name: Ints) -> KernelTypes:
     distinct, firsts, same = np.unique(full_name, return_index=True, return_inverse=True)
     full, short = [names[code] for code in distinct], [names[code] for code in short_name[firsts]]
     heads = list(map(_without_arguments, full))
 
     def named(entries: Sequence[Named], texts: list[str], default: str = "") -> Ints:
-        return names.codes([*(entry.name for entry in entries), default])[first_matches(entries, texts)][same]
+        return names.codes([*(entry.name for entry in entries), default])[_first_entry(entries, texts, short)][same]
 
-    collective = np.minimum(*(first_matches(knowledge.collectives, texts) for texts in (short, heads)))[same]
+    collective = _first_entry(knowledge.collectives, heads, short)[same]
     comm = np.array([*(entry.comm for entry in knowledge.collectives), 0], np.int8)[collective]
     # PyTorch's own kernels have their type among their template arguments, and often name narrower ones too.
     by_head, in_double = named(knowledge.precisions, heads), named(knowledge.precisions, full)
@@ -114,8 +122,20 @@ def described_gpu(knowledge: Knowledge, gpu: Gpu, vendor: Vendor | None = None) 
         for model in reversed(known)
         for key in model.model_fields_set & (GpuModel.model_fields.keys() - {"matches", "since", "vendor"})
     }
+    facts.update(_peaks_of_a_part(gpu, facts.pop("all_sms", 0), facts))
     link = next(link for link in knowledge.links if link.name == facts["link"])
     return replace(gpu, **facts, link_rate=link.rate * link.efficiency, vendor=vendor.name, words=vendor.words)
+
+
+def _peaks_of_a_part(gpu: Gpu, all_sms: int, whole: dict[str, Any]) -> dict[str, float]:
+    """MIG, MPS and AMD's partitions give a process some of the SMs. MIG also splits the memory's bandwidth."""
+    if not 0 < gpu.sms < all_sms:
+        return {}
+    peaks = {key: whole.get(key, 0) * gpu.sms / all_sms for key in ("fp64", "fp32", "tf32", "half", "fp4")}
+    # As in "A100-SXM4-40GB MIG 1g.5gb": a slice has some eighths of the memory, each with its own bandwidth.
+    sizes = re.search(r"(\d+)GB.* MIG .*g\.(\d+)gb", gpu.name)
+    eighths = round(8 * int(sizes[2]) / max(int(sizes[1]), 1)) if sizes else round(8 * gpu.sms / all_sms)
+    return {**peaks, "memory_rate": whole.get("memory_rate", 0) * eighths / 8}
 
 
 def complete(knowledge: Knowledge, trace: Trace, framework: str = "") -> Trace:

@@ -60,7 +60,7 @@ class Holder(Record):
 
 
 class PeakMemory(Record):
-    """Of the framework's tensors, on the rank that has most."""
+    """In all of the recording, on the GPU that has most."""
 
     bytes: int
     rank: int | None = None
@@ -96,6 +96,13 @@ class Summary(Versioned):
     @property
     def share_of_peak(self) -> float:
         return round(sum(product.arithmetic_at_peak_ns for product in self.products) / max(self.gpu_ns, 1), 4)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def gemm_share_of_peak(self) -> float:
+        """As `share_of_peak`, the MFU, but only for the time that GEMMs, convolutions and attention run."""
+        known = [product for product in self.products if product.arithmetic_at_peak_ns]
+        return round(sum(one.arithmetic_at_peak_ns for one in known) / max(sum(one.ns for one in known), 1), 4)
 
 
 TABLES = ("families", "kernels", "operators", "tree", "transfers", "products", "host_ranges", "host_functions")

@@ -1,21 +1,17 @@
 """The GPU's time by kernel, by operator, and by the place in the program that launched it."""
 
 from collections import defaultdict
-from functools import cached_property
 
 import numpy as np
 
-from advisor.core.arrays import Ints, find, pick
-from advisor.core.groups import total_by
+from advisor.core.arrays import Ints, pick
 from advisor.core.text import shorten
 from advisor.derive.attribution.code import PASSES
 from advisor.report.summary import Cost, Product
 from advisor.summarize.cost_table import CostTable, added
-from advisor.trace import Gpu, OpKind
+from advisor.trace import OpKind
 
 _LEAVES, _DEEPEST, _SMALLEST_BRANCH = 600, 12, 0.004
-_ARITHMETIC = ("gemm", "convolution", "attention")
-_HALF = ("fp16", "bf16")
 
 
 class GpuCosts:
@@ -88,43 +84,19 @@ class GpuCosts:
         kinds = [PASSES.index(name) for name in ("backward", "optimizer", "forward")]
         return np.select([~backward.any(), backward, place <= last_update[run], True], [0, *kinds]).astype(np.int8)
 
-    @cached_property
-    def _counted_by(self) -> Ints:
-        """For each operation, the row of the trace's arithmetic that it is a part of."""
-        t, known = self._t, self._t.trace.arithmetic
-        counted = np.zeros(len(t.trace.ranges), bool)
-        counted[known.range] = True
-        return find(known.range, pick(t.code.operators.nearest(counted), self._operator, -1))
-
     def products_cover(self) -> float:
-        t = self._t
-        if not len(t.trace.arithmetic):
-            return 1
-        computes = t.names.map(t.trace.kernel_types.family, _ARITHMETIC.__contains__, bool)
-        time = t.ops.duration * pick(computes, t.ops.config, False)
-        return round(float(time[self._counted_by >= 0].sum() / time.sum()), 3) if time.any() else 1
+        return round(self._t.roofline.gemm_cover(), 3) if len(self._t.trace.arithmetic) else 1
 
     def products(self) -> list[Product]:
-        t, known = self._t, self._t.trace.arithmetic
-        if not len(known) or not t.trace.gpus:
-            return []
-        owner = self._counted_by
-        rows = np.flatnonzero(owner >= 0)
-        owner, duration = owner[rows], t.ops.duration[rows]
-        # An operator may launch several kernels, such as conversions. Its work is shared out by their time.
-        part = duration / np.maximum(total_by(owner, duration, len(known))[owner], 1)
-        in_tf32 = pick(t.trace.kernel_types.precision, t.ops.config[rows], 0) == t.names.code("tf32")
-        precision = np.where(np.bincount(owner, in_tf32, len(known)) > 0, t.names.code("tf32"), known.precision)[owner]
-        gpu, operator = t.trace.gpus[0], known.range[owner]
+        t, roofline = self._t, self._t.roofline
+        operator, precision = roofline.operator, roofline.precision
         shapes = t.code.operand(t.trace.operands.shapes, operator)
-        flops, size = known.flops[owner] * part, known.bytes[owner] * part
         sums = {
-            "count": part,
-            "flops": flops,
-            "bytes": size,
-            "arithmetic_at_peak_ns": flops
-            / t.names.map(precision, lambda name: _peak(gpu, name) or np.inf, np.float64),
-            "memory_at_peak_ns": size / (gpu.memory_rate or np.inf),
+            "count": roofline.part,
+            "flops": roofline.flops,
+            "bytes": roofline.bytes,
+            "arithmetic_at_peak_ns": roofline.compute_ns,
+            "memory_at_peak_ns": roofline.memory_ns,
         }
 
         def describe(row: int) -> dict[str, object]:
@@ -133,12 +105,5 @@ class GpuCosts:
             return {"name": self._cost_table.name(t.ranges.label[operator[row]]), "detail": shorten(detail.strip())}
 
         return self._cost_table.rows(
-            Product, self._ids[rows], [t.ranges.label[operator], shapes, precision], describe, sums
+            Product, self._ids[roofline.rows], [t.ranges.label[operator], shapes, precision], describe, sums
         )
-
-
-def _peak(gpu: Gpu, precision: str) -> float:
-    """FLOPs in a nanosecond; 0 if unknown."""
-    return 1e3 * {"fp32": gpu.fp32, "tf32": gpu.tf32, "fp8": 2 * gpu.half, **dict.fromkeys(_HALF, gpu.half)}.get(
-        precision, 0
-    )

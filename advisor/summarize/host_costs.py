@@ -82,11 +82,9 @@ def functions(cost_table: CostTable) -> list[Cost]:
 
 def peak_memory(t: Timeline) -> PeakMemory | None:
     made = t.trace.allocations
-    inside = np.flatnonzero((made.start >= t.window.host_start) & (made.start < t.window.host_end))
-    inside = inside[made.total[inside] >= 0]  # The oldest traces have neither totals nor addresses.
-    if not len(inside):
+    if made.total.max(initial=0) <= 0:  # The oldest traces have neither totals nor addresses.
         return None
-    peak = int(inside[np.argmax(made.total[inside])])
+    peak = int(np.argmax(made.total))
     earlier = made.take(np.flatnonzero(made.device[: peak + 1] == made.device[peak])[::-1])
     live = earlier.take(group(earlier.address)[1])
     live = live.take(live.bytes > 0)

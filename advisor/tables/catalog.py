@@ -11,7 +11,18 @@ import pyarrow as pa
 from advisor.core.arrays import is_one_of
 from advisor.core.arrow import texts_to_arrow, to_arrow
 from advisor.core.intervals import Spans
-from advisor.tables import code, communication, dependencies, gpu, host, kernel_totals, run, structure, unified_memory
+from advisor.tables import (
+    code,
+    communication,
+    dependencies,
+    gpu,
+    host,
+    kernel_totals,
+    roofline,
+    run,
+    structure,
+    unified_memory,
+)
 from advisor.tables.schema import Choice, Field, Nullable, Source, Type, Values
 
 TABLES = {
@@ -32,6 +43,8 @@ TABLES = {
         structure.RANGES,
         code.OPERATORS,
         code.FRAMES,
+        roofline.ROOFLINE,
+        roofline.MEMORY,
         dependencies.EDGES,
         dependencies.CRITICAL_PATH,
         run.GPUS,

@@ -60,9 +60,11 @@ class Gpu:
     link: str = ""
     link_rate: float = 0  # bytes per nanosecond of a large pinned copy
     memory_rate: float = 0
+    fp64: float = 0
     fp32: float = 0
     tf32: float = 0
     half: float = 0
+    fp4: float = 0
     warp_size: int = 0
     register_unit: int = 0
     register_files: int = 0

@@ -123,6 +123,7 @@ class Arithmetic(Columns):
     flops: Ints
     bytes: Ints  # of its inputs and results, each moved once
     precision: Ints  # of its first input
+    work: Ints  # what kind it is, such as a GEMM
 
 
 @dataclass
@@ -140,7 +141,7 @@ class Collectives(Columns):
 
 @dataclass
 class Allocations(Columns):
-    """What a framework took from its pool of GPU memory, or gave back."""
+    """GPU memory that was allocated or released, by CUDA or from a framework's pool. Sorted by start."""
 
     start: Ints
     thread: Ints

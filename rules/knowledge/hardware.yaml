@@ -11,18 +11,18 @@ links:
 # Memory in GB/s. Arithmetic in TFLOP/s without sparsity; `half` is FP16 or BF16 on tensor cores.
 gpus:
   - {vendor: AMD, matches: 'MI300X', memory_rate: 5300, fp32: 163, tf32: 654, half: 1307, link: PCIe 5 x16}
-  - {vendor: AMD, matches: 'MI210', memory_rate: 1638, fp32: 22.6, half: 181}
+  - {vendor: AMD, matches: 'MI210', memory_rate: 1638, fp32: 45.3, half: 181}
   - {vendor: AMD, link: PCIe 4 x16, warp_size: 64, reserved_shared_bytes: 0, queue_depth: 0}
 
   - {matches: 'GH200|GB[23]00', link: NVLink-C2C}
   - {matches: '\bB200', memory_rate: 7700, fp32: 75, tf32: 1100, half: 2250}
-  - {matches: '\bH200$', memory_rate: 4800, fp32: 67, tf32: 494, half: 989}
-  - {matches: 'H100 PCIe', memory_rate: 2000, fp32: 51, tf32: 378, half: 756}
-  - {matches: 'H100 (80GB HBM3|SXM)', memory_rate: 3350, fp32: 67, tf32: 494, half: 989}
+  - {matches: '\bH200( MIG|$)', all_sms: 132, memory_rate: 4800, fp32: 67, tf32: 494, half: 989}
+  - {matches: 'H100 PCIe', all_sms: 114, memory_rate: 2000, fp32: 51, tf32: 378, half: 756}
+  - {matches: 'H100 (80GB HBM3|SXM)', all_sms: 132, memory_rate: 3350, fp32: 67, tf32: 494, half: 989}
   - {matches: 'A100-SXM4-80GB', memory_rate: 2039}
   - {matches: 'A100.80GB.PCIe', memory_rate: 1935}
   - {matches: 'A100.*40GB', memory_rate: 1555}
-  - {matches: '\bA100\b', fp32: 19.5, tf32: 156, half: 312}
+  - {matches: '\bA100\b', all_sms: 108, fp32: 19.5, tf32: 156, half: 312}
   - {matches: '\bL40S\b', memory_rate: 864, fp32: 91.6, tf32: 183, half: 362}
   - {matches: '\bL4\b', memory_rate: 300, fp32: 30.3, tf32: 60, half: 121}
   - {matches: 'V100-(SXM2|DGXS)', memory_rate: 900, fp32: 15.7, half: 125}

@@ -29,7 +29,9 @@ def test_operators_take_what_the_profilers_table_says(job):
 @pytest.mark.parametrize("job", JOBS)
 def test_flops_and_peak_memory(job):
     summary = explained(job).summary
-    assert summary.flops == pytest.approx(sum(totals(job)["flops_per_step"].values()), rel=0.02)
+    # PyTorch's counter ignores the causal mask, by which the kernels skip half of attention.
+    counted = [flops / (2 if "attention" in name else 1) for name, flops in totals(job)["flops_per_step"].items()]
+    assert summary.flops == pytest.approx(sum(counted), rel=0.02)
     assert summary.memory.bytes == totals(job)["peak_bytes"]
 
 

@@ -12,6 +12,7 @@ from advisor.read.meaning import complete, described_gpu, kernel_types, typed_ca
 from advisor.read.nsight import cuda, mpi
 from advisor.read.nsight.database import Database
 from advisor.read.nsight.gpus import Machine
+from advisor.read.nsight.memory import allocations_of, read_memory_events
 from advisor.read.nsight.metadata import Metadata
 from advisor.read.nsight.nccl import nccl_collectives, read_nccl_calls
 from advisor.read.nsight.nvtx import read_annotations
@@ -67,6 +68,7 @@ class _Export:
         self.nccl_calls = by_process(read_nccl_calls(db, self.names))
         self.regions, self.workers = map(by_process, read_regions(db, self.names))
         self.page_faults = by_process(read_page_faults(db, self.names))
+        self.memory_events = by_process(read_memory_events(db))
         self.ranges = by_process(self.annotations.ranges)
         self.cpu_samples = by_process(read_cpu_samples(db, self.names))
         self.python_samples, self.python_sites = (
@@ -129,6 +131,7 @@ class _Export:
         )  # fmt: skip
         self._add_host_activity(trace, process)
         trace.migrations = migrations_of(self.db, process, ops)
+        trace.allocations = allocations_of(self.memory_events[process], from_the_start=not self.capture.delayed)
         faults = _by_start(self.page_faults[process])
         trace.page_faults = PageFaults(*(faults[key] for key in PageFaults.__dataclass_fields__))
         trace.collectives = nccl_collectives(trace, self.nccl_calls[process])

@@ -22,8 +22,6 @@ from advisor.trace import (
     OpKind,
     Ops,
     OsCalls,
-    RangeKind,
-    Ranges,
     Samples,
     Scope,
     Trace,
@@ -96,11 +94,7 @@ class _Rank:
                 return
             start = self.world.time
             yield from self._act(action, thread, repeat if action.repeat > 1 else round_number)
-            for text, kind in ((action.operator, RangeKind.OPERATOR), (action.range, RangeKind.USER)):
-                if text:
-                    self.recorder.rows[Ranges].append(
-                        [start, self.world.time, thread, self.recorder.names.code(text), kind]
-                    )
+            self.recorder.add_ranges(action, start, self.world.time, thread)
 
     def _act(self, action: Action, thread: int, round_number: int) -> Playing:
         stream = (action.gpu, action.stream)
@@ -126,6 +120,8 @@ class _Rank:
             yield from self._communicate(action, thread, action.mpi)
         elif action.migrate is not None:
             yield from self._migrate(action, action.migrate)
+        elif action.allocate is not None or action.free is not None:
+            self.recorder.add_allocation(action, self.world.time, thread)
         elif work := action.parallel:
             self.recorder.add_region(self.world.time, thread, work, action.function)
             yield from self._call(action, thread, "omp parallel", (), action.cost + max(work))

@@ -4,10 +4,11 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from advisor.core.fields import Count, Share, Size, Strict, Time
+from advisor.core.fields import Count, Names, Share, Size, Strict, Time
 
 GPU_WORK = ("kernel", "graph", "upload", "download", "memset", "nccl")
-_ACTIONS = ("do", "host", *GPU_WORK, "sync", "record", "wait", "join", "call", "mpi", "parallel", "migrate")
+_ON_THE_HOST = ("sync", "record", "wait", "join", "call", "mpi", "parallel", "migrate", "allocate", "free")
+_ACTIONS = ("do", "host", *GPU_WORK, *_ON_THE_HOST)
 MAX_ACTIONS = 200_000
 
 
@@ -36,10 +37,18 @@ class Action(Strict):
         default=None, min_length=1, description="An OpenMP region, with the work of each thread."
     )
     migrate: Time | None = Field(default=None, description="Host code that waits for pages of unified memory.")
+    allocate: Size | None = Field(default=None, description="Take this much GPU memory from a pool. It takes no time.")
+    free: Size | None = Field(default=None, description="Give this much back.")
 
     repeat: Count = Field(default=1, description="Do it this many times.")
     range: str | None = Field(default=None, description="Put each repeat in an NVTX range of this name.")
     operator: str | None = Field(default=None, description="Put each repeat in a framework's operator of this name.")
+    shapes: list[list[Count]] = Field(default=[], description="Of the `operator`'s inputs: `[[8, 4], [4, 2]]`.")
+    dtype: Names = Field(default=["float32"], description="Their type, such as `bfloat16`, or a list of one for each.")
+    arguments: list[str] = Field(
+        default=[], description="The value of each input that is no tensor: `['', '', '', '0.', 'True']`."
+    )
+    module: str | None = Field(default=None, description="Put each repeat in a module of this class.")
     thread: Count | None = Field(
         default=None, description="Do it on this thread, and wait for that. The main one is 1."
     )
@@ -83,6 +92,8 @@ class Action(Strict):
             raise ValueError("a call needs a name, such as cudaMalloc")
         if self.sync == "event" and not self.name:
             raise ValueError("a sync on an event needs its name")
+        if self.shapes and not self.operator:
+            raise ValueError("`shapes` need an `operator`, such as aten::mm")
         if self.beside and self.thread is None:
             raise ValueError("`beside` needs a `thread`")
         return self
@@ -96,8 +107,15 @@ class Action(Strict):
         return self.repeat * (1 + sum(action.size for action in self.do or ()))
 
 
+class Card(Strict):
+    name: str = Field(default="NVIDIA H100 80GB HBM3", description="As the driver gives it. Its peaks follow from it.")
+    sms: Count = Field(default=132, description="Its multiprocessors.")
+    generation: float = Field(default=9.0, description="Its compute capability.")
+
+
 class Program(Strict):
-    timeline: list[Action] = Field(default=[], description="What the program does, on a GPU like an H100.")
+    timeline: list[Action] = Field(default=[], description="What the program does.")
+    card: Card = Field(default=Card(), description="The GPU, if no H100: `{name: Tesla T4, sms: 40, generation: 7.5}`.")
     ranks: Count = Field(default=1, ge=1, le=1024, description="How many ranks run it.")
     gpus: Count = Field(default=1, ge=1, le=16, description="GPUs of each rank. All of them take part in each `nccl`.")
     queue_depth: Count = Field(

@@ -1,16 +1,19 @@
 """Collects what one rank of a played program does, and makes a trace of it."""
 
-from collections import defaultdict
+import json
+from collections import Counter, defaultdict
 from dataclasses import replace
 
 import numpy as np
 
+from advisor.core.arrays import Ints
 from advisor.knowledge.model import Knowledge
-from advisor.read.meaning import complete, described_gpu, kernel_types, typed_calls, typed_os_calls
+from advisor.read.meaning import complete, described_gpu, kernel_types, typed_calls, typed_os_calls, vendor_of
 from advisor.read.nsight.remedies import NSIGHT
 from advisor.read.synthetic.program import Action, Program
 from advisor.trace import (
     METRICS,
+    Allocations,
     CallKind,
     Capture,
     Cause,
@@ -18,13 +21,16 @@ from advisor.trace import (
     CommKind,
     Configs,
     Direction,
+    FrameKind,
     Gpu,
     Messages,
     Migrations,
     Names,
+    Operands,
     OpKind,
     Ops,
     OsCalls,
+    RangeKind,
     Ranges,
     Regions,
     Samples,
@@ -35,11 +41,16 @@ from advisor.trace import (
     Workers,
 )  # fmt: skip
 
-_H100 = Gpu(0, "", "NVIDIA H100 80GB HBM3", "", 132, 64, 32, 65536, 233472, 3, 9.0)
+_H100 = Gpu(warps_per_sm=64, blocks_per_sm=32, registers_per_sm=65536, shared_bytes_per_sm=233472, copy_engines=3)
 _METRIC_PERIOD_NS, _MOST_METRIC_SAMPLES = 100_000, 100_000
 _WORKERS, _MIGRATION_STREAM, _MIGRATED_PER_NS = 100, 999, 5
 _STREAM_KINDS = {0: StreamKind.LEGACY, _MIGRATION_STREAM: StreamKind.NON_BLOCKING}
 Stream = tuple[int, int]  # the GPU, and the number on it
+
+
+def _outermost_first(ranges: Ranges) -> Ints:
+    """An order by start. Of two ranges with the same span, the one that was added later is the outer."""
+    return np.lexsort((-np.arange(len(ranges)), -ranges.end, ranges.start))
 
 
 class Recorder:
@@ -50,6 +61,8 @@ class Recorder:
         self.metrics: list[tuple[int, int, Action]] = []
         self._configs: dict[tuple[int, ...], int] = {}
         self._streams: dict[Stream, int] = {}
+        self._frames: list[list[int]] = []
+        self._allocated: Counter[int] = Counter()
 
     def stream_row(self, stream: Stream) -> int:
         return self._streams.setdefault(stream, len(self._streams))
@@ -57,6 +70,25 @@ class Recorder:
     def config_row(self, action: Action, name: int, full_name: str) -> int:
         shape = (action.gpu, action.blocks, action.threads, action.registers, action.shared)
         return self._configs.setdefault((name, self.names.code(full_name), 0, *shape), len(self._configs))
+
+    def add_ranges(self, action: Action, start: int, end: int, thread: int) -> None:
+        """The operator, range, module and function around one repeat of an action, from the innermost on."""
+        code, ranges = self.names.code, self.rows[Ranges]
+        if action.shapes:
+            types = action.dtype * len(action.shapes) if len(action.dtype) == 1 else action.dtype
+            texts = (json.dumps(values) if values else "" for values in (action.shapes, types, action.arguments))
+            self.rows[Operands].append([len(ranges), -1, *map(code, texts), 0])
+        for text, kind in ((action.operator, RangeKind.OPERATOR), (action.range, RangeKind.USER)):
+            ranges += [[start, end, thread, code(text), kind]] if text else []
+        function = (action.function or "").split(" < ")[0]
+        for text, frame in ((function, FrameKind.OWN), (action.module, FrameKind.MODULE)):
+            self._frames += [[start, end, thread, code(text), frame]] if text else []
+
+    def add_allocation(self, action: Action, time: int, thread: int) -> None:
+        size = action.allocate or -(action.free or 0)
+        self._allocated[action.gpu] += size
+        # A release names no allocation, so it stands for the last of its size.
+        self.rows[Allocations].append([time, thread, action.gpu, abs(size), size, self._allocated[action.gpu]])
 
     def add_region(self, start: int, thread: int, work: list[int], function: str | None) -> None:
         self.rows[Regions].append([len(self.calls), len(work), max(work), sum(work) // len(work), 0, 0])
@@ -82,10 +114,16 @@ class Recorder:
 
     def _gpu(self, knowledge: Knowledge, number: int, last: int) -> Gpu:
         card = replace(_H100, ordinal=number, card=f"card {self.rank}.{number}", metrics=self._sampled(number, last))
-        return replace(described_gpu(knowledge, card), queue_depth=self.program.queue_depth)
+        card = replace(card, **self.program.card.model_dump())
+        vendor = vendor_of(knowledge, self.names, self.names.codes([]), card.name)
+        return replace(described_gpu(knowledge, card, vendor), queue_depth=self.program.queue_depth)
 
     def trace(self, knowledge: Knowledge, source: str, last: int) -> Trace:
         ops, ranges, configs = Ops.of(self.rows[Ops]), Ranges.of(self.rows[Ranges]), Configs.of(self._configs)
+        order, operands = _outermost_first(ranges), Operands.of(self.rows[Operands])
+        operands.range = np.argsort(order)[operands.range]
+        # Modules come with Python frames. Without them, functions are known from samples and backtraces.
+        frames = Ranges.of(self._frames if any(frame[-1] == FrameKind.MODULE for frame in self._frames) else [])
         ops.in_graph = ops.in_graph.astype(bool)
         start, end, thread, name, stream, event, site = np.array(self.calls, np.int64).reshape(-1, 7).T
         calls = replace(
@@ -108,7 +146,10 @@ class Recorder:
             types,
             Streams.of((gpu, number, _STREAM_KINDS.get(number, StreamKind.BLOCKING)) for gpu, number in self._streams),
             gpus=[self._gpu(knowledge, number, last) for number in range(self.program.gpus if self._streams else 0)],
-            ranges=ranges.take(np.lexsort((-np.arange(len(ranges)), -ranges.end, ranges.start))),
+            ranges=ranges.take(order),
+            operands=operands.take(np.argsort(operands.range)),
+            frames=frames.take(_outermost_first(frames)),
+            allocations=Allocations.of(self.rows[Allocations]),
             range_texts=list(self.names.texts),
             messages=messages,
             regions=Regions.of(self.rows[Regions]),

@@ -1,0 +1,109 @@
+"""Tables of how much of the GPU a program uses: its peaks of compute and bandwidth, and its memory."""
+
+import numpy as np
+
+from advisor.core.arrays import Floats, Ints
+from advisor.core.groups import largest_by
+from advisor.tables.code import range_ids
+from advisor.tables.schema import ANNOTATED, RANK, Field, Nullable, Source, Table, View, positive
+
+
+def _per_ns(v: View, amount: Floats) -> Nullable:
+    return positive(amount / np.maximum(v.t.roofline.duration, 1))
+
+
+def _bound(v: View) -> Ints:
+    roofline, code = v.t.roofline, v.t.names.code
+    bound: Ints = np.where(roofline.compute_ns > roofline.memory_ns, code("compute"), code("memory"))
+    return bound * (roofline.least_ns > 0)
+
+
+ROOFLINE = Table(
+    "roofline",
+    "The GPU work of operators with known shapes, against the peaks of its GPU or MIG slice. The kernels of one"
+    " operator share its FLOPs and bytes by their time. Kernels in a CUDA graph have no operator, and so no row.",
+    lambda s: View(s, s.timeline.roofline.rows, s.timeline.ids.op),
+    [
+        *ANNOTATED,
+        Field("name", "text", "The kernel's readable name.", lambda v: v.source.events.readable_name(v.ids)),
+        Field("device", "integer", "The process's CUDA ordinal of the GPU.", lambda v: v.source.events.device(v.ids)),
+        Field(
+            "counted_in",
+            "id",
+            "The one of the `operators` whose shapes give the work.",
+            lambda v: range_ids(v, v.t.roofline.operator),
+        ),
+        Field(
+            "counted_as", "text", "Its name, as in `aten::mm`.", lambda v: v.t.ranges.label_of(v.t.roofline.operator)
+        ),
+        Field(
+            "shapes",
+            "text",
+            "Of its inputs, as JSON.",
+            lambda v: v.t.code.operand(v.t.trace.operands.shapes, v.t.roofline.operator),
+        ),
+        Field("work", "text", "`gemm`, `convolution` or `attention`.", lambda v: v.t.roofline.work),
+        Field(
+            "precision",
+            "text",
+            "What it computes in: `fp64`, `fp32`, `tf32`, `fp16`, `bf16`, `fp8` or `fp4`.",
+            lambda v: v.t.roofline.precision,
+        ),
+        Field("flops", "integer", "Floating-point operations.", lambda v: positive(np.rint(v.t.roofline.flops))),
+        Field(
+            "moved_bytes",
+            "bytes",
+            "Its inputs and results, each moved once.",
+            lambda v: positive(np.rint(v.t.roofline.bytes)),
+        ),
+        Field("tflops", "number", "The TFLOP/s that it reached.", lambda v: _per_ns(v, v.t.roofline.flops / 1e3)),
+        Field(
+            "share_of_peak",
+            "share",
+            "Those, of the GPU's peak in that precision. NULL if that is unknown.",
+            lambda v: _per_ns(v, v.t.roofline.compute_ns),
+        ),
+        Field(
+            "share_of_bandwidth",
+            "share",
+            "Its bytes per second, of the peak of the GPU's memory.",
+            lambda v: _per_ns(v, v.t.roofline.memory_ns),
+        ),
+        Field(
+            "roofline_ns",
+            "ns",
+            "The least time that both peaks allow.",
+            lambda v: positive(np.ceil(v.t.roofline.least_ns)),
+        ),
+        Field("bound", "text", "Which peak sets that: `compute` or `memory`.", _bound),
+    ],
+)
+
+
+def _peaks(source: Source) -> View:
+    made = source.timeline.trace.allocations
+    devices, number = np.unique(made.device, return_inverse=True)
+    rows = largest_by(number, made.total, len(devices))
+    return View(source, rows[made.total[rows] > 0])
+
+
+def _nearest_call(v: View) -> Nullable:
+    calls = v.t.calls
+    row = np.minimum(np.searchsorted(calls.start, v.t.trace.allocations.start[v.rows]), len(calls) - 1)
+    return Nullable(row, row >= 0)
+
+
+MEMORY = Table(
+    "peak_memory",
+    "The most memory in use on each GPU, in all of the recording. It takes `profile_memory=True`, which counts"
+    " PyTorch's tensors, or nsys with `--cuda-memory-usage=true` from the program's start, which counts what CUDA"
+    " allocated.",
+    _peaks,
+    [
+        Field("id", "id", "The call in the window that is next after the peak, for a rule to select.", _nearest_call),
+        RANK,
+        Field("device", "integer", "The process's CUDA ordinal.", lambda v: v.t.trace.allocations.device[v.rows]),
+        Field("peak_bytes", "bytes", "The peak.", lambda v: v.t.trace.allocations.total[v.rows]),
+        Field("peak_at_ns", "ns", "When it was first reached.", lambda v: v.t.trace.allocations.start[v.rows]),
+    ],
+)
