@@ -17,7 +17,7 @@ inputs:
   window:
     description: The part of the trace to analyse, as for `advisor explain --window`.
   key:
-    description: Names the comment and the artifact. Give each job of a matrix its own.
+    description: Names the comment. Give each job of a matrix its own.
     default: report
   comment:
     description: Whether to comment on the pull request, true or false.
@@ -35,6 +35,7 @@ outputs:
     value: ${{ steps.analyse.outputs.folder }}
 
 # Inputs reach the scripts through the environment, so no input is ever read as shell code.
+# No step uses another action: a runner downloads those whatever their `if` says, and an Enterprise Server may lack them.
 runs:
   using: composite
   steps:
@@ -48,22 +49,12 @@ runs:
         KEY: ${{ inputs.key }}
         COMMENT: ${{ inputs.comment }}
 
-    - name: Get it from conda-forge
-      if: steps.prepare.outputs.packages != ''
-      uses: mamba-org/setup-micromamba@v3
-      with:
-        environment-name: advisor
-        create-args: --override-channels --channel conda-forge ${{ steps.prepare.outputs.packages }}
-        micromamba-root-path: ${{ steps.prepare.outputs.work }}/conda
-        micromamba-binary-path: ${{ steps.prepare.outputs.work }}/micromamba/micromamba
-        init-shell: none
-        generate-run-shell: false
-
     - name: Install advisor
       shell: bash
       run: bash "$GITHUB_ACTION_PATH/scripts/action/install.sh"
       env:
         WORK: ${{ steps.prepare.outputs.work }}
+        PACKAGES: ${{ steps.prepare.outputs.packages }}
 
     - name: Analyse
       id: analyse
@@ -87,17 +78,6 @@ runs:
         COMMENT: ${{ inputs.comment }}
         PULL_REQUEST: ${{ github.event.pull_request.number || (github.event.issue.pull_request && github.event.issue.number) }}
         GITHUB_TOKEN: ${{ inputs.token }}
-
-    # upload-artifact refuses to run on GitHub Enterprise Server and on Gitea.
-    - name: Upload the report
-      if: >-
-        !cancelled() && steps.analyse.outputs.status != '' &&
-        (github.server_url == 'https://github.com' || endsWith(github.server_url, '.ghe.com'))
-      uses: actions/upload-artifact@v6
-      with:
-        name: ${{ steps.prepare.outputs.artifact }}
-        path: ${{ steps.analyse.outputs.folder }}
-        overwrite: true
 
     - name: Gate
       if: ${{ !cancelled() && steps.analyse.outputs.status != '' }}

@@ -113,9 +113,9 @@ class Export:
     def traces(self):
         return read(self.write())
 
-    def explain(self, *others, window="auto"):
+    def explain(self, *others, window="auto", **options):
         settings = Settings(Config(window=window), default_settings().rule_set, [])
-        return analyse_files([export.write() for export in (self, *others)], settings)
+        return analyse_files([export.write() for export in (self, *others)], settings, **options)
 
 
 def rules_of(report):

@@ -17,6 +17,7 @@ from advisor.ncu.profiles import read_profiles
 from advisor.read.formats import is_saved_report
 from advisor.read.reader import Progress, silent
 from advisor.report.model import Report
+from advisor.report.privacy import hide_arguments
 from advisor.report.record import Record
 from advisor.report.store import read_report, to_json
 from advisor.report.summary import TABLES as SUMMARY_TABLES
@@ -52,10 +53,12 @@ _FINDING_COLUMNS = [
 def analyse_files(
     paths: Sequence[Path], settings: Settings, nsys: Path | None = None, scheduler: str | None = None,
     ncu_reports: Sequence[Path] = (), progress: Progress = silent, *, excerpt: bool = False,
+    show_command: bool = False,
 ) -> Report:  # fmt: skip
     profiles = [profile for path in ncu_reports for profile in read_profiles(path)]
     with open_run(paths, settings.config.window, settings.rule_set.knowledge, nsys, scheduler, progress) as run:
         report = analyse(run, settings, profiles)
+        report = report if show_command else hide_arguments(report)
         return with_excerpt(run, report) if excerpt else report
 
 
@@ -71,7 +74,9 @@ def what_if_in_files(
         return what_if(run, speeds)
 
 
-def saved_report(paths: Sequence[Path], reanalysed_by: Mapping[str, object]) -> Report | None:
+def saved_report(
+    paths: Sequence[Path], reanalysed_by: Mapping[str, object], show_command: bool = False
+) -> Report | None:
     """The report, if `paths` is one that was saved as JSON. `reanalysed_by` are flags that need the recording."""
     if len(paths) != 1 or not is_saved_report(paths[0]):
         return None
@@ -80,7 +85,7 @@ def saved_report(paths: Sequence[Path], reanalysed_by: Mapping[str, object]) -> 
         raise AdvisorError(
             f"{paths[0]}: {flag} cannot change a saved report. Pass the recording that it was made from."
         )
-    return report
+    return report if show_command else hide_arguments(report)
 
 
 def _frame(rows: Sequence[Record], kind: type[Record]) -> "pd.DataFrame":
@@ -94,9 +99,11 @@ class Explanation:
     """What `explain` returns. `report` has the fields of the JSON report."""
 
     def __init__(
-        self, report: Report, paths: Sequence[Path], window: str, nsys: Path | None, knowledge: Knowledge | None = None
-    ) -> None:
-        self.report, files = report, [path.absolute() for path in paths]
+        self, report: Report, paths: Sequence[Path], window: str, nsys: Path | None, knowledge: Knowledge | None = None,
+        show_command: bool = False,
+    ) -> None:  # fmt: skip
+        self.report, self._with_arguments = report if show_command else hide_arguments(report), report
+        files = [path.absolute() for path in paths]
         self._recording = (files, window, knowledge or built_in_knowledge(), nsys)
         self._open_run = partial(open_run, *self._recording)
 
@@ -150,7 +157,8 @@ class Explanation:
         from advisor.render.html import render_html
 
         with self._open_run() as run:
-            return render_html(with_excerpt(run, self.report), show_command=show_command)
+            report = self._with_arguments if show_command else self.report
+            return render_html(with_excerpt(run, report), show_command=show_command)
 
     def _repr_markdown_(self) -> str:
         return self.to_markdown()
@@ -175,6 +183,7 @@ def explain(
     nsys: PathLike | None = None,
     ncu_report: Paths = (),
     scheduler: str | None = None,
+    show_command: bool = False,
 ) -> Explanation:
     """Analyse a report, or the ranks of one run. The keywords are the flags of `advisor explain`.
 
@@ -188,9 +197,10 @@ def explain(
     )
     files, program = as_paths(paths), Path(nsys) if nsys else None
     return Explanation(
-        analyse_files(files, settings, program, scheduler, as_paths(ncu_report)),
+        analyse_files(files, settings, program, scheduler, as_paths(ncu_report), show_command=True),
         files,
         settings.config.window,
         program,
         settings.rule_set.knowledge,
+        show_command,
     )

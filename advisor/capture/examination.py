@@ -26,7 +26,9 @@ from advisor.read.reader import Progress
 _RANKS_NAMED = 4
 
 
-def examine(paths: Sequence[Path], nsys: Path | None, progress: Progress) -> tuple[list[Check], Rerun]:
+def examine(
+    paths: Sequence[Path], nsys: Path | None, progress: Progress, show_command: bool = False
+) -> tuple[list[Check], Rerun]:
     files = report_files(paths)
     try:
         with open_run(files, "auto", built_in_knowledge(), nsys, progress=progress) as run:
@@ -39,7 +41,7 @@ def examine(paths: Sequence[Path], nsys: Path | None, progress: Progress) -> tup
         figures = with_export(empty.source, nsys, progress, partial(_capture_only, empty.source))
         ranks, per_rank = [figures], len(files) > 1
         checks = [Check(Level.PROBLEM, "events", f"{empty.source.name} holds none.", empty.why)]
-    return checks, rerun_for(ranks, per_rank, first_that_records(find_nsys(nsys)))
+    return checks, rerun_for(ranks, per_rank, first_that_records(find_nsys(nsys)), show_command)
 
 
 def _capture_only(source: Path, export: Path) -> CaptureFigures:

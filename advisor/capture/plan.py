@@ -1,19 +1,22 @@
 """Works out the command that records a program."""
 
 import os
+import re
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from advisor.capture.destination import Destination
-from advisor.capture.flags import as_words, fit_to_machine, fit_to_version, read_flags
+from advisor.capture.flags import Given, as_words, fit_to_machine, fit_to_version, read_flags
 from advisor.capture.launcher_options import MARK
 from advisor.capture.launchers import OPEN_MPI_RANK, Launch, kind_of, place_nsys
 from advisor.capture.presets import PRESETS, Flags, names_python, sampling, shebang
+from advisor.capture.privacy import PrivateFolders
 from advisor.capture.profiler import GPU_METRICS, Profiler, first_that_records
 from advisor.capture.runtimes import runtime_flags
 from advisor.core.errors import AdvisorError
-from advisor.core.quoting import shell_line
+from advisor.core.quoting import HIDDEN, shell_line, without_arguments
 from advisor.read.nsight.programs import HOW_TO_INSTALL, find_nsys
 
 _TASK_COUNTS = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
@@ -28,19 +31,20 @@ class Plan:
     command: list[str]
     environment: dict[str, str]
     flags: dict[str, str | None]
-    destination: Destination
     launcher: str | None
     nsys: Path
     session: str | None  # what the names of the ranks' nsys sessions begin with
     notes: list[str]
+    summary: str  # the nsys command without the user's arguments, for logs
 
     def __str__(self) -> str:
         return shell_line([*(f"{name}={value}" for name, value in self.environment.items()), *self.command])
 
 
 def plan_recording(
-    command: Sequence[str], preset: str | None, destination: Destination, nsys_words: Sequence[str], chosen: Path | None
-) -> Plan:
+    command: Sequence[str], preset: str | None, destination: Destination, nsys_words: Sequence[str],
+    chosen: Path | None, private: PrivateFolders | None = None,
+) -> Plan:  # fmt: skip
     nsys, launch = _profiler(chosen), place_nsys(command)
     # The shell of an interactive job has these variables too.
     is_rank = not os.isatty(0) and any(os.environ.get(variable, "") not in ("", "1") for variable in _TASK_COUNTS)
@@ -60,7 +64,20 @@ def plan_recording(
     if launch.kind == "mpirun" and launch.rank_variable and "session-new" in nsys.options.keys() - own.keys():
         session = f"advisor-{os.getpid()}-"
         fitted["session-new"] = f"{session}%q{{{launch.rank_variable}}}"
-    flags = [*fitted.items(), *given, ("output", destination.pattern(launch.per_rank, launch.rank_variable))]
+    flags = [*fitted.items(), *given]
+    shown = [(flag, re.sub(r"=.*", f"={HIDDEN}", value, flags=re.DOTALL) if value else value) for flag, value in flags]
+    summary = shell_line([str(nsys.path), "profile", *as_words(shown), *without_arguments(launch.program)])
+    environment = {}
+    # MPICH would pass TMPDIR on to machines that lack the folder. Slurm makes it there, and Open MPI keeps it here.
+    if (
+        private
+        and "env-var" in nsys.options
+        and (not launch.per_rank or launch.rank_variable not in (None, "PMI_RANK"))
+    ):
+        environment["TMPDIR"] = str(private.temporary)
+        flags = _with_variable(flags, f"TMPDIR={tempfile.gettempdir()}")
+    written = private.destination if private else destination
+    flags.append(("output", written.pattern(launch.per_rank, launch.rank_variable)))
     if not launch.per_rank and MARK not in command and (hidden := next(filter(kind_of, command), None)):
         notes.append(
             f"nsys starts {hidden}, so the ranks on this machine share one report. "
@@ -69,14 +86,20 @@ def plan_recording(
     stops_ranks = launch.rank_variable == OPEN_MPI_RANK and float(own.get("duration") or 0)
     return Plan(
         launch.with_nsys([*(_FORGIVE_SIGTERM if stops_ranks else []), str(nsys.path), "profile", *as_words(flags)]),
-        _OUTLIVE_FIRST_RANK if stops_ranks else {},
+        environment | (_OUTLIVE_FIRST_RANK if stops_ranks else {}),
         dict(flags),
-        destination,
         launch.kind,
         nsys.path,
         session,
         notes,
+        summary,
     )
+
+
+def _with_variable(flags: Given, assignment: str) -> Given:
+    """Sets a variable for the program alone. nsys takes --env-var once, and the user's own assignments win."""
+    values = [assignment, *(value or "" for flag, value in flags if flag == "env-var")]
+    return [*(pair for pair in flags if pair[0] != "env-var"), ("env-var", ",".join(values))]
 
 
 def _profiler(chosen: Path | None) -> Profiler:

@@ -22,10 +22,9 @@ def run_to_end(plan: Plan, tell: Callable[[str], None]) -> tuple[int, bool]:
     """The exit status, and whether the user interrupted the run."""
     # A terminal sends Ctrl-C to nsys as well. Otherwise nsys is set apart, so that a signal reaches it once, from here.
     shares_terminal = _in_foreground() and not plan.session
+    environment = os.environ | plan.environment
     try:
-        process = subprocess.Popen(
-            plan.command, env=plan.environment | dict(os.environ), stdout=_STDERR, start_new_session=not shares_terminal
-        )
+        process = subprocess.Popen(plan.command, env=environment, stdout=_STDERR, start_new_session=not shares_terminal)
     except OSError as error:
         raise AdvisorError(f"Cannot run {plan.command[0]}: {error.strerror}. Check the command after --.") from error
     requests: list[float] = []
@@ -37,7 +36,7 @@ def run_to_end(plan: Plan, tell: Callable[[str], None]) -> tuple[int, bool]:
         if len(requests) == 1:
             with suppress(OSError):
                 tell("Waiting for nsys to finish the report.")
-                _finish_ranks(plan)
+                _finish_ranks(plan, environment)
         if number != signal.SIGINT or not shares_terminal:
             process.send_signal(number)
 
@@ -51,13 +50,17 @@ def run_to_end(plan: Plan, tell: Callable[[str], None]) -> tuple[int, bool]:
             signal.signal(number, handler)
 
 
-def _finish_ranks(plan: Plan) -> None:
+def _finish_ranks(plan: Plan, environment: dict[str, str]) -> None:
     """Has this machine's ranks write their reports, while the program still runs."""
     if not plan.session:
         return
-    listed = subprocess.run([plan.nsys, "sessions", "list"], capture_output=True, text=True, check=False).stdout
+    listed = subprocess.run(
+        [plan.nsys, "sessions", "list"], capture_output=True, text=True, check=False, env=environment
+    ).stdout
     stops = [
-        subprocess.Popen([plan.nsys, "stop", f"--session={name}"], stdout=_STDERR, start_new_session=True)
+        subprocess.Popen(
+            [plan.nsys, "stop", f"--session={name}"], stdout=_STDERR, env=environment, start_new_session=True
+        )
         for name in re.findall(rf"\b{plan.session}\d+", listed)
     ]
     for stopping in stops:

@@ -6,7 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from advisor.capture.destination import Destination
 from advisor.capture.plan import Plan
+from advisor.capture.privacy import PrivateFolders, private_folders
 from advisor.capture.process import run_to_end
 from advisor.core.errors import AdvisorError
 
@@ -21,13 +23,16 @@ class Outcome:
     interrupted: bool = False
 
 
-def run_recording(plan: Plan, tell: Callable[[str], None]) -> Outcome:
-    plan.destination.prepare()
+def run_recording(
+    destination: Destination, plan_in: Callable[[PrivateFolders], Plan], tell: Callable[[str], None]
+) -> Outcome:
     started = time.monotonic()
-    status, interrupted = run_to_end(plan, tell)
+    with private_folders(destination) as private:
+        plan = plan_in(private)
+        status, interrupted = run_to_end(plan, tell)
     seconds = time.monotonic() - started
     status = _SIGNALLED - status if status < 0 else status
-    reports = plan.destination.recordings()
+    reports = destination.recordings()
     if not reports:
         raise AdvisorError(f"nsys wrote no report. {_why_no_report(plan, status, interrupted, seconds)}")
     if interrupted:

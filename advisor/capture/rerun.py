@@ -1,8 +1,6 @@
 """The nsys command that records a capture again, without its faults."""
 
-import hashlib
 import math
-import re
 from collections.abc import Sequence
 
 from advisor.capture.checks import Rerun
@@ -12,14 +10,14 @@ from advisor.capture.launchers import OPEN_MPI_RANK
 from advisor.capture.presets import Flags, names_python, sampling
 from advisor.capture.profiler import GPU_METRICS, Profiler
 from advisor.capture.report_checks import has_long_start_up, hides_kernels, is_oversized
-from advisor.core.quoting import shell_line
-from advisor.read.nsight.metadata import HIDDEN
-from advisor.trace import Capture
+from advisor.core.quoting import ARGUMENTS, HIDDEN, shell_line, without_arguments, without_host
 
 _SHARE_TO_SKIP = 0.8  # Start-up is quicker on some runs.
 
 
-def rerun_for(ranks: Sequence[CaptureFigures], per_rank: bool, nsys: Profiler | None) -> Rerun:
+def rerun_for(
+    ranks: Sequence[CaptureFigures], per_rank: bool, nsys: Profiler | None, show_command: bool = False
+) -> Rerun:
     """`per_rank` says that a launcher started one nsys for each rank. `nsys` decides how flags are spelt."""
     first, remarks = ranks[0], list[str]()
     flags = _content(ranks, per_rank) | _extent(max(ranks, key=lambda facts: facts.events))
@@ -27,7 +25,10 @@ def rerun_for(ranks: Sequence[CaptureFigures], per_rank: bool, nsys: Profiler | 
         flags = fit_to_version(flags, nsys, remarks)
     if first.capture.delayed and not first.marks_its_run:
         remarks.append("The capture began late; add the --delay or --capture-range that it had.")
-    command = _command(first.capture)
+    command = first.capture.command if show_command else without_arguments(first.capture.command)
+    command = [without_host(word, first.capture.host) for word in command]  # A launcher's options can name it.
+    if ARGUMENTS in command:
+        remarks.append(f"--show-command fills in {ARGUMENTS}.")
     if any(HIDDEN in word for word in command):
         remarks.append(f"Fill in what is shown as {HIDDEN}.")
     if not command:
@@ -69,12 +70,3 @@ def _extent(facts: CaptureFigures) -> Flags:
         flags |= {"delay": str(delay)} if delay else {}
         length_ns += int(facts.window_start_ns / _SHARE_TO_SKIP) - delay * 10**9
     return flags | ({"duration": str(math.ceil(length_ns / 1e9) + 1)} if is_oversized(facts) else {})
-
-
-def _command(capture: Capture) -> list[str]:
-    """A launcher's options can name the host, of which the capture has only a digest."""
-
-    def unless_host(word: re.Match[str]) -> str:
-        return HIDDEN if hashlib.sha256(word[0].encode(errors="replace")).hexdigest() == capture.host else word[0]
-
-    return [re.sub(r"[\w-]+", unless_host, re.sub(r"[\w.-]+", unless_host, word)) for word in capture.command]

@@ -10,8 +10,9 @@ from advisor.cli.output import show_text
 
 @click.command()
 @click.argument("reports", nargs=-1, type=shared.PATH, metavar="[REPORT]...")
+@shared.show_command_option
 @shared.nsys_option
-def doctor(reports: tuple[Path, ...], nsys: Path | None) -> None:
+def doctor(reports: tuple[Path, ...], show_command: bool, nsys: Path | None) -> None:
     """Check that this machine can record, or that a report was recorded well.
 
     It prints remedies and changes nothing. Given a report, several ranks or a folder of them, it ends with the
@@ -29,7 +30,7 @@ def doctor(reports: tuple[Path, ...], nsys: Path | None) -> None:
         if reports:
             from advisor.capture.examination import examine
 
-            checks, rerun = examine(reports, nsys, progress)
+            checks, rerun = examine(reports, nsys, progress, show_command)
         else:
             from advisor.capture.machine import Machine
             from advisor.capture.machine_checks import check_machine

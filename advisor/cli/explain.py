@@ -73,12 +73,14 @@ def explain(
     report = saved_report(
         reports,
         reanalysed_by={"--window": window, "--rules": rule_folders, "--ignore": ignore, "--ncu-report": ncu_reports},
+        show_command=show_command,
     )
     if report is None:
         with shared.progress_line() as progress:
             report = analyse_files(
-                reports, settings, nsys, scheduler, ncu_reports, progress, excerpt=output_format == "html"
-            )
+                reports, settings, nsys, scheduler, ncu_reports, progress,
+                excerpt=output_format == "html", show_command=show_command,
+            )  # fmt: skip
     gate = judge(report, settings.config.fail_above if fail_above is None else fail_above)
     show(report, output_format, output, show_command, gate.why)
     for entry in report.broken:

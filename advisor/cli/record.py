@@ -1,6 +1,7 @@
 """`advisor record`."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 import click
@@ -46,11 +47,12 @@ class _RecordCommand(click.Command):
     help="Record N times, as NAME.run1 and so on, for a gate.",
 )
 @click.option("--dry-run", is_flag=True, help="Print the command and do not run it.")
+@shared.show_command_option
 @shared.nsys_option
 @click.pass_context
 def record(
     ctx: click.Context, preset: str | None, name: Path | None, delay: str | None, duration: str | None, repeat: int,
-    dry_run: bool, nsys: Path | None,
+    dry_run: bool, show_command: bool, nsys: Path | None,
 ) -> None:  # fmt: skip
     """Record a program with nsys, then explain the report.
 
@@ -75,13 +77,14 @@ def record(
     times = [f"--{flag}={value}" for flag, value in (("delay", delay), ("duration", duration)) if value is not None]
     destination = choose_destination(name)
     for number, own in enumerate(destination.repeated(repeat)):
-        plan = plan_recording(ctx.meta[_PROGRAM], preset, own, [*times, *ctx.args], nsys)
+        planner = partial(plan_recording, ctx.meta[_PROGRAM], preset, own, [*times, *ctx.args], nsys)
+        plan = planner()
         for note in plan.notes if not number else ():
             shared.complain(note)
-        click.echo(str(plan), err=not dry_run)
+        click.echo(str(plan) if dry_run or show_command else plan.summary, err=not dry_run)
         if dry_run:
             continue
-        outcome = run_recording(plan, shared.complain)
+        outcome = run_recording(own, planner, shared.complain)
         if outcome.ending and not outcome.failed:
             shared.complain(outcome.ending)
         if outcome.failed or outcome.interrupted:
@@ -91,7 +94,7 @@ def record(
     if repeat > 1 or len(outcome.reports) > 1:
         shared.complain(f"`advisor compare` takes all of this by its name, {destination.stem}.")
     try:
-        _explain(outcome.reports, nsys)
+        _explain(outcome.reports, nsys, show_command)
     except AdvisorError as error:
         if not outcome.failed:
             raise
@@ -100,7 +103,7 @@ def record(
         raise AdvisorError(outcome.ending)
 
 
-def _explain(reports: list[Path], nsys: Path | None) -> None:
+def _explain(reports: list[Path], nsys: Path | None, show_command: bool) -> None:
     from advisor.capture.destination import check_streams
 
     more = f" to {reports[-1]} ({len(reports)} reports)" if len(reports) > 1 else ""
@@ -111,8 +114,9 @@ def _explain(reports: list[Path], nsys: Path | None) -> None:
     from advisor.cli.explain import show
     from advisor.rules.config import load_settings
 
+    settings = load_settings(None, (), (), None)
     with shared.progress_line() as progress:
-        report = analyse_files(reports, load_settings(None, (), (), None), nsys, progress=progress)
+        report = analyse_files(reports, settings, nsys, progress=progress, show_command=show_command)
     show(report)
     for entry in report.broken:
         shared.complain(entry.why)

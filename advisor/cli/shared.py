@@ -16,7 +16,7 @@ _FORMATS_BY_SUFFIX = {".json": "json", ".md": "markdown", ".html": "html", ".pro
 PATH = click.Path(path_type=Path, readable=False)
 
 
-class _Percent(click.ParamType[float]):
+class _Percent(click.ParamType):  # type: ignore[type-arg]  # It is generic only since click 8.4.
     name = "percent"
 
     def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> float:
@@ -51,7 +51,7 @@ config_option = click.option(
 )
 scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Analyse the ranks on this Dask cluster.")
 show_command_option = click.option(
-    "--show-command", is_flag=True, help="Keep the profiled command line in markdown and HTML."
+    "--show-command", is_flag=True, help="Show the profiled program's arguments, which may hold secrets."
 )
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import PureWindowsPath
 from statistics import fmean, geometric_mean
 
 from advisor.comparison.findings import Side, finding_changes
@@ -64,7 +63,7 @@ class _Pairing:
         pair = next(one for one in sides[1] if one.report is typical)
         about = {"sources": [name for one in after for name in one.sources], "recordings": (len(before), len(after))}
         if odd := next((one for side in sides for one in side if not one.timing), None):
-            why = f"`{shorten(PureWindowsPath(''.join(odd.sources[:1])).name)}`: {odd.basis}"
+            why = f"`{shorten(''.join(odd.report.file_names[:1]))}`: {odd.basis}"
             return pair.model_copy(update={**about, "verdict": odd.verdict, "basis": why, "timing": None, "code": None})
         old, new = ([Hosts.of(self.before, one.report) for one in side] for side in sides)
         between = Hosts(

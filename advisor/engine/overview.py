@@ -1,8 +1,10 @@
 """The part of a report that no rule has a say in: the window, the steps, the totals and the warnings."""
 
 from collections.abc import Sequence
+from pathlib import PureWindowsPath
 from statistics import mode
 
+from advisor.core.quoting import without_host
 from advisor.core.text import plural
 from advisor.engine.rank import RankResult
 from advisor.execute.run import Run
@@ -23,8 +25,10 @@ def describe(run: Run, ranks: Sequence[RankResult], floor: float) -> Report:
         ]
         for rank in ranks
     ]
+    hosts = {rank.capture.source: rank.capture.host for rank in ranks}
     return Report(
-        sources=list(dict.fromkeys(rank.capture.source for rank in ranks)),
+        sources=list(hosts),
+        file_names=[without_host(PureWindowsPath(source).name, host) for source, host in hosts.items()],
         setup=Setup(
             gpus=sorted({name for rank in ranks for name in rank.gpu_names if name}),
             driver=capture.driver,

@@ -1,7 +1,6 @@
 """The wording that all formats share. Names stand between backticks."""
 
 from collections.abc import Sequence
-from pathlib import PureWindowsPath
 
 from advisor.core.text import plural, shorten
 from advisor.core.units import format_share, format_span, format_time, format_time_range
@@ -14,7 +13,7 @@ _NO_RANGES = "The window has no ranges of the program's own, so findings cannot 
 
 def file_names(report: Report) -> str:
     """Without folders, which may name a person."""
-    names = [f"`{shorten(PureWindowsPath(source).name)}`" for source in report.sources]
+    names = [f"`{shorten(name)}`" for name in report.file_names]
     return ", ".join(names[:2]) + (f" and {len(names) - 2} more" if len(names) > 2 else "")
 
 

@@ -64,6 +64,8 @@ class Device(Record):
     ranks: list[int] = []
     busy_ns: int
     idle_ns: int
+    sm_clock_mhz: float | None = None  # the mean while kernels ran in the window, from GPU metrics or telemetry
+    throttled_by: list[str] = []  # what held the clock down then: "power", "heat", "hardware" or "setting"
 
 
 class Part(Record):
@@ -197,6 +199,7 @@ class Setup(Record):
 
 class Report(Versioned):
     sources: list[str] = []
+    file_names: list[str] = []  # of the sources, with the host's name hidden
     verdict: str = ""  # a sentence, unless there is a sure saving to lead with
     healthy: bool = False
     setup: Setup = Setup()

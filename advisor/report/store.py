@@ -1,7 +1,7 @@
 """Reports as JSON files."""
 
 import json
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from pydantic import ValidationError
 
@@ -49,6 +49,8 @@ def read_report(path: Path) -> Report:
 
 def _migrated(report: Report) -> Report:
     """Fills in what an earlier release did not store."""
+    if "file_names" not in report.model_fields_set:
+        report.file_names = [PureWindowsPath(source).name for source in report.sources]
     if "verdict" not in report.model_fields_set:
         report.healthy, report.verdict = is_healthy(report), verdict_of(report)
     return report

@@ -38,5 +38,4 @@ fi
 {
   echo "work=$(mktemp -d "$RUNNER_TEMP/advisor.XXXXXX")"
   echo "packages=${packages[*]:-}"
-  echo "artifact=advisor-${KEY//[^[:alnum:]._-]/-}"
 } >> "$GITHUB_OUTPUT"

@@ -1,5 +1,7 @@
 """How a recording ends, with a stand-in for nsys."""
 
+import tempfile
+
 import pytest
 
 from advisor.capture.destination import choose_destination
@@ -62,3 +64,14 @@ def test_repeats_are_numbered_and_a_failure_ends_them(bench):
     statuses = [run("record", "--repeat", "3", "-o", name, "--", "app").exit_code for name in ("good", "bad")]
     made = sorted(file.stem for file in bench.work.glob("*.nsys-rep"))
     assert (statuses, made) == ([0, 2], ["bad.run1", "bad.run2", "good.run1", "good.run2", "good.run3"])
+
+
+def test_a_recording_is_its_owners_alone_from_the_start_and_the_log_holds_no_argument(bench):
+    modes = '/usr/bin/stat -c %a "${out%/*}" "$TMPDIR" > modes; echo "$*" > flags'
+    bench.nsys(records=f'/bin/cp \'{EXAMPLE}\' "$out.nsys-rep"; /bin/chmod 666 "$out.nsys-rep"; {modes}')
+    result = run("record", "-o", "runs/a", "-e", "KEY=sesame", "--", "app", "--token", "sesame")
+    assert {file.name: file.stat().st_mode & 0o777 for file in (bench.work / "runs").iterdir()} == {"a.nsys-rep": 0o600}
+    assert (bench.work / "modes").read_text().split() == ["700", "700"]
+    assert f"--env-var=TMPDIR={tempfile.gettempdir()},KEY=sesame " in (bench.work / "flags").read_text()
+    assert "app ARGUMENTS" in result.stderr
+    assert "sesame" not in result.output

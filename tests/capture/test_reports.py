@@ -123,7 +123,9 @@ def test_the_command_is_quoted_and_tells_no_secret(bench):
         INSERT INTO TARGET_INFO_SYSTEM_ENV (globalVid, devStateName, name, nameEnum, value)
             VALUES (0, '', 'Hostname', 0, 'node7');
     """
-    output = run("doctor", *changed(bench, "hot_kernel.slow", script)).stdout
+    report = changed(bench, "hot_kernel.slow", script)
+    assert run("doctor", *report).stdout.endswith(" app ARGUMENTS\n")
+    output = run("doctor", "--show-command", *report).stdout
     assert shlex.split(output.splitlines()[-1])[-4:] == ["app", "a; b $c", "--key=<hidden>", "<hidden>.site:29500"]
     assert not any(secret in output for secret in ("sesame99", "API_TOKEN", "node7"))
 
@@ -135,7 +137,7 @@ def test_a_report_with_no_events(bench):
     result = run("doctor", *changed(bench, "hot_kernel.slow", script))
     assert result.exit_code == 0
     assert "changed.sqlite holds none" in result.stdout
-    assert result.stdout.endswith("hot_kernel slow\n")
+    assert result.stdout.endswith("cuda_cases ARGUMENTS\n")
 
 
 def test_an_unreadable_report(bench):

@@ -30,13 +30,15 @@ def command_of(export):
 
 
 def test_a_launch_from_the_steady_state_and_the_recorded_command(export):
-    finding = hot_loop(export).command("./my app", "--name=a b", "$HOME").explain().findings[0]
+    finding = hot_loop(export).command("./my app", "--name=a b", "$HOME").explain(show_command=True).findings[0]
     assert finding.ncu.startswith("ncu --kernel-name solve --launch-skip 3 --launch-count 3 --section SpeedOfLight ")
     assert finding.ncu.endswith(" -o solve './my app' '--name=a b' '$HOME'")
 
 
 def test_a_script_in_the_command_keeps_its_lines(export):
-    finding = hot_loop(export).command("python", "-c", "import job\njob.run('a')").explain().findings[0]
+    finding = (
+        hot_loop(export).command("python", "-c", "import job\njob.run('a')").explain(show_command=True).findings[0]
+    )
     assert finding.ncu.endswith(r" -o solve python -c $'import job\njob.run(\047a\047)'")
 
 

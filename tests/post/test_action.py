@@ -181,3 +181,19 @@ def test_the_gitlab_example_fetches_the_baseline_and_comments(gitlab, programs, 
     result = subprocess.run(["bash", "-e", "-c", "\n".join(script)], cwd=tmp_path, env=os.environ | variables)
     assert result.returncode == status
     assert text in gitlab.bodies[0]
+
+
+def test_the_action_needs_no_other_action():
+    assert [step for step in ACTION["runs"]["steps"] if "uses" in step] == []
+
+
+def test_what_the_runner_lacks_comes_from_its_own_conda(programs, tmp_path):
+    def install():
+        environment = {"PATH": str(programs), "WORK": str(tmp_path), "PACKAGES": "python=3.12 nsight-compute"}
+        command = [programs / "bash", ROOT / "scripts/action/install.sh"]
+        return subprocess.run(command, env=environment, capture_output=True, text=True).stdout
+
+    assert "has no conda, mamba or micromamba" in install()
+    (programs / "conda").write_text('#!/bin/sh\necho "$@"')
+    (programs / "conda").chmod(0o755)
+    assert f"{tmp_path}/conda/envs/advisor --override-channels --channel conda-forge python=3.12 nsight" in install()

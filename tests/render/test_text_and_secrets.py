@@ -85,7 +85,8 @@ def test_secrets_stay_in(run_advisor, tmp_path, output_format):
         for flag in ([], ["--show-command"])
     )
     assert "planted" not in plain + asked
-    assert ("private-argument" in plain or "home-of-ada" in plain) == (output_format in ("text", "json"))
+    assert "private-argument" not in plain
+    assert ("home-of-ada" in plain) == (output_format in ("text", "json"))
     assert ("private-argument" in asked) == (output_format != "prometheus")
 
 

@@ -1,15 +1,14 @@
 """How a report was recorded. The stored environment is read here and goes no further, a rank number aside."""
 
-import hashlib
 import re
 from pathlib import Path
 
+from advisor.core.quoting import HIDDEN, host_digest
 from advisor.read.nsight.database import Database
 from advisor.read.nsight.remedies import NSIGHT
 from advisor.read.nsight.rows import process_of
 from advisor.trace import Capture
 
-HIDDEN = "<hidden>"
 _RANK_VARIABLES = ("RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID")
 _SIZE_VARIABLES = ("WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE")
 _SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSW|CREDENTIAL|AUTH|KEY|COOKIE|SESSION_ID|_PAT$|DSN", re.IGNORECASE)
@@ -77,7 +76,7 @@ class Metadata:
             source=str(source),
             session=self._setting("PROFILING_SESSION_UUID"),
             epoch_ns=int(epoch[0][0] or 0) if epoch else 0,
-            host=hashlib.sha256("".join(self._system("Hostname")).encode()).hexdigest(),
+            host=host_digest("".join(self._system("Hostname"))),
             command=self._command(),
             options=sorted(options | {name for name, on in switches.items() if on}),
             driver="".join(self._system("NvDriverVersion")[:1]),
