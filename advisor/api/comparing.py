@@ -3,7 +3,9 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +15,7 @@ from advisor.comparison.runs import compare_runs
 from advisor.core.errors import AdvisorError
 from advisor.core.units import parse_percent
 from advisor.execute.ranks import NotOneRun
+from advisor.read.folders import find_recordings
 from advisor.read.formats import is_saved_report
 from advisor.read.reader import Progress, silent
 from advisor.read.recordings import by_name, recordings_in
@@ -25,6 +28,7 @@ if TYPE_CHECKING:
 
 Given = Sequence[Sequence[Path] | Report]
 """One run. Each entry is a report that is there already, or files that hold one or more recordings."""
+_LONGEST_PAUSE, _RUNS_LISTED = timedelta(minutes=10), 10
 _ENDS = ("change", "low", "high")
 RunLike = Paths | Explanation | Iterable[Explanation]
 
@@ -62,9 +66,24 @@ class Comparer:
             return [saved or analyse_files(one, self.settings, self.nsys, self.scheduler, progress=self.progress)]
         except NotOneRun:
             # Files that are not the ranks of one recording are several recordings.
-            if len(apart := by_name(one)) == 1:
+            if len(apart := by_name(find_recordings(one).files)) == 1:
                 raise
-            return [report for files in apart for report in self._reports(files, flags)]
+            reports = [report for files in apart for report in self._reports(files, flags)]
+            if any(path.is_dir() for path in one):
+                _check_one_series(reports, one[0])
+            return reports
+
+
+def _check_one_series(reports: Sequence[Report], folder: Path) -> None:
+    """A folder keeps the traces of earlier runs, and pooled with those a slower one would not show."""
+    dated = sorted((report.recorded_at, report.sources[0]) for report in reports if report.recorded_at)
+    if len(dated) < len(reports) or any(second[0] - first[0] > _LONGEST_PAUSE for first, second in pairwise(dated)):
+        listed = "".join(f"\n  {day:%Y-%m-%d %H:%M} UTC  {source}" for day, source in dated[-_RUNS_LISTED:])
+        raise AdvisorError(
+            f"{folder}: it holds {len(reports)} runs that were not recorded in one go. Pass the files of the one that"
+            " you mean, or empty the folder before you record. To pool them, give each with --before or --after."
+            + listed
+        )
 
 
 class Comparison:

@@ -14,7 +14,7 @@ from advisor.capture.rerun import rerun_for
 from advisor.core.text import plural
 from advisor.execute.run import Run, open_run
 from advisor.knowledge.files import built_in_knowledge
-from advisor.read.formats import report_files
+from advisor.read.folders import find_recordings
 from advisor.read.nsight.database import Database
 from advisor.read.nsight.export import EmptyReport
 from advisor.read.nsight.exporter import with_export
@@ -29,7 +29,7 @@ _RANKS_NAMED = 4
 def examine(
     paths: Sequence[Path], nsys: Path | None, progress: Progress, show_command: bool = False
 ) -> tuple[list[Check], Rerun]:
-    files = report_files(paths)
+    files = find_recordings(paths).files
     try:
         with open_run(files, "auto", built_in_knowledge(), nsys, progress=progress) as run:
             ranks = run.map("Checking", figures_of)

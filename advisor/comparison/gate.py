@@ -15,7 +15,7 @@ _WORST_FIRST = (Status.FAILED, Status.BAD_INPUT, Status.CANNOT_TELL, Status.DONE
 def judge_runs(
     before: Sequence[Report], pairs: Sequence[tuple[Pair, Sequence[Report]]], fail_above: float | None
 ) -> Gate:
-    gates = [_judge_pair([*before, *after], pair, fail_above) for pair, after in pairs]
+    gates = [_judge_pair(before, after, pair, fail_above) for pair, after in pairs]
     worst = min(gates, key=lambda gate: _WORST_FIRST.index(gate.status))
     if len(pairs) == 1 or worst.status == Status.DONE:
         return worst
@@ -24,12 +24,14 @@ def judge_runs(
     )
 
 
-def _judge_pair(recordings: Sequence[Report], pair: Pair, fail_above: float | None) -> Gate:
-    rules, parts = judge(pair.report, None), [part for part in pair.parts if part.fail_above is not None]
+def _judge_pair(before: Sequence[Report], after: Sequence[Report], pair: Pair, fail_above: float | None) -> Gate:
+    recordings = [*before, *after]
+    parts = [part for part in pair.parts if part.fail_above is not None]
+    rules = min((judge(report, None) for report in after), key=lambda gate: _WORST_FIRST.index(gate.status))
     if rules.status == Status.FAILED or (fail_above is None and not parts):
         return rules
-    if any(report.damaged for report in recordings):
-        return _cannot_tell("a capture lacks events or ranks")
+    for report in (report for report in recordings if report.damaged):
+        return _cannot_tell(report.why_damaged)
     if not pair.code:
         return _cannot_tell("the runs cannot be compared")
     gates = [_judge_timing(pair, "", pair.code, fail_above)] if fail_above is not None else []

@@ -15,7 +15,7 @@ from advisor.comparison.timing import outcome_of, step_change, whole_change
 from advisor.comparison.top_changes import top_changes_of
 from advisor.comparison.work import NotComparable, by_phases, same_work, step_count
 from advisor.core.text import shorten
-from advisor.report.model import Report
+from advisor.report.model import INCOMPLETE, Report
 from advisor.rules.config import Limit
 
 _CHOSEN_WINDOWS = {"all": "all", "times": "FROM:TO", "range": "one NVTX range"}
@@ -89,6 +89,9 @@ class _Pairing:
         before, mix = self.before, mix_warning(self.before, after)
         warnings = [*_setup_differences(before, after), *_own_warnings(before, after)]
         try:
+            for side, report in (("earlier", before), ("later", after)):
+                if report.why_damaged not in ("", INCOMPLETE) and (before.devices or after.devices):
+                    raise NotComparable(f"In the {side} run, {report.why_damaged}.")
             work = by_phases(before, after) if mix else same_work(before, after)
         except NotComparable as reason:
             errors = [
@@ -153,8 +156,6 @@ def _own_warnings(before: Report, after: Report) -> Iterator[str]:
         [*report.warnings, *(f"The broken rule `{shorten(entry.rule)}` did not run." for entry in report.broken)]
         for report in (before, after)
     )
-    if bool(before.summary) != bool(after.summary) and "inferred steps" in (before.window.basis, after.window.basis):
-        yield "One run was saved by an older advisor, which may have inferred other steps. Save it again."
     for warning in dict.fromkeys([*first, *second]):
         side = "After" if warning not in first else "Both runs" if warning in second else "Before"
         yield f"{side}: {warning}"

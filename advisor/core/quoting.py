@@ -4,6 +4,7 @@ import hashlib
 import re
 import shlex
 from collections.abc import Iterable, Sequence
+from pathlib import PureWindowsPath
 
 from advisor.core.text import printable
 
@@ -21,6 +22,18 @@ def without_arguments(command: Sequence[str]) -> list[str]:
 
 def host_digest(name: str) -> str:
     return hashlib.sha256(name.encode(errors="replace")).hexdigest()
+
+
+def host_in_name(path: str) -> str:
+    """PyTorch's `tensorboard_trace_handler` and vLLM name a trace after the host and the process."""
+    found = re.fullmatch(r"(.+)_\d+(\.\w+)?\.\d+\.pt\.trace\.json(\.gz)?", PureWindowsPath(path).name)
+    return found[1] if found else ""
+
+
+def shared_name(path: str, host_digest: str = "") -> str:
+    """A file's name for a report that others see: without its folders, which may name a person, or its host."""
+    name, host = PureWindowsPath(path).name, host_in_name(path)
+    return HIDDEN + name.removeprefix(host) if host else without_host(name, host_digest)
 
 
 def without_host(text: str, digest: str) -> str:

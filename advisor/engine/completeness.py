@@ -7,7 +7,8 @@ import numpy as np
 from advisor.core.arrays import is_one_of, marked
 from advisor.core.text import plural
 from advisor.derive.timeline import Timeline
-from advisor.trace import CallKind, Direction
+from advisor.report.model import INCOMPLETE
+from advisor.trace import OLDER_THAN_THE_DRIVER, CallKind, Direction
 
 _TOLERATED_SHARE, _FILLING = 0.02, 0.05
 
@@ -16,7 +17,8 @@ _TOLERATED_SHARE, _FILLING = 0.02, 0.05
 class Completeness:
     warnings: list[str]
     lost_gpu_events: bool
-    ended_early: bool
+    why_damaged: str  # why no gate may pass on it
+    has_work: bool
 
 
 def completeness_of(timeline: Timeline) -> Completeness:
@@ -27,7 +29,15 @@ def completeness_of(timeline: Timeline) -> Completeness:
         )
     if ended_early := ended_before_computing(timeline):
         warnings.append(trace.capture.profiler.remedies["computing"])
-    return Completeness(warnings, bool(missing or (trace.lost_gpu_events and len(trace.calls))), ended_early)
+    lost = bool(missing or (trace.lost_gpu_events and len(trace.calls)))
+    if died := trace.died and f"the program did not finish: {trace.died}":
+        warnings.append(f"{died[0].upper()}{died[1:]}.")
+    return Completeness(
+        [warning for warning in warnings if lost or not len(trace.ops) or warning != OLDER_THAN_THE_DRIVER],
+        lost,
+        why_damaged=died or INCOMPLETE * (lost or ended_early),
+        has_work=bool(len(timeline.ops) or len(trace.regions) or CallKind.MPI in timeline.calls.kind),
+    )
 
 
 def launches_without_work(timeline: Timeline) -> int:

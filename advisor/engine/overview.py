@@ -1,15 +1,18 @@
 """The part of a report that no rule has a say in: the window, the steps, the totals and the warnings."""
 
 from collections.abc import Sequence
-from pathlib import PureWindowsPath
+from datetime import UTC, datetime
 from statistics import mode
 
-from advisor.core.quoting import without_host
-from advisor.core.text import plural
+from advisor.core.quoting import shared_name
+from advisor.core.text import plural, shorten
 from advisor.engine.rank import RankResult
 from advisor.execute.run import Run
-from advisor.report.model import TOTALS_KEPT, Report, Setup, Total
+from advisor.report.model import INCOMPLETE, NO_WORK, TOTALS_KEPT, Report, Setup, Total
 from advisor.summarize.summary import mean_summary
+
+_EARLIEST_NS = 10**18  # A smaller time counts from the machine's start, and is no date.
+_FILES_NAMED = 3
 
 
 def describe(run: Run, ranks: Sequence[RankResult], floor: float) -> Report:
@@ -28,7 +31,7 @@ def describe(run: Run, ranks: Sequence[RankResult], floor: float) -> Report:
     hosts = {rank.capture.source: rank.capture.host for rank in ranks}
     return Report(
         sources=list(hosts),
-        file_names=[without_host(PureWindowsPath(source).name, host) for source, host in hosts.items()],
+        file_names=[shared_name(source, host) for source, host in hosts.items()],
         setup=Setup(
             gpus=sorted({name for rank in ranks for name in rank.gpu_names if name}),
             driver=capture.driver,
@@ -38,7 +41,9 @@ def describe(run: Run, ranks: Sequence[RankResult], floor: float) -> Report:
             framework=mode([rank.framework for rank in ranks if rank.framework != "default"] or ["default"]),
         ),
         warnings=_warnings(run, ranks),
-        damaged=not run.complete or any(rank.lost_gpu_events or rank.completeness.ended_early for rank in ranks),
+        damaged=bool(why_damaged := _why_damaged(run, ranks)),
+        why_damaged=why_damaged,
+        recorded_at=datetime.fromtimestamp(capture.epoch_ns // 10**9, UTC) if capture.epoch_ns > _EARLIEST_NS else None,
         window=longest.window,
         steps=longest.steps,
         phases=longest.phases,
@@ -59,6 +64,14 @@ def describe(run: Run, ranks: Sequence[RankResult], floor: float) -> Report:
     )
 
 
+def _why_damaged(run: Run, ranks: Sequence[RankResult]) -> str:
+    if why := next(filter(None, (rank.completeness.why_damaged for rank in ranks)), ""):
+        return why
+    if not all(rank.completeness.has_work for rank in ranks):
+        return NO_WORK if len(ranks) == 1 else INCOMPLETE
+    return "" if run.complete else INCOMPLETE
+
+
 def _warnings(run: Run, ranks: Sequence[RankResult]) -> list[str]:
     said: dict[str, list[int | None]] = {}
     for rank in ranks:
@@ -67,6 +80,10 @@ def _warnings(run: Run, ranks: Sequence[RankResult]) -> list[str]:
     warnings = [
         text if len(who) == len(ranks) else f"Rank {', '.join(map(str, who[:8]))}: {text}" for text, who in said.items()
     ][:10]
+    for why in dict.fromkeys(run.left_out.values()):
+        names = [f"`{shorten(shared_name(file))}`" for file, own in run.left_out.items() if own == why]
+        more = f" and {len(names) - _FILES_NAMED} more" * (len(names) > _FILES_NAMED)
+        warnings.append(f"Left out {', '.join(names[:_FILES_NAMED])}{more}: {why}.")
     if not run.complete:
         warnings.append(
             f"Ranks are missing: the run had more than the {plural(len(ranks), 'rank')} given, so no rank is blamed,"

@@ -1,12 +1,14 @@
 """Checks that the processes given are the ranks of one run, and numbers them."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from advisor.core.errors import AdvisorError
-from advisor.trace import Capture, Trace
+from advisor.trace import CallKind, Capture, Trace
 
 _CLOCK_DRIFT_NS = 60 * 10**9  # between hosts
+_PROFILER_STEP = re.compile(r"ProfilerStep#(\d{1,18})")
 _NOT_ONE_RUN = (
     "Several reports are read as the ranks of one run. Pass one run, or set runs side by side with `advisor compare`."
 )
@@ -22,10 +24,17 @@ class Member:
     pid: int
     rank: int | None
     world_size: int | None
+    works: bool  # It has GPU work, MPI calls or OpenMP regions, or is known to be a rank.
+    first_step: int | None  # as the PyTorch profiler numbers it
 
     @staticmethod
     def of(trace: Trace) -> "Member":
-        return Member(trace.capture, trace.pid, trace.rank, trace.world_size)
+        works = bool(len(trace.ops) or len(trace.messages) or len(trace.regions) or CallKind.MPI in trace.calls.kind)
+        steps = (int(found[1]) for text in trace.range_texts if (found := _PROFILER_STEP.fullmatch(text)))
+        is_rank = trace.rank is not None and (trace.world_size or 1) > 1
+        return Member(
+            trace.capture, trace.pid, trace.rank, trace.world_size, works or is_rank, min(steps, default=None)
+        )
 
 
 def number_ranks(members: Sequence[Member]) -> list[int | None]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from itertools import chain, pairwise
+from itertools import chain, compress, pairwise
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,10 +15,12 @@ from advisor.derive.collectives.lateness import meet
 from advisor.derive.collectives.pairing import AllComms
 from advisor.derive.steps.window import on_shared_steps
 from advisor.derive.timeline import Timeline
+from advisor.execute.cycles import joined_cycles
 from advisor.execute.ranks import Member, number_ranks, ranks_missing
 from advisor.execute.workers import Workers, local_processes
 from advisor.knowledge.model import Knowledge
 from advisor.read.files import readers_for
+from advisor.read.folders import find_recordings
 from advisor.read.reader import Progress, Reader, silent
 from advisor.replay.sampling import shared_samples
 from advisor.trace import Trace
@@ -83,15 +85,12 @@ class Run:
         self, readers: Sequence[Reader], window: str, knowledge: Knowledge, workers: Workers | None = None,
         progress: Progress = silent,
     ) -> None:  # fmt: skip
-        self.workers, self._readers, self._knowledge = workers or Workers(None, progress), list(readers), knowledge
-        self._timelines = None
-        if workers:
-            jobs = {part.start: (list(readers[part]), knowledge, window) for part in _batches(readers, workers.count)}
-            read = workers.map("Reading", _survey, [*jobs.values()], [readers[first].source for first in jobs])
-            self._readers, surveyed = [kept for kept, _ in chain(*read)], [found for _, found in chain(*read)]
-        else:
-            self._timelines = [[Timeline(trace, window) for trace in one.read(knowledge, progress)] for one in readers]
-            surveyed = [[*map(_surveyed, timelines)] for timelines in self._timelines]
+        self.workers, self._knowledge, self._is_spread = workers or Workers(None, progress), knowledge, bool(workers)
+        self.left_out: dict[str, str] = {}  # files, with the reason
+        surveyed = self._survey(readers, window)
+        if joined := joined_cycles(readers, [report[0][0] for report in surveyed]):
+            surveyed = self._survey(joined, window)
+        surveyed = self._without_bystanders(surveyed)
         members, surveys = zip(*(found for report in surveyed for found in report), strict=True)
         ranks = number_ranks(members)
         self._order = sorted(range(len(members)), key=lambda row: ranks[row] or 0)
@@ -101,6 +100,32 @@ class Run:
         self._peers = [[next(in_given_order) for _ in report] for report in surveyed]
         for timelines, own in zip(self._timelines or (), self._peers, strict=False):
             timelines[:] = [timeline.among(one) for timeline, one in zip(timelines, own, strict=True)]
+
+    def _survey(self, readers: Sequence[Reader], window: str) -> list[list[tuple[Member, Survey]]]:
+        self._readers, workers = list(readers), self.workers
+        self._timelines: list[list[Timeline]] | None = None
+        if self._is_spread:
+            jobs = {
+                one.start: (list(readers[one]), self._knowledge, window) for one in _batches(readers, workers.count)
+            }
+            read = workers.map("Reading", _survey, [*jobs.values()], [readers[first].source for first in jobs])
+            self._readers = [kept for kept, _ in chain(*read)]
+            return [found for _, found in chain(*read)]
+        self._timelines = [
+            [Timeline(trace, window) for trace in reader.read(self._knowledge, workers.progress)] for reader in readers
+        ]
+        return [[*map(_surveyed, timelines)] for timelines in self._timelines]
+
+    def _without_bystanders(self, surveyed: list[list[tuple[Member, Survey]]]) -> list[list[tuple[Member, Survey]]]:
+        """A server's front end or a launcher may write a trace of its own, and is no rank."""
+        works = [any(member.works for member, _ in report) for report in surveyed]
+        if not any(works):
+            return surveyed
+        idle = (reader for reader, does in zip(self._readers, works, strict=True) if not does)
+        self.left_out |= {reader.source: "it has no GPU work" for reader in idle}
+        self._readers = [*compress(self._readers, works)]
+        self._timelines = self._timelines and [*compress(self._timelines, works)]
+        return [*compress(surveyed, works)]
 
     def _meet(self, surveys: list[Survey]) -> list[Peers]:
         comms = AllComms(surveys)
@@ -142,7 +167,8 @@ def open_run(
     scheduler: str | None = None,
     progress: Progress = silent,
 ) -> Iterator[Run]:
-    readers = readers_for(paths, nsys)
+    found = find_recordings(paths)
+    readers, workers = readers_for(found.files, nsys), None
     with ExitStack() as stack:
         if scheduler:
             try:
@@ -151,8 +177,9 @@ def open_run(
                 raise AdvisorError(
                     "--scheduler needs Dask. Install advisor with its `cluster` extra, here and on the workers."
                 ) from error
-            yield Run(readers, window, knowledge, stack.enter_context(dask_cluster(scheduler, progress)))
+            workers = stack.enter_context(dask_cluster(scheduler, progress))
         elif len(readers) > 1 and sum(reader.size for reader in readers) > _READ_IN_PROCESS_BYTES:
-            yield Run(readers, window, knowledge, stack.enter_context(local_processes(len(readers), progress)))
-        else:
-            yield Run(readers, window, knowledge, progress=progress)
+            workers = stack.enter_context(local_processes(len(readers), progress))
+        run = Run(readers, window, knowledge, workers, progress)
+        run.left_out |= {str(file): why for file, why in found.left_out.items()}
+        yield run

@@ -3,8 +3,9 @@
 import gzip
 import json
 import re
+import sqlite3
 import zlib
-from collections.abc import Sequence
+from contextlib import closing, suppress
 from enum import Enum
 from pathlib import Path
 from typing import TextIO
@@ -12,9 +13,6 @@ from typing import TextIO
 from advisor.core.errors import AdvisorError
 
 MAX_FILE_BYTES = 64 * 2**30
-MAX_REPORTS = 4096
-_SUFFIXES = (".nsys-rep", ".qdrep", ".sqlite", ".qdstrm")  # in order of preference
-_TRACE_SUFFIXES = (".json", ".json.gz")
 _REPORT, _STREAM = b"NVIDIA Tegra Profiler Report", b"NVIDIA Nsight Systems Stream"
 _EXPORT, _NCU_REPORT = b"SQLite format 3", b"NVR\0"
 _GZIP = b"\x1f\x8b"
@@ -22,6 +20,21 @@ _OWN_JSON = re.compile(r'\s*\{\s*"(schema|breakdown|below_floor|findings|sources
 _TRACE_KEYS = re.compile(r'"(traceEvents|schemaVersion|deviceProperties|distributedInfo)"\s*:')
 _VERSION = re.compile(rb"20[12]\d\.\d+\.\d+\.\d+")
 RECORD_AGAIN = "Record the program with `nsys profile` and pass the .nsys-rep file."
+
+_OF_JAX = (
+    "this is a trace of the profiler of JAX or TensorFlow, which advisor does not read. Record the program with"
+    " `advisor record -- python PROGRAM`, and pass the .nsys-rep file."
+)
+_OF_ROCPROF = (
+    "this is an output of rocprof, which advisor does not read. On an AMD GPU, record with the PyTorch profiler and"
+    " pass its trace."
+)
+_OF_NSYS = "this is an export of nsys as JSON or text. Pass the .nsys-rep file, or export it with --type sqlite."
+_OTHER_PROFILERS = {  # by the file's name, its start, and the tables of a database
+    r'\.xplane\.pb\n|"highres-ticks"': _OF_JAX,
+    r'rocprofiler-sdk|\brocpd_|_results\.pftrace\n|"(CPU )?H(IP|SA) API"|"Agent_Id"|Index"?,"?KernelName': _OF_ROCPROF,
+    r'\n\{"(data":\["|type":"String"|Type":\d)': _OF_NSYS,
+}
 
 
 class Format(Enum):
@@ -95,14 +108,20 @@ def identify(path: Path) -> Format:
         )
     if head.startswith(_REPORT):
         return Format.REPORT
-    if head.startswith(_EXPORT):
-        return Format.EXPORT
     if _STREAM in head[:200]:
         return Format.STREAM
     if is_saved_report(path):
         raise AdvisorError(
             f"{path}: a report saved by advisor holds no events. Pass the recording that it was made from."
         )
+    start = (
+        " ".join(_tables_of(path)) if head.startswith(_EXPORT) else _json_head(path) or head.decode(errors="replace")
+    )
+    for pattern, what in _OTHER_PROFILERS.items():
+        if re.search(pattern, f"{path.name}\n{start}"):
+            raise AdvisorError(f"{path}: {what}")
+    if head.startswith(_EXPORT):
+        return Format.EXPORT
     if _json_head(path):
         return Format.PYTORCH
     raise AdvisorError(f"{path}: {_what_else(head, path.suffix)}")
@@ -129,49 +148,19 @@ def recorder_version(path: Path) -> str | None:
     return found[0].decode() if found else None
 
 
-def _traces_among(files: Sequence[Path]) -> list[Path]:
-    """A folder may also hold other JSON, and a trace both packed and unpacked."""
-    named = {file.name.removesuffix(".gz"): file for file in files if file.name.lower().endswith(_TRACE_SUFFIXES)}
-    return [
-        file
-        for file in named.values()
-        if file.is_file() and ((head := _json_head(file)) == "{" or _TRACE_KEYS.search(head))
-    ]
+def is_trace(path: Path) -> bool:
+    """Whether this JSON is a trace of the PyTorch profiler, as far as its start tells."""
+    head = _json_head(path)
+    return head == "{" or bool(_TRACE_KEYS.search(head))
 
 
-def _recordings_among(files: Sequence[Path]) -> list[Path]:
-    """Of files that differ only in suffix, the report itself is taken."""
-    files = sorted(file for file in files if not file.name.startswith("."))
-    best = {file.stem: file for suffix in reversed(_SUFFIXES) for file in files if file.suffix.lower() == suffix}
-    return sorted(best.values()) or _traces_among(files)
+def is_export(path: Path) -> bool:
+    """Whether this database is one of nsys. A damaged one counts, so that its reader says what is wrong."""
+    tables = _tables_of(path)
+    return not tables or any(name.startswith(("CUPTI_", "StringIds", "NVTX_")) for name in tables)
 
 
-def has_recordings(folder: Path) -> bool:
-    return bool(_recordings_among(list(folder.iterdir())))
-
-
-def _recorded_as(name: Path) -> list[Path]:
-    """What `advisor record -o NAME` wrote."""
-    own = re.compile(re.escape(name.name) + r"(\.run\d+)?(\.rank\d+|\.process-.+)?")
-    beside = name.parent.iterdir() if name.parent.is_dir() else ()
-    return _recordings_among([file for file in beside if file.suffix in _SUFFIXES and own.fullmatch(file.stem)])
-
-
-def report_files(paths: Sequence[Path]) -> list[Path]:
-    """The files meant by `paths`."""
-    files: list[Path] = []
-    for path in paths:
-        if not path.is_dir():
-            files += [path] if path.exists() else _recorded_as(path) or [path]
-        elif found := _recordings_among(list(path.iterdir())):
-            files += found
-        else:
-            suffixes = ", ".join((*_SUFFIXES, *_TRACE_SUFFIXES))
-            raise AdvisorError(f"{path}: the folder holds no {suffixes} recording. Pass the reports themselves.")
-    if not files:
-        raise AdvisorError("No report was given. Pass a .nsys-rep file, or a folder of them.")
-    if len(files) > MAX_REPORTS:
-        raise AdvisorError(f"{len(files)} reports are over the limit of {MAX_REPORTS}. Pass the ranks of one run.")
-    for file in files:
-        identify(file)
-    return files
+def _tables_of(path: Path) -> list[str]:
+    with suppress(sqlite3.Error), closing(sqlite3.connect(f"{path.absolute().as_uri()}?immutable=1", uri=True)) as db:
+        return [name for (name,) in db.execute("SELECT name FROM sqlite_master")]
+    return []

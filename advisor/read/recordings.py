@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from advisor.read.formats import has_recordings, is_saved_report, report_files
+from advisor.read.folders import find_recordings, has_recordings
+from advisor.read.formats import is_saved_report
 
 _OF_A_RANK = re.compile(r"\.(rank\d+|process-[^.]+)(?=\.|$)")
 _OF_A_REPEAT = re.compile(r"\.run(\d+)(?=\.|$)")
@@ -30,6 +31,6 @@ def recordings_in(paths: Sequence[Path]) -> list[list[Path]]:
     if saved and (len(saved) == len(paths) if inside is paths else not has_recordings(paths[0])):
         return saved
     repeats: dict[str, list[Path]] = {}
-    for file in report_files(paths):
+    for file in find_recordings(paths).files:
         repeats.setdefault("".join(_OF_A_REPEAT.findall(file.name)[-1:]), []).append(file)
-    return list(repeats.values())
+    return list(repeats.values()) if len(repeats) > 1 else [list(paths)]

@@ -3,6 +3,7 @@
 Times are integer nanoseconds. In sentences, names stand between backticks.
 """
 
+from datetime import datetime
 from typing import Literal
 
 from pydantic import Field
@@ -13,6 +14,7 @@ from advisor.report.summary import Summary
 
 HOST_FACTOR = 1.2
 TOTALS_KEPT = 40  # A report lists no more kernels or ranges than this.
+INCOMPLETE, NO_WORK = "the capture lacks events or ranks", "the capture holds no GPU work, MPI or OpenMP"
 Basis = Literal["steps", "inferred steps", "activity", "range", "times", "all"]
 
 
@@ -204,7 +206,9 @@ class Report(Versioned):
     healthy: bool = False
     setup: Setup = Setup()
     warnings: list[str] = []
-    damaged: bool = False  # Events or ranks are missing, so a gate cannot pass.
+    damaged: bool = False  # It does not show the whole job at work, so no gate passes on it.
+    why_damaged: str = ""
+    recorded_at: datetime | None = None
     window: JudgedSpan
     steps: Steps | None = None
     phases: list[Phase] = []

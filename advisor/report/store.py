@@ -1,12 +1,13 @@
 """Reports as JSON files."""
 
 import json
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 from pydantic import ValidationError
 
 from advisor.core.errors import AdvisorError
-from advisor.report.model import Report
+from advisor.core.quoting import shared_name
+from advisor.report.model import INCOMPLETE, NO_WORK, Report
 from advisor.report.record import SCHEMA, Record
 from advisor.report.verdict import is_healthy, verdict_of
 
@@ -50,7 +51,10 @@ def read_report(path: Path) -> Report:
 def _migrated(report: Report) -> Report:
     """Fills in what an earlier release did not store."""
     if "file_names" not in report.model_fields_set:
-        report.file_names = [PureWindowsPath(source).name for source in report.sources]
+        report.file_names = [*map(shared_name, report.sources)]
+    if "why_damaged" not in report.model_fields_set:
+        report.why_damaged = INCOMPLETE if report.damaged else "" if report.devices or report.calls else NO_WORK
+        report.damaged = bool(report.why_damaged)
     if "verdict" not in report.model_fields_set:
         report.healthy, report.verdict = is_healthy(report), verdict_of(report)
     return report

@@ -18,7 +18,7 @@ from advisor.trace.kinds import (
     StreamKind,
 )
 from advisor.trace.names import Names
-from advisor.trace.process import METRICS, Capture, Costs, Gpu, Profiler, Series, Trace
+from advisor.trace.process import METRICS, OLDER_THAN_THE_DRIVER, Capture, Costs, Gpu, Profiler, Series, Trace
 from advisor.trace.rows import (
     Allocations,
     Arithmetic,
@@ -43,6 +43,7 @@ from advisor.trace.rows import (
 
 __all__ = [
     "METRICS",
+    "OLDER_THAN_THE_DRIVER",
     "Allocations",
     "Arithmetic",
     "CallKind",

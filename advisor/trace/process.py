@@ -35,6 +35,9 @@ class Series:
     value: Ints
 
 
+OLDER_THAN_THE_DRIVER = (
+    "The nsys that recorded this is older than the CUDA driver, which may be why events are missing."
+)
 METRICS = ("sm_active", "sm_issue", "tensor_active", "warps", "dram_read", "dram_write")
 
 
@@ -146,4 +149,5 @@ class Trace:
     world_size: int | None = None
     warnings: list[str] = field(default_factory=list)
     lost_gpu_events: bool = False
+    died: str = ""  # what shows that the program did not finish
     lost_rows: int = 0  # left out for their impossible times

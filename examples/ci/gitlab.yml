@@ -1,5 +1,6 @@
 # Add to .gitlab-ci.yml. The default branch keeps its reports as artifacts; merge requests are compared with them.
-# Set GITLAB_TOKEN as a masked variable: a project access token with the api scope and the Reporter role.
+# Set GITLAB_TOKEN to a project access token with the api scope and the Reporter role. Mask it, and clear "Protect
+# variable": GitLab gives a protected one only to protected branches, so a merge request could not fetch its baseline.
 profile:
   tags: [gpu] # A runner with a GPU, nsys, curl and Python 3.11 or newer.
   interruptible: true
@@ -28,6 +29,8 @@ profile:
         else
           .advisor/bin/advisor explain runs/1.json --format markdown -o report.md
           printf '\n**There is no baseline, so this run was not compared with anything.**\n' >> report.md
+          echo "The baseline could not be fetched. Run this job on $CI_DEFAULT_BRANCH first, and check that GITLAB_TOKEN is set and not protected."
+          status=3
         fi
         if [ -n "$GITLAB_TOKEN" ]; then
           .advisor/bin/advisor comment report.md

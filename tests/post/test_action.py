@@ -170,7 +170,7 @@ def test_the_action_and_the_github_example_pass_their_linters(tmp_path):
         assert result.returncode == 0, result.stdout + result.stderr
 
 
-@pytest.mark.parametrize(("has_baseline", "status", "text"), [(True, 1, "of compare"), (False, 0, "no baseline")])
+@pytest.mark.parametrize(("has_baseline", "status", "text"), [(True, 1, "of compare"), (False, 3, "no baseline")])
 def test_the_gitlab_example_fetches_the_baseline_and_comments(gitlab, programs, tmp_path, has_baseline, status, text):
     require("curl")
     if has_baseline:

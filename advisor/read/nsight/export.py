@@ -11,6 +11,7 @@ from advisor.read.gpu_work import gpu_work, name_wait_targets
 from advisor.read.meaning import complete, described_gpu, kernel_types, typed_calls, typed_os_calls
 from advisor.read.nsight import cuda, mpi
 from advisor.read.nsight.database import Database
+from advisor.read.nsight.ending import why_it_died
 from advisor.read.nsight.gpus import Machine
 from advisor.read.nsight.memory import allocations_of, read_memory_events
 from advisor.read.nsight.metadata import Metadata
@@ -139,6 +140,7 @@ class _Export:
         name_wait_targets(calls, correlation, self.wait_targets[process], streams, ordinals)
         warnings, trace.lost_gpu_events = self.metadata.diagnose(process, working)
         trace.warnings += warnings
+        trace.died = why_it_died(self.db, self.knowledge, trace, process, self.metadata.was_stopped)
         return trace
 
     def _sorted_calls(self, rows: RawRows, cuda_calls: int) -> tuple[Calls, Ints, Ints]:

@@ -7,7 +7,7 @@ from advisor.core.quoting import HIDDEN, host_digest
 from advisor.read.nsight.database import Database
 from advisor.read.nsight.remedies import NSIGHT
 from advisor.read.nsight.rows import process_of
-from advisor.trace import Capture
+from advisor.trace import OLDER_THAN_THE_DRIVER, Capture
 
 _RANK_VARIABLES = ("RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID")
 _SIZE_VARIABLES = ("WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE")
@@ -24,11 +24,7 @@ _DIAGNOSTICS = [
         True,
     ),
     (_IMPORT_FAILED, "nsys failed to process some events, so the capture is incomplete.", True),
-    (
-        r"CUDA driver version.*is not supported",
-        "The nsys that recorded this is older than the CUDA driver; it may have missed events.",
-        False,
-    ),
+    (r"CUDA driver version.*is not supported", OLDER_THAN_THE_DRIVER, False),
 ]
 
 
@@ -83,6 +79,12 @@ class Metadata:
             cuda=f"{int(cuda) // 1000}.{int(cuda) % 1000 // 10}" if cuda.isdecimal() and int(cuda) else "",
             delayed=self._setting("START_DELAY_MS") not in ("", "0") or self._started_late(),
         )
+
+    @property
+    def was_stopped(self) -> bool:
+        """By --duration, which takes whole seconds, or by a capture range or `nsys stop`."""
+        by_timer = re.fullmatch(r"\d+000", self._setting("RUN_DURATION_MS"))
+        return bool(by_timer) or self._setting("STOP_TRIGGER") not in ("", "Delayed") or self._started_late()
 
     def _started_late(self) -> bool:
         launched = self._db.rows("DIAGNOSTIC_EVENT", "timestamp", where="text LIKE 'Process was launched%'")

@@ -9,6 +9,7 @@ from advisor.core.arrays import Ints, Mask, find, pick
 from advisor.core.groups import group
 from advisor.knowledge.model import Knowledge, first_matches
 from advisor.read.nsight.database import Database
+from advisor.read.nsight.ending import has_no_times
 from advisor.read.nsight.rows import process_of, timed
 from advisor.read.rows import RawRows, take
 from advisor.trace import Names, RangeKind
@@ -52,7 +53,7 @@ def read_annotations(db: Database, knowledge: Knowledge, names: Names) -> Annota
         "row": ("rowid", np.int64),
     }
     is_range = f"{db.first_of(_TABLE, 'eventType', default=59)} IN ({_RANGES})"
-    rows = db.scan(_TABLE, selection, f'{is_range} AND "end" >= start')
+    rows = db.scan(_TABLE, selection, f'{is_range} AND "end" >= start AND NOT {has_no_times(db)}')
     rows["text"], texts = _texts(db, rows.pop("id"), rows.pop("inline").tolist())
     rows["kind"] = np.array([_kind_of(text) for text in texts], np.int8)[rows["text"]]
     rows["sequence"], rows["shapes"] = _operands(db, rows.pop("row"), rows["kind"] == RangeKind.OPERATOR, names)

@@ -61,19 +61,19 @@ class EventColumns:
         }
         self._takers: dict[str | None, Any] = {name: take for take, names in takers.items() for name in names}
 
-    def add(self, events: Iterable[Event]) -> None:
+    def add(self, events: Iterable[Event], earlier_ns: int = 0) -> None:
         """Raises OverflowError or ValueError for a time that is none."""
         takers = self._takers
         for event in events:
             if event.ts is None:
                 continue
             if event.ph == "X" and (take := takers.get(event.cat)):
-                start = int(event.ts * 1000)
+                start = int(event.ts * 1000) - earlier_ns
                 take(event, event.args or _NO_ARGS, start, start + max(round((event.dur or 0) * 1000), 0))
             elif event.name == "[memory]" and event.args and event.args.device_type == _CUDA_DEVICE:
                 sizes = (event.args.device_id, event.args.address, event.args.allocated, event.args.total_allocated)
                 self._rows["memory"].extend(
-                    (int(event.ts * 1000), self.threads[event.pid, event.tid], *map(whole, sizes))
+                    (int(event.ts * 1000) - earlier_ns, self.threads[event.pid, event.tid], *map(whole, sizes))
                 )
 
     def take(self, table: str) -> RawRows:
@@ -100,7 +100,10 @@ class EventColumns:
             sizes = (whole(args.elements_in, 0), whole(args.elements_out, 0), whole(args.group_size, 0))
             texts = map(_text, (args.collective, args.dtype, args.group_name, args.group_ranks))
             collective = self.collectives[*texts, *sizes]
-        what = self.operations[event.cat, event.name or "", device, *shape]
+        name = event.name or ""
+        if args.direction is not None:
+            name += f" {args.direction} " + f"{args.source_memory} {args.target_memory}".title()
+        what = self.operations[event.cat, name, device, *shape]
         place = (whole(args.correlation), device, whole(args.stream, whole(event.tid, 0)))
         self._rows["ops"].extend((start, end, *place, what, whole(args.bytes, 0), collective))
 

@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+from msgspec.structs import replace
 
 from advisor.core.arrays import Ints, find, pick
 from advisor.core.groups import group
@@ -22,6 +23,7 @@ _DIRECTIONS = {
 _DIRECTION_OF_HIP_KIND = {1: Direction.UPLOAD, 2: Direction.DOWNLOAD}
 _MEMORIES = {"Pageable": Memory.PAGEABLE, "Pinned": Memory.PINNED, "Managed": Memory.MANAGED}
 _GRID_IN_THREADS = "hipExtModuleLaunchKernel"
+_FEWEST_THREADS_OF_AN_SM = 1024
 
 
 def short_name(full_name: str) -> str:
@@ -95,6 +97,9 @@ def gpu_of(header: Header, ordinal: int) -> Gpu:
     """ROCm numbers the GPUs in another way than its list of them does, but a machine's GPUs are alike."""
     listed = header.devices or header.old_devices or [Device()]
     device = next((device for device in listed if device.id == ordinal), listed[0])
+    if not device.sms and device.threads_per_sm < _FEWEST_THREADS_OF_AN_SM:
+        # PyTorch's exporter in Python writes the number of SMs under that key.
+        device = replace(device, sms=device.threads_per_sm, threads_per_sm=0)
     return Gpu(
         ordinal,
         card=str(ordinal),

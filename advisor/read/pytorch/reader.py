@@ -7,6 +7,7 @@ import numpy as np
 
 from advisor.core.arrays import Ints, find, sort_order
 from advisor.core.errors import AdvisorError
+from advisor.core.quoting import host_digest, host_in_name
 from advisor.knowledge.model import Knowledge
 from advisor.read.formats import text_size
 from advisor.read.gpu_work import gpu_work, name_wait_targets
@@ -31,6 +32,7 @@ _PROFILERS_OWN_PAUSES = ("Activity Buffer Request", "Buffer Flush", "Instrumenta
 class PyTorchReader:
     path: Path  # absolute, for workers in another folder
     given: Path
+    later_cycles: tuple[tuple["PyTorchReader", int], ...] = ()  # each with the unrecorded time to cut out before it
 
     @property
     def source(self) -> str:
@@ -38,19 +40,27 @@ class PyTorchReader:
 
     @property
     def size(self) -> int:
-        return text_size(self.path) // 4  # An event takes this much more room than in an export.
+        # An event takes four times as much room as in an export.
+        return text_size(self.path) // 4 + sum(cycle.size for cycle, _ in self.later_cycles)
 
     def read(self, knowledge: Knowledge, progress: Progress = silent) -> list[Trace]:
+        events = EventColumns()
+        header = self._add_to(events, 0, progress)
+        for cycle, earlier_ns in self.later_cycles:
+            cycle._add_to(events, earlier_ns, progress)
+        return [_Assembly(events, header, knowledge, self.source).trace()]
+
+    def _add_to(self, events: EventColumns, earlier_ns: int, progress: Progress) -> Header:
         if text_size(self.path) > MAX_TEXT_BYTES:
             raise AdvisorError(f"{self.given}: {TOO_LARGE}")
         progress(f"Reading {self.given.name}")
-        stream, events = TraceStream(self.path, self.given), EventColumns()
+        stream = TraceStream(self.path, self.given)
         for piece in stream.pieces():
             try:
-                events.add(piece)
+                events.add(piece, earlier_ns)
             except (ArithmeticError, ValueError) as error:
                 raise AdvisorError(f"{self.given}: an event's ts or dur is not a time. Record again.") from error
-        return [_Assembly(events, stream.header, knowledge, self.source).trace()]
+        return stream.header
 
 
 class _Assembly:
@@ -142,5 +152,7 @@ class _Assembly:
         if header.distributed:
             trace.rank, trace.world_size = header.distributed.rank, header.distributed.world_size
             trace.rank = None if trace.rank is None or trace.rank < 0 else trace.rank
-        # No host's name is read. More ranks than one machine has GPUs are taken to have clocks of their own.
-        capture.host = str(trace.rank) if (trace.world_size or 1) > max(len(header.devices), 2) else ""
+        host = header.host if isinstance(header.host, str) else host_in_name(capture.source)
+        # Without names, more ranks than one machine has GPUs are taken to have clocks of their own.
+        unnamed = str(trace.rank) if (trace.world_size or 1) > max(len(header.devices), 2) else ""
+        capture.host = host_digest(host) if host else unnamed

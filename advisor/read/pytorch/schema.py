@@ -1,4 +1,4 @@
-"""The keys of a trace that are read. The others are skipped unseen, as some hold tokens and host names."""
+"""The keys of a trace that are read. The others are skipped unseen, as some hold tokens."""
 
 from decimal import Decimal
 from typing import Any
@@ -21,6 +21,10 @@ class Args(Struct, gc=False):
     shared_bytes: Any = field(default=None, name="shared memory")
     bytes: Any = None
     copy_kind: Any = field(default=None, name="kind")
+    # The CUPTI monitor gives as arguments what the other exporters put in a copy's name.
+    direction: Any = field(default=None, name="copy kind")
+    source_memory: Any = field(default=None, name="src kind")
+    target_memory: Any = field(default=None, name="dst kind")
     shapes: Raw = field(default=_ABSENT, name="Input Dims")
     old_shapes: Raw = field(default=_ABSENT, name="Input dims")
     types: Raw = field(default=_ABSENT, name="Input type")
@@ -75,6 +79,7 @@ class Header(Struct):
     devices: list[Device] = field(default_factory=list, name="deviceProperties")
     old_devices: list[Device] = field(default_factory=list, name="computeProperties")
     distributed: Distributed | None = field(default=None, name="distributedInfo")
+    host: Any = field(default=None, name="host_name")
     base_ns: int = field(default=0, name="baseTimeNanoseconds")
     cuda: Any = field(default=None, name="cuda_driver_version")
 

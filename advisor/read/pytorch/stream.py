@@ -20,11 +20,11 @@ _LIST_OPENS = re.compile(rb'"traceEvents"\s*:\s*\[')
 _BETWEEN_EVENTS = re.compile(rb'\}\s*,(?=\s*\{\s*"\w)')
 _SEARCHED_BYTES, _CUTS_TRIED = 2**16, 8
 _EVENTS = msgspec.json.Decoder(list[Event])
-# What versions of the profiler are known to write, by the line that holds the fault.
+# The profiler writes values that JSON lacks: none at all, a word for a number, and a Windows path as it is.
+_NO_VALUE = re.compile(rb'(?<!\\)(": *)(?:N/A|-?nan|-?inf(?:inity)?)?(?= *[,}]|(?<! )(?<!:)\s*[\r\n])', re.IGNORECASE)
+_BACKSLASH = re.compile(rb'(\\["\\/bfnrt]|\\u[0-9a-fA-F]{4}|\\(?:u\w{0,3})?\Z)|\\')
+# Faults that leave open what was meant, by the line that holds them.
 _KNOWN_FAULTS = {
-    rb"N/A|: *-?(nan|inf)\b": "the profiler wrote a word such as N/A where a number belongs",
-    rb'"Process Group Description": *[,}]': 'the profiler wrote "Process Group Description" without a value',
-    rb'\\[^"\\/bfnrtu]|\\u(?![0-9a-fA-F]{4})': "the profiler did not escape the backslashes of a Windows path",
     rb"[\[{,]\s*,|,\s*[\]}]|^\s*,": "there is a stray comma, as the profiler of 2021 wrote around empty arguments",
     rb'"name": *"[^"]*"[^,}\s]': "a name holds a quote that the profiler did not escape",
     rb'^[^"]*("[^"]*"[^"]*)*"[^"]*$': "a text holds a line break or a quote that the profiler did not escape",
@@ -57,9 +57,9 @@ class TraceStream:
             if not self._fill(text):
                 self._decode_header(b"")
                 raise AdvisorError(f"{self._source}: {NOT_A_TRACE}")
-        head = self._buffer[: opening.end()]
+        head = _mended(self._buffer[: opening.end()])
         self._decode_header(b"", head + b"]}", whole=False)
-        self._drop(len(head))
+        self._drop(opening.end())
         more = True
         while True:
             more = more and self._fill(text)
@@ -69,6 +69,7 @@ class TraceStream:
                 break
         while self._fill(text):
             pass
+        self._buffer = _mended(self._buffer)
         self.header = self._decode_header(head)
 
     def _fill(self, text: TextIO) -> bool:
@@ -102,6 +103,9 @@ class TraceStream:
                     self._drop(following)
                     return events, True
                 if place < end - 1 or not more:
+                    if (mended := _mended(buffer)) != buffer:
+                        self._buffer = mended
+                        return [], False
                     self._malformed(place, error)
                 continue
             self._drop(following if following >= 0 else buffer.rfind(b"]"))
@@ -132,6 +136,10 @@ class TraceStream:
             f"{self._source}:{self._lines + 1}:{self._column + 1}: {cause}."
             f" {remedy or 'Mend that place, or record again with a newer PyTorch.'}"
         ) from error
+
+
+def _mended(text: bytes) -> bytes:
+    return _BACKSLASH.sub(lambda found: found[1] or b"\\\\", _NO_VALUE.sub(rb"\1null", text))
 
 
 def _place_of(error: msgspec.DecodeError, default: int) -> int:

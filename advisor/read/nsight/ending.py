@@ -1,0 +1,69 @@
+"""Whether a program died while it was recorded. An export holds no exit status."""
+
+import re
+
+from advisor.core.text import shorten
+from advisor.knowledge.model import Knowledge
+from advisor.read.meaning import meanings_of, plain_name
+from advisor.read.nsight.database import Database
+from advisor.read.nsight.rows import process_of
+from advisor.trace import CallKind, RangeKind, Trace
+
+_CALLS, _RANGES = "CUPTI_ACTIVITY_KIND_RUNTIME", "NVTX_EVENTS"
+_LAST_ROWS = 100_000  # A call that ends a program is among its last.
+_VITAL = (CallKind.ALLOC, CallKind.LAUNCH, CallKind.COPY, CallKind.SYNC)
+_HARMLESS_CODES = "0, 4"  # success, and the runtime that is unloading at exit
+_PUSHED_RANGE, _AT_THE_END_NS = 59, 1_000_000
+
+
+def _recorded_ns(db: Database) -> int:
+    return max((int(duration or 0) for (duration,) in db.rows("ANALYSIS_DETAILS", "duration")), default=0) or 2**62
+
+
+def has_no_times(db: Database) -> str:
+    """SQL for a range that was never closed, and has no end or the machine's raw clock for both times."""
+    return f'("end" IS NULL OR "end" = start AND start > {_recorded_ns(db)})'
+
+
+def why_it_died(db: Database, knowledge: Knowledge, trace: Trace, process: int, was_stopped: bool) -> str:
+    """`was_stopped` says that the recording ended by a timer or a capture range, in whatever range was open."""
+    if call := _fatal_call(db, knowledge, trace, process):
+        return f"`{shorten(call)}` failed, and the GPU got no work after that"
+    if not was_stopped and CallKind.PROFILER not in trace.calls.kind and (text := _open_range(db, trace, process)):
+        return f"it ended inside the range `{shorten(text)}`"
+    return ""
+
+
+def _fatal_call(db: Database, knowledge: Knowledge, trace: Trace, process: int) -> str:
+    """An allocator may free its cache after a failure and go on, so only one that no work follows counts."""
+    if not db.has(_CALLS, "returnValue"):
+        return ""
+    last_issued = int(trace.ops.issued.max(initial=-1))
+    where = (
+        f"rowid > (SELECT max(rowid) FROM {_CALLS}) - {_LAST_ROWS} AND returnValue NOT IN ({_HARMLESS_CODES})"
+        f" AND start > {last_issued}"
+    )
+    failed = [key for owner, key in db.rows(_CALLS, "globalTid", "nameId", where=where) if process_of(owner) == process]
+    names = [*map(plain_name, db.strings(failed).values())]
+    return next(
+        (name for name, one in zip(names, meanings_of(knowledge, names), strict=True) if one.kind in _VITAL), ""
+    )
+
+
+def _open_range(db: Database, trace: Trace, process: int) -> str:
+    """Programs often leave their outermost range open. So one counts if its like were closed, or if none was."""
+    if not db.has(_RANGES, "eventType"):
+        return ""
+    last = _recorded_ns(db)
+    where = f'eventType = {_PUSHED_RANGE} AND ({has_no_times(db)} OR abs("end" - {last}) < {_AT_THE_END_NS})'
+    rows = [
+        row for row in db.rows(_RANGES, "globalTid", "text", "textId", where=where) if process_of(row[0]) == process
+    ]
+    registered = db.strings(key for _, _, key in rows if key is not None)
+    ranges = trace.ranges
+    closed = (
+        ranges.text[(ranges.kind == RangeKind.USER) & (ranges.end < last - _AT_THE_END_NS)] if rows else ranges.text[:0]
+    )
+    likes = {re.sub(r"\d+", "", trace.range_texts[text]) for text in set(closed.tolist())}
+    texts = (str(text or registered.get(key, "")) for _, text, key in rows)
+    return next((text for text in texts if not likes or re.sub(r"\d+", "", text) in likes), "")
