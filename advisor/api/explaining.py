@@ -11,7 +11,6 @@ from advisor.engine.analysis import analyse
 from advisor.engine.query import check_query, query_across_ranks, query_run
 from advisor.engine.what_if import check_speed, what_if
 from advisor.execute.run import open_run
-from advisor.knowledge.files import built_in_knowledge
 from advisor.knowledge.model import Knowledge
 from advisor.ncu.profiles import read_profiles
 from advisor.read.formats import is_saved_report
@@ -23,6 +22,7 @@ from advisor.report.store import read_report, to_json
 from advisor.report.summary import TABLES as SUMMARY_TABLES
 from advisor.report.summary import Cost, Holder, Product, Summary, Transfer, WhatIf
 from advisor.rules.config import Settings, load_settings
+from advisor.rules.loaded import RuleSet
 from advisor.summarize.excerpt import with_excerpt
 from advisor.tables.catalog import TABLES
 
@@ -99,12 +99,12 @@ class Explanation:
     """What `explain` returns. `report` has the fields of the JSON report."""
 
     def __init__(
-        self, report: Report, paths: Sequence[Path], window: str, nsys: Path | None, knowledge: Knowledge | None = None,
+        self, report: Report, paths: Sequence[Path], window: str, nsys: Path | None, rule_set: RuleSet | None = None,
         show_command: bool = False,
     ) -> None:  # fmt: skip
         self.report, self._with_arguments = report if show_command else hide_arguments(report), report
-        files = [path.absolute() for path in paths]
-        self._recording = (files, window, knowledge or built_in_knowledge(), nsys)
+        files, self._rule_set = [path.absolute() for path in paths], rule_set or RuleSet()
+        self._recording = (files, window, self._rule_set.knowledge, nsys)
         self._open_run = partial(open_run, *self._recording)
 
     @cached_property
@@ -133,13 +133,13 @@ class Explanation:
 
     def table(self, name: str) -> "pd.DataFrame":
         """One of the tables that rules see, with the rows of all ranks."""
-        if name not in TABLES:
-            raise AdvisorError(f"No table is named {name}. {did_you_mean(name, TABLES)}")
+        if name not in (known := {*TABLES, *self._rule_set.views.by_name}):
+            raise AdvisorError(f"No table is named {name}. {did_you_mean(name, known)}")
         return self.query(f"SELECT * FROM {name}")
 
     def query(self, sql: str, *, across_ranks: bool = False) -> "pd.DataFrame":
         """The result of one SELECT on each rank's tables, or on all together. It reads the reports again."""
-        checked = check_query(sql)
+        checked = check_query(sql, self._rule_set)
         with self._open_run() as run:
             frame: pd.DataFrame = (query_across_ranks if across_ranks else query_run)(run, checked).to_pandas()
         return frame
@@ -201,6 +201,6 @@ def explain(
         files,
         settings.config.window,
         program,
-        settings.rule_set.knowledge,
+        settings.rule_set,
         show_command,
     )

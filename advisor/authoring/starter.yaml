@@ -1,5 +1,6 @@
 id: RULE_ID
 title: The host waits for the whole GPU in the middle of a step
+explains: [sync-stall]  # what it is a cause of; `advisor rules list` has the symptoms and causes
 why: Say why this costs time, and when to ignore it.
 needs: [cuda, calls]
 thresholds:
@@ -14,6 +15,7 @@ what_if:
   - {edit: remove, role: wait}
 message: "{{ wait.count | plural('call') }} to cudaDeviceSynchronize drain the GPU's queue."
 fix: Remove them; a stream runs its work in order anyway.
+risk: Host code that reads a result, or a timer, must still wait for it.
 tests:
   - name: a sync between two kernels
     timeline:

@@ -1,19 +1,20 @@
 """Runs a rule's own tests through the real engine."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
+from functools import reduce
 from pathlib import Path
 
 from advisor.core.errors import AdvisorError
 from advisor.core.units import format_time
 from advisor.engine.analysis import analyse
 from advisor.execute.run import Run, open_run
-from advisor.knowledge.model import Knowledge
 from advisor.read.synthetic.player import SyntheticReader
 from advisor.report.model import Finding, Report
+from advisor.rules.cases import Expected, RuleTest
 from advisor.rules.config import Config, Settings
-from advisor.rules.loader import LoadedRule, RuleSet
-from advisor.rules.model import Expected, RuleTest
+from advisor.rules.loaded import LoadedRule, RuleSet
 
 
 @dataclass(frozen=True)
@@ -27,23 +28,37 @@ class Outcome:
         return not self.problems
 
 
-def run_tests(loaded: LoadedRule, knowledge: Knowledge, nsys: Path | None = None) -> Iterator[Outcome]:
+def run_tests(loaded: LoadedRule, rule_set: RuleSet, nsys: Path | None = None) -> Iterator[Outcome]:
+    """The rules have their defaults, so that a test does not depend on a team's configuration."""
+    others = {name: replace(one, overrides={}) for name, one in rule_set.rules.items()}
     for number, test in enumerate(loaded.rule.tests):
+        own = reduce(lambda one, pair: one.with_threshold(*pair), test.thresholds.items(), others[loaded.id])
         try:
-            problems = _compare(test, _report_for(loaded, test, knowledge, nsys))
+            with _open(test, loaded.document.path.parent, rule_set, nsys) as run:
+                problems = _compare(test, _report(run, {own.id: own}))
+                if test.expect and not problems:
+                    problems = _among_others(own, _report(run, others | {own.id: own}))
         except AdvisorError as error:
             problems = [str(error)]
         yield Outcome(test.name, problems, str(loaded.document.error(("tests", number), "")).strip())
 
 
-def _report_for(loaded: LoadedRule, test: RuleTest, knowledge: Knowledge, nsys: Path | None) -> Report:
-    """The rule runs alone and with its defaults, so that its tests do not depend on a team's configuration."""
-    thresholds = {name: loaded.rule.threshold_value(name, test.thresholds.get(name)) for name in loaded.thresholds}
-    settings = Settings(Config(), RuleSet({loaded.id: replace(loaded, thresholds=thresholds)}), [])
+def _open(test: RuleTest, folder: Path, rule_set: RuleSet, nsys: Path | None) -> AbstractContextManager[Run]:
     if test.timeline:
-        return analyse(Run([SyntheticReader(test)], test.window, knowledge), settings)
-    with open_run([loaded.document.path.parent / trace for trace in test.trace], test.window, knowledge, nsys) as run:
-        return analyse(run, settings)
+        return nullcontext(Run([SyntheticReader(test)], test.window, rule_set.knowledge))
+    return open_run([folder / trace for trace in test.trace], test.window, rule_set.knowledge, nsys)
+
+
+def _report(run: Run, rules: dict[str, LoadedRule]) -> Report:
+    return analyse(run, Settings(Config(), RuleSet(rules), []))
+
+
+def _among_others(loaded: LoadedRule, report: Report) -> list[str]:
+    """A rule may give way to a cause of its own, and a symptom to any finding."""
+    if loaded.is_symptom or any(loaded.id in (one.rule, *one.explains) for one in report.all_findings):
+        return []
+    why = next(verdict.why for verdict in report.rules if verdict.rule == loaded.id)
+    return ["expected: a finding also when all rules run", f"actual:   none. {why}"]
 
 
 def _compare(test: RuleTest, report: Report) -> list[str]:
@@ -89,7 +104,10 @@ def _differences(expected: Expected, finding: Finding) -> Iterator[str]:
         if name is not None and (name not in found if key in ("function", "kernel") else name != found):
             yield f"expected: {key} {name}"
             yield f"actual:   {key} {found}"
-    said = " ".join((finding.title, finding.message, finding.fix, finding.assumes))
+    said = " ".join((finding.title, finding.message, finding.fix, finding.risk, finding.assumes))
     for text in (text for text in expected.says if text not in said):
         yield f"expected: text with {text!r}"
+        yield f"actual:   {said}"
+    for text in (text for text in expected.never_says if text in said):
+        yield f"expected: no text with {text!r}"
         yield f"actual:   {said}"

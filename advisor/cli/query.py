@@ -14,7 +14,7 @@ _ROWS_ON_SCREEN = 200
 
 @click.command()
 @click.argument("arguments", nargs=-1, metavar="REPORT... SQL", type=click.Path(readable=False))
-@click.option("--tables", "list_tables", is_flag=True, help="List the tables with their columns and units.")
+@click.option("--tables", "list_tables", is_flag=True, help="List the tables and views with their columns and units.")
 @click.option("--across-ranks", is_flag=True, help="Run it once, over the rows of all ranks.")
 @shared.format_option("table", "csv", "json")
 @shared.output_option
@@ -44,33 +44,33 @@ def query(
       advisor query report.nsys-rep "SELECT * FROM copies" --window all --format csv
       advisor query ranks/ --across-ranks "SELECT awaited_rank, sum(wait_ns) FROM comms GROUP BY 1"
     """
+    from advisor.authoring.reference import described_tables
     from advisor.engine.query import check_query, query_across_ranks, query_run
     from advisor.execute.run import open_run
     from advisor.render import listing
     from advisor.rules import config as configuration
-    from advisor.rules.loader import load_knowledge
-    from advisor.tables.catalog import TABLES
+    from advisor.rules.loader import load_knowledge_and_views
 
     render = {"table": listing.as_table, "csv": listing.as_csv, "json": listing.as_json}[output_format]
+    settings, document = configuration.read_config(config)
+    known = load_knowledge_and_views([*configuration.rule_folders(settings, document), *rule_folders])
     if list_tables or not arguments or (len(arguments) == 1 and Path(arguments[0][:255]).exists()):
         check_output(output, [])
+        tables = described_tables(known)
         if output_format == "table":
-            show_text(lambda console: listing.show_tables(console, TABLES.values()), output)
+            show_text(lambda console: listing.show_tables(console, tables), output)
         else:
-            fields = [
-                (table.name, field.name, field.type, field.about) for table in TABLES.values() for field in table.fields
-            ]
+            fields = [(name, *column) for name, _, columns in tables for column in columns]
             emit(render(("table", "column", "type", "meaning"), fields), output)
         return
     if len(arguments) == 1:
         raise AdvisorError('Give a report and then a query, as in: advisor query report.nsys-rep "SELECT * FROM steps"')
     reports, sql = [Path(argument) for argument in arguments[:-1]], arguments[-1]
     check_output(output, reports)
-    checked, (settings, document) = check_query(sql), configuration.read_config(config)
-    knowledge = load_knowledge([*configuration.rule_folders(settings, document), *rule_folders])
+    checked = check_query(sql, known)
     with (
         shared.progress_line() as progress,
-        open_run(reports, window or settings.window, knowledge, nsys, None, progress) as run,
+        open_run(reports, window or settings.window, known.knowledge, nsys, None, progress) as run,
     ):
         result = (query_across_ranks if across_ranks else query_run)(run, checked)
     shown = result.slice(0, _ROWS_ON_SCREEN) if output_format == "table" and not output else result

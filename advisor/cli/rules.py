@@ -1,7 +1,6 @@
 """`advisor rules`."""
 
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,7 +12,7 @@ from advisor.core.errors import AdvisorError
 from advisor.core.text import plural, printable, printable_lines
 
 if TYPE_CHECKING:
-    from advisor.rules.loader import RuleSet
+    from advisor.rules.loaded import LoadedRule, RuleSet
 
 folders_argument = click.argument("folders", nargs=-1, type=shared.PATH, metavar="[DIR]...")
 
@@ -40,7 +39,7 @@ def list_rules(rule_folders: tuple[Path, ...], config: Path | None) -> None:
     Examples:
       advisor rules list --rules team-rules
     """
-    from advisor.authoring.views import show_list
+    from advisor.authoring.terminal import show_list
     from advisor.rules.config import load_settings
 
     settings = load_settings(config, rule_folders)
@@ -59,7 +58,7 @@ def show(rule_id: str, rule_folders: tuple[Path, ...], config: Path | None) -> N
     Examples:
       advisor rules show sync-stall
     """
-    from advisor.authoring.views import show_rule
+    from advisor.authoring.terminal import show_rule
     from advisor.rules.config import load_settings
 
     settings = load_settings(config, rule_folders)
@@ -95,10 +94,12 @@ def check(folders: tuple[Path, ...], rule_folders: tuple[Path, ...], config: Pat
     Examples:
       advisor rules check team-rules
     """
-    chosen = _chosen((*folders, *rule_folders), config)
-    _refuse_broken(chosen)
-    knowledge = f" and {plural(len(chosen.knowledge_files), 'knowledge file')}" * bool(chosen.knowledge_files)
-    click.echo(f"{plural(len(chosen.rules), 'rule')}{knowledge} checked, no problems.")
+    chosen, rule_set = _chosen((*folders, *rule_folders), config)
+    _refuse_broken(rule_set)
+    for note in rule_set.notes:
+        shared.complain(note)
+    others = f" and {plural(len(rule_set.other_files), 'file')} of knowledge or views" * bool(rule_set.other_files)
+    click.echo(f"{plural(len(chosen), 'rule')}{others} checked, no problems.")
 
 
 @rules.command()
@@ -107,7 +108,7 @@ def check(folders: tuple[Path, ...], rule_folders: tuple[Path, ...], config: Pat
 @shared.config_option
 @shared.nsys_option
 def test(folders: tuple[Path, ...], rule_folders: tuple[Path, ...], config: Path | None, nsys: Path | None) -> None:
-    """Run each rule's own tests through the engine.
+    """Run each rule's own tests through the engine: alone, and then among all the others.
 
     DIR may also be one file. Without it, the rules that advisor.yaml names are tested, or else the built-in ones.
 
@@ -117,18 +118,18 @@ def test(folders: tuple[Path, ...], rule_folders: tuple[Path, ...], config: Path
     """
     from advisor.authoring.testing import run_tests
 
-    chosen, passed = _chosen((*folders, *rule_folders), config), []
-    for loaded in chosen.rules.values():
+    (chosen, rule_set), passed = _chosen((*folders, *rule_folders), config), []
+    for loaded in chosen:
         if not loaded.rule.tests:
             click.echo(f"none  {loaded.id} has no tests")
-        for outcome in run_tests(loaded, chosen.knowledge, nsys):
+        for outcome in run_tests(loaded, rule_set, nsys):
             passed.append(outcome.passed)
             mark = click.style("ok  ", "green") if outcome.passed else click.style("FAIL", "red", bold=True)
             click.echo(f"{mark}  {loaded.id}: {printable(outcome.name)}")
             for line in () if outcome.passed else (outcome.place, *outcome.problems):
                 click.echo(f"        {printable_lines(line)}")
     click.echo(f"{sum(passed)} passed, {passed.count(False)} failed")
-    _refuse_broken(chosen)
+    _refuse_broken(rule_set)
     sys.exit(0 if all(passed) else 1)
 
 
@@ -147,7 +148,7 @@ def why(
     config: Path | None,
     nsys: Path | None,
 ) -> None:
-    """Say why a rule did or did not fire on a report.
+    """Say why a rule did or did not fire on a report, and which rules took its rows.
 
     \b
     Examples:
@@ -160,14 +161,16 @@ def why(
     settings.rule_set.get(rule_id)
     with shared.progress_line() as progress:
         report = analyse_files(reports, settings, nsys, progress=progress)
-    verdict = next(verdict for verdict in report.rules if verdict.rule == rule_id)
-    click.echo(printable(f"{rule_id}: {verdict.status}. {verdict.why}"))
+    verdicts = {verdict.rule: verdict for verdict in report.rules}
+    for verdict in (verdicts[loaded.id] for loaded in settings.rule_set.named(rule_id)):
+        if verdict.rule == rule_id or verdict.status != "clear" or rule_id not in verdicts:
+            click.echo(printable(f"{verdict.rule}: {verdict.status}. {verdict.why}"))
 
 
 @rules.command()
-@click.argument("what", type=click.Choice(["rule", "config", "knowledge"]), default="rule")
+@click.argument("what", type=click.Choice(["rule", "view", "config", "knowledge", "report"]), default="rule")
 def schema(what: str) -> None:
-    """Print the JSON Schema of a rule file, advisor.yaml or a knowledge file, for editors.
+    """Print the JSON Schema of a rule, view or knowledge file, of advisor.yaml, or of a saved report.
 
     \b
     Examples:
@@ -178,21 +181,28 @@ def schema(what: str) -> None:
     emit(json_schema(what), None)
 
 
-def _chosen(folders: tuple[Path, ...], config: Path | None) -> "RuleSet":
-    from advisor.rules.config import load_settings
+def _chosen(folders: tuple[Path, ...], config: Path | None) -> "tuple[list[LoadedRule], RuleSet]":
+    """The rules in these folders, and all that run beside them."""
+    from advisor.rules.checks import check_links, check_rule
+    from advisor.rules.config import load_settings, read_config, rule_folders
     from advisor.rules.loader import load_rules, rule_files
 
     if not folders:
-        loaded = load_settings(config).rule_set
-        team = {name: one for name, one in loaded.rules.items() if not one.built_in}
-        return replace(loaded, rules=team or loaded.rules)
+        load_settings(config)
     files = {file.resolve() for folder in folders for file in rule_files(folder)}
-    if not files:
+    if folders and not files:
         raise AdvisorError(f"{folders[0]}: it holds no .yaml or .yml rule. Start one with `advisor rules new`.")
-    loaded = load_rules(folders, check_built_in=True)
-    return replace(
-        loaded, rules={name: one for name, one in loaded.rules.items() if one.document.path.resolve() in files}
-    )
+    rule_set = load_rules(folders or rule_folders(*read_config(config)), with_tests=True)
+    every = list(rule_set.rules.values())
+    of_the_team = [one for one in every if not one.built_in]
+    chosen = [one for one in every if one.document.path.resolve() in files] if folders else of_the_team or every
+    for loaded in chosen:
+        try:
+            check_rule(loaded, rule_set.knowledge)
+            check_links(loaded, rule_set)
+        except AdvisorError as error:
+            rule_set.broken.append((loaded.id, str(error)))
+    return chosen, rule_set
 
 
 def _refuse_broken(rule_set: "RuleSet") -> None:

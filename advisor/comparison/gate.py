@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from advisor.comparison.model import Pair, PartChange, Timing
 from advisor.comparison.timing import LEAST_NOISE
 from advisor.core.text import shorten
-from advisor.report.gate import Gate, Status, judge
+from advisor.report.gate import Gate, Status, cannot_tell, judge
 from advisor.report.model import Report
 
 _SLACK = 0.05  # How far past the limit measured noise may reach in a run that passes.
@@ -31,16 +31,16 @@ def _judge_pair(before: Sequence[Report], after: Sequence[Report], pair: Pair, f
     if rules.status == Status.FAILED or (fail_above is None and not parts):
         return rules
     for report in (report for report in recordings if report.damaged):
-        return _cannot_tell(report.why_damaged)
+        return cannot_tell(report.why_damaged)
     if not pair.code:
-        return _cannot_tell("the runs cannot be compared")
+        return cannot_tell("the runs cannot be compared")
     gates = [_judge_timing(pair, "", pair.code, fail_above)] if fail_above is not None else []
     gates += [_judge_timing(pair, part_name(part) + " is ", part.code, part.fail_above or 0) for part in parts]
     timed = min(gates, key=lambda gate: _WORST_FIRST.index(gate.status))
     if timed.status != Status.DONE:
         return timed
     if broken := sorted({entry.rule for report in recordings for entry in report.broken}):
-        return _cannot_tell(f"broken rules did not run: {', '.join(broken)}")
+        return cannot_tell(f"broken rules did not run: {', '.join(broken)}")
     return rules if rules.status else timed
 
 
@@ -55,7 +55,7 @@ def part_name(part: PartChange) -> str:
 def _judge_timing(pair: Pair, subject: str, timing: Timing | None, fail_above: float) -> Gate:
     limit = fail_above / 100
     if timing is None:
-        return _cannot_tell(f"{subject}not in both runs. Check the limit's name with `advisor summary`")
+        return cannot_tell(f"{subject}not in both runs. Check the limit's name with `advisor summary`")
     if timing.low > limit:
         return Gate(Status.FAILED, f"Gate failed: {subject}more than {fail_above:g}% slower, beyond noise.")
     if timing.change <= max(limit, LEAST_NOISE) and timing.high <= limit + _SLACK * timing.noise_measured:
@@ -67,8 +67,4 @@ def _judge_timing(pair: Pair, subject: str, timing: Timing | None, fail_above: f
         else f"Record several steps, each in an NVTX range. Or {more.lower()}, with `advisor record --repeat`"
     )
     where = f" for {subject.removesuffix(' is ')}" * bool(subject)
-    return _cannot_tell(f"the noise reaches to both sides of the limit of {fail_above:g}%{where}. {advice}")
-
-
-def _cannot_tell(why: str) -> Gate:
-    return Gate(Status.CANNOT_TELL, f"The gate cannot tell: {why}.")
+    return cannot_tell(f"the noise reaches to both sides of the limit of {fail_above:g}%{where}. {advice}")

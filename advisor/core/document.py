@@ -178,7 +178,8 @@ class _Builder:
         return own
 
 
-def read_document(path: Path) -> Document:
+def read_document(path: Path, up_to: bytes = b"") -> Document:
+    """With `up_to`, the rest of the file from that text on is not parsed."""
     if not path.is_file():
         raise AdvisorError(f"{path}: no such file. Check the path.")
     if path.stat().st_size > MAX_BYTES:
@@ -186,7 +187,7 @@ def read_document(path: Path) -> Document:
     raw = path.read_bytes()
     document = Document(path, raw.decode("utf-8-sig", "replace").splitlines())
     try:
-        events = yaml.parse(raw, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        events = yaml.parse(raw.partition(up_to)[0] if up_to else raw, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
         builder = _Builder(document, events)
         for event in events:
             if isinstance(event, yaml.NodeEvent) and getattr(event, "value", None) != "":

@@ -51,6 +51,14 @@ class Spans:
         """How much of each given interval these spans cover."""
         return self.until(end) - self.until(start)
 
+    def uncovered(self, start: Ints, end: Ints) -> Ints:
+        """How much of each given interval neither these spans cover, nor an interval that starts earlier."""
+        order = np.argsort(start, kind="stable")
+        own_start = start.copy()
+        own_start[order[1:]] = np.maximum(start[order[1:]], np.maximum.accumulate(end[order])[:-1])
+        own_end = np.maximum(end, own_start)
+        return own_end - own_start - self.overlap(own_start, own_end)
+
     def until(self, times: Ints) -> Ints:
         """How much these spans cover before each time."""
         if not len(self):

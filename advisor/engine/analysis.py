@@ -4,12 +4,14 @@ from collections.abc import Sequence
 
 from advisor.core.errors import AdvisorError
 from advisor.core.text import shorten
+from advisor.engine.candidates import Candidate, candidates_of
 from advisor.engine.findings import Writer
 from advisor.engine.overview import describe
 from advisor.engine.rank import OTHER_HOSTS, RankResult, RankTask
+from advisor.engine.ranking import by_saving, credit_symptoms, hand_rows_to_causes, in_order
 from advisor.engine.replayer import Replayer
-from advisor.engine.savings import Candidate, Pricer, by_saving
-from advisor.engine.verdicts import verdict_on
+from advisor.engine.savings import Pricer
+from advisor.engine.verdicts import skipped, verdict_on
 from advisor.execute.run import Run
 from advisor.ncu.profiles import KernelProfile
 from advisor.report.model import Report, Skipped, Verdict
@@ -17,86 +19,25 @@ from advisor.report.verdict import is_healthy, verdict_of
 from advisor.rules.config import Settings
 
 _SEVERITIES = ("error", "warning", "info")
+_LEAST_SYMPTOM = 0.05  # of the window. Without a cause or a fix, less is not worth a finding.
 
 
 def analyse(run: Run, settings: Settings, profiles: Sequence[KernelProfile] = ()) -> Report:
-    ranks = run.map("Analysing", RankTask(list(settings.active.rules.values()), settings.config.waivers, profiles))
+    config, rules = settings.config, settings.active.rules
+    ranks = run.map("Analysing", RankTask(list(rules.values()), config, profiles))
     _check_profiles(profiles, ranks)
-    return _judge(run, ranks, settings)
-
-
-def _judge(run: Run, ranks: Sequence[RankResult], settings: Settings) -> Report:
-    config, rule_set = settings.config, settings.active
     report = describe(run, ranks, config.floor)
-    window_ns = report.window.duration_ns
-    run_facts = {
-        "window_ns": window_ns,
-        "steps": report.steps.count if report.steps else 0,
-        "step_ns": report.steps.median_ns if report.steps else window_ns,
-        "ranks": len(ranks),
-        "framework": report.setup.framework,
-        "to_see_the_code": min((rank.to_see_the_code for rank in ranks), key=len),
-        "profiler_removed": bool(ranks[0].capture.profiler.costs.launch),
-        "to_see_the_waits": ranks[0].to_see_the_waits,
-    }
-    replayer = Replayer(run, [rank.model for rank in ranks], window_ns)
-    writer, pricer = Writer(ranks, run_facts, config.waivers, window_ns), Pricer(replayer)
+    replayer = Replayer(run, [one.model for one in ranks], report.window.duration_ns)
     report.profiler_ns = replayer.profiler_ns
     if report.host:
         gains = replayer.gains([frozenset({key}) for key in OTHER_HOSTS])
-        report.host.slower, report.host.faster = (round(1 - gain / window_ns, 4) for gain in gains)
-    candidates = writer.candidates(rule_set.rules)
-    edits = [one for one in candidates if one.loaded.rule.what_if and one.match.shown.count]
-    with_fix = [one for one in edits if one.loaded.rule.remainder_above is None]
-    listed = pricer.estimate(with_fix, config.floor * window_ns)
-    listed += [one for one in with_fix if one.match.profile and one not in listed]
-    policies = sorted(
-        (one for one in candidates if not one.loaded.rule.what_if and one.match.shown.count), key=_severity
-    )
-    ranked = pricer.rank([one for one in listed if one.key.waiver < 0])
-    left = pricer.remainders(
-        [one for one in edits if one not in with_fix and one.match.shown.weight >= config.floor * window_ns], listed
-    )
-    unexplained = [
-        one
-        for one in left
-        if report.share(one.saving.high_ns) >= max(one.loaded.rule.remainder_above or 0, config.floor)
-    ]
-    listed += unexplained
-    report.small_losses = [
-        writer.small_loss(one)
-        for one in left
-        if one not in unexplained and report.share(one.saving.high_ns) >= config.floor
-    ]
-    by_size = sorted([*ranked, *(one for one in unexplained if one.key.waiver < 0)], key=by_saving)
-    standing = [one for one in policies if one.key.waiver < 0]
-    # What fails a gate comes first.
-    in_order = sorted(
-        [*by_size, *standing], key=lambda one: (_severity(one) > 0, _severity(one) == 0 and one in by_size)
-    )
-    report.findings = [writer.finding(one) for one in in_order]
-    report.together = pricer.together(ranked)
-    report.waived = [writer.finding(one) for one in (*listed, *policies) if one.key.waiver >= 0]
-    report.below_floor = sum(one not in listed and one.saving.expected_ns > 0 for one in with_fix)
-    quiet = [one for one in candidates if one not in listed and one not in policies]
-    report.harmless = list(dict.fromkeys(filter(None, map(writer.harmless, quiet))))
-    report.nsight_compute = writer.hand_off.verdict(report.findings)
-    report.rules = [
-        *(verdict_on(rule, report, ranks, candidates, writer.errors) for rule in sorted(rule_set.rules)),
-        *(Verdict(rule=name, status="broken", why=error) for name, error in rule_set.broken),
-        *(Verdict(rule=name, status="off", why="The configuration or --ignore turns it off.") for name in settings.off),
-    ]
-    report.not_checked, report.broken = (
-        [Skipped(rule=one.rule, why=one.why) for one in report.rules if one.status == status]
-        for status in ("not checked", "broken")
-    )
-    for entry in report.not_checked:
-        rule = rule_set.rules[entry.rule]
-        entry.matters = not rule.built_in or any(entry.rule not in rank.beside_the_point for rank in ranks)
-    report.unchecked_errors = [
-        entry.rule for entry in report.not_checked if rule_set.rules[entry.rule].rule.severity == "error"
-    ]
-    ran, used = report.rules_that_ran, {one.key.waiver for one in (*listed, *policies)}
+        report.host.slower, report.host.faster = (round(1 - gain / replayer.window_ns, 4) for gain in gains)
+    writer = Writer(report, ranks, config.waivers)
+    candidates = writer.sound(candidates_of((one.matches for one in ranks), rules))
+    listed = _list_findings(report, candidates, Pricer(replayer, config.floor * replayer.window_ns), writer)
+    _account_for_rules(report, settings, ranks, candidates, writer)
+    used = {one.key.waiver for one in listed}
+    ran = {name for rule in report.rules_that_ran for name in rules[rule].names}
     report.unused_waivers = [
         str(waiver)
         for number, waiver in enumerate(config.waivers)
@@ -105,6 +46,59 @@ def _judge(run: Run, ranks: Sequence[RankResult], settings: Settings) -> Report:
     report.warnings += [f"The waiver of {one} ended on {one.until}." for one in config.waivers if one.has_expired]
     report.healthy, report.verdict = is_healthy(report), verdict_of(report)
     return report
+
+
+def _list_findings(report: Report, candidates: Sequence[Candidate], pricer: Pricer, writer: Writer) -> list[Candidate]:
+    """Returns those that are listed, waived or not."""
+    shown = [one for one in candidates if one.is_shown]
+    policies = sorted((one for one in shown if not one.loaded.rule.what_if), key=_severity)
+    symptoms = [one for one in shown if one.loaded.is_symptom]
+    causes = [one for one in shown if one.loaded.rule.what_if and not one.loaded.is_symptom]
+    pricer.price(causes)
+    for one in causes:
+        one.assured_alone_ns = one.saving.assured_ns
+    hand_rows_to_causes([*causes, *symptoms], pricer)
+    worthy = [one for one in causes if pricer.is_worth_listing(one)]
+    ranked = in_order([one for one in worthy if one.key.waiver < 0], pricer)
+    left = credit_symptoms(symptoms, worthy, pricer)
+    unexplained = [one for one in left if report.share(one.saving.high_ns) >= max(_LEAST_SYMPTOM, report.floor)]
+    by_size = sorted([*ranked, *(one for one in unexplained if one.key.waiver < 0)], key=by_saving)
+    standing = [one for one in policies if one.key.waiver < 0]
+    # What fails a gate comes first.
+    ordered = sorted(
+        [*standing, *by_size], key=lambda one: (_severity(one) > 0, _severity(one) > 0 and one in standing)
+    )
+    listed = [*worthy, *unexplained, *policies]
+    report.findings = [*map(writer.finding, ordered)]
+    report.together = pricer.together(ranked)
+    report.waived = [writer.finding(one) for one in listed if one.key.waiver >= 0]
+    report.small_losses = [
+        writer.small_loss(one) for one in left if one not in listed and report.share(one.saving.high_ns) >= report.floor
+    ]
+    # A cause that filters another's rows would count them again.
+    report.below_floor = sum(
+        one not in listed and one.saving.expected_ns > 0 and not one.loaded.parent for one in causes
+    )
+    quiet = (one for one in candidates if one not in listed and not one.taken)
+    report.harmless = list(dict.fromkeys(filter(None, map(writer.harmless, quiet))))
+    report.nsight_compute = writer.hand_off.verdict(report.findings)
+    return listed
+
+
+def _account_for_rules(
+    report: Report, settings: Settings, ranks: Sequence[RankResult], candidates: Sequence[Candidate], writer: Writer
+) -> None:
+    rule_set = settings.active
+    rules = {name: rule_set.rules[name] for name in sorted(rule_set.rules)}
+    sound = (loaded for name, loaded in rules.items() if name not in writer.errors)
+    report.not_checked = [entry for loaded in sound if (entry := skipped(loaded, report, ranks))]
+    report.unchecked_errors = [one.rule for one in report.not_checked if rules[one.rule].rule.severity == "error"]
+    report.rules = [
+        *(verdict_on(name, report, ranks, candidates, writer.errors) for name in rules),
+        *(Verdict(rule=name, status="broken", why=error) for name, error in rule_set.broken),
+        *(Verdict(rule=name, status="off", why="The configuration or --ignore turns it off.") for name in settings.off),
+    ]
+    report.broken = [Skipped(rule=one.rule, why=one.why) for one in report.rules if one.status == "broken"]
 
 
 def _severity(candidate: Candidate) -> int:

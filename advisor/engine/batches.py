@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from advisor.core.arrow import to_arrow, to_numpy
-from advisor.rules.loader import LoadedRule
+from advisor.rules.loaded import LoadedRule
 from advisor.rules.sql import Query, SqlError, sandbox_for
 from advisor.tables.catalog import Catalog, fields_among
 
@@ -42,7 +42,7 @@ def _run(rules: Sequence[LoadedRule], catalogs: Sequence[Catalog], results: Sequ
             for name in loaded.query.tables
         }
         with suppress(SqlError):  # Alone it fails again, and is then reported.
-            rows = sandbox_for(0).run_on(_for_each(loaded.query, len(catalogs)), tables, loaded.thresholds, events)
+            rows = sandbox_for(0).run_on(_for_each(loaded.query, len(catalogs)), tables, loaded.parameters, events)
             parts = np.concatenate([np.empty(0, np.int64), *map(to_numpy, rows[_PART].chunks)])
             firsts, rows = np.searchsorted(parts, np.arange(len(catalogs) + 1)), rows.drop_columns(_PART)
             for own, first, last in zip(results, firsts, firsts[1:], strict=False):

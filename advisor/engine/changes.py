@@ -7,8 +7,9 @@ from advisor.core.units import parse_quantity
 from advisor.derive.attribution.excess import Excess
 from advisor.engine.selection import Selection
 from advisor.replay.edits import Action, Change
-from advisor.rules.loader import LoadedRule
-from advisor.rules.model import Amount, Bound, Edit
+from advisor.rules.amounts import Amount, Bound
+from advisor.rules.edits import Edit
+from advisor.rules.loaded import LoadedRule
 from advisor.rules.sql import SqlError
 from advisor.tables.schema import Source
 
@@ -21,9 +22,9 @@ _NOTHING = np.empty(0, np.int32)
 
 
 class ChangeMaker:
-    def __init__(self, source: Source, loaded: LoadedRule, rows: Selection, claimed: Ints, settled: Ints) -> None:
-        self._settled = settled
-        self._source, self._loaded, self._rows, self._claimed = source, loaded, rows, claimed
+    def __init__(self, source: Source, loaded: LoadedRule, rows: Selection, settled: Ints) -> None:
+        """`settled` are events whose time is waived or unavoidable."""
+        self._source, self._loaded, self._rows, self._settled = source, loaded, rows, settled
         self._made: dict[tuple[object, ...], list[Change]] = {}
 
     def for_bound(self, bound: Bound) -> list[Change]:
@@ -88,14 +89,7 @@ class ChangeMaker:
             case "defer":
                 return [_change("defer", ids, self._amount(edit.until, rows, bound, -1))]
             case "merge":
-                return [
-                    _change(
-                        "merge",
-                        ids,
-                        self._amount(edit.gaps_under, rows, bound, 0),
-                        self._claimed[self._claimed >= timeline.ids.gap],
-                    )
-                ]
+                return [_change("merge", ids, self._amount(edit.gaps_under, rows, bound, 0))]
             case "overlap":
                 return [
                     _change(
@@ -135,7 +129,7 @@ class ChangeMaker:
         return changes
 
 
-def _change(action: Action, ids: Ints, amount: Column | float, spared: Ints = _NOTHING) -> Change:
+def _change(action: Action, ids: Ints, amount: Column | float) -> Change:
     """A row whose amount is NULL is left as it is."""
-    change = Change(action, ids, np.broadcast_to(np.asarray(amount, np.float64), len(ids)), spared)
+    change = Change(action, ids, np.broadcast_to(np.asarray(amount, np.float64), len(ids)))
     return change.only(~unknown) if (unknown := np.isnan(change.amount)).any() else change

@@ -9,12 +9,22 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from advisor.core.arrays import Column, Floats, Ints
-from advisor.core.text import ranks_text, shorten
+from advisor.core.text import plural, ranks_text, shorten
+from advisor.core.units import format_time
 
 _NAMES_KEPT, _NAMES_LISTED = 32, 6
-_MOST, _MOST_FOR_A_RANK, _NEARLY_ALL = 0.5, 2 / 3, 0.8
+_MOST, _MOST_FOR_A_RANK, _NEARLY_ALL, _FAIR_SAMPLE = 0.5, 2 / 3, 0.8, 0.1
 PHASE = " phase"  # no column can have this name
 Name = TypeVar("Name", str, int)
+
+
+class Extent(NamedTuple):
+    """What a role's rows are held against."""
+
+    window_ns: int
+    steps: int
+    step_name: str | None
+    places: int  # GPUs, or else ranks
 
 
 class Numbers(NamedTuple):
@@ -26,6 +36,13 @@ class Numbers(NamedTuple):
     @staticmethod
     def of(values: Column) -> "Numbers":
         return Numbers(len(values), float(values.sum(dtype=np.float64)), float(values.min()), float(values.max()))
+
+    def in_words(self) -> str:
+        """Of a time. One long event is not given as a mean of many."""
+        if self.rows > 2 and 2 * self.most > self.total:
+            rest = format_time((self.total - self.most) / (self.rows - 1))
+            return f"{format_time(self.most)} once, and {rest} otherwise"
+        return format_time(self.total / self.rows) + " each" * (self.rows > 1)
 
     def plus(self, other: "Numbers") -> "Numbers":
         return Numbers(
@@ -46,8 +63,8 @@ class RoleFacts:
     count: int = 0
     weight: float = 0
     covered: int = 0  # the time in the window that the rows cover, added over the places
-    steps: int = 0
-    places: int = 0  # GPUs, or else ranks, that have rows
+    in_steps: int = 0  # a bit for each step that has rows
+    places: frozenset[tuple[int | None, int]] = frozenset()  # each rank and GPU that has rows
     numbers: dict[str, Numbers] = field(default_factory=dict)
     texts: dict[str, Counter[str]] = field(default_factory=dict)
     by_rank: Counter[int] = field(default_factory=Counter)  # -1 for a process that is no rank
@@ -56,9 +73,9 @@ class RoleFacts:
     def add(self, other: "RoleFacts") -> None:
         self.count += other.count
         self.weight += other.weight
-        self.places += other.places
+        self.places |= other.places
         self.covered += other.covered
-        self.steps = max(self.steps, other.steps)
+        self.in_steps |= other.in_steps
         self.by_rank.update(other.by_rank)
         self.name_by_rank |= other.name_by_rank or dict.fromkeys(other.by_rank, other.main("name") or "")
         for name, numbers in other.numbers.items():
@@ -66,28 +83,24 @@ class RoleFacts:
         for name, weights in other.texts.items():
             self.texts.setdefault(name, Counter()).update(weights)
 
-    def scale(self, factor: float) -> None:
-        """From a sample to the whole."""
-        self.count, self.weight, self.covered = (
-            round(self.count * factor),
-            self.weight * factor,
-            int(self.covered * factor),
-        )
-        for weights in self.texts.values():
-            weights.update({name: int(weight * (factor - 1)) for name, weight in weights.items()})
-        self.by_rank = Counter({rank: int(weight * factor) for rank, weight in self.by_rank.items()})
-        self.numbers = {
-            name: one._replace(rows=round(one.rows * factor), total=one.total * factor)
-            for name, one in self.numbers.items()
-        }
-
     def _leader(self, weights: Counter[Name], share: float) -> Name | None:
         name = min(weights, key=lambda name: (-weights[name], name), default=None)
         return name if name is not None and weights[name] >= share * self.weight - 1 else None
 
     def main(self, column: str) -> str | None:
         """The text that has at least half of the weight."""
-        return self._leader(self.texts.get(column, Counter()), _MOST)
+        return self._function if column == "function" else self._leader(self.texts.get(column, Counter()), _MOST)
+
+    @property
+    def _function(self) -> str | None:
+        """Samples hit only some short events, and stand for the others. A function's lines count together."""
+        lines, functions = self.texts.get("function", Counter()), Counter[str]()
+        for label, weight in lines.items():
+            functions[label.rpartition(":")[0] or label] += weight
+        for function, weight in functions.most_common(1):
+            if weight >= max(_MOST * lines.total(), _FAIR_SAMPLE * self.weight) - 1:
+                return next(label for label, _ in lines.most_common() if label.startswith(function))
+        return None
 
     @property
     def module(self) -> str | None:
@@ -118,10 +131,9 @@ class RoleFacts:
         self,
         number_columns: Sequence[str],
         text_columns: Sequence[str],
-        window_ns: int,
-        step_name: str | None,
-        all_places: int,
+        run: Extent,
     ) -> dict[str, object]:
+        steps, count_of_a_rank = self.in_steps.bit_count(), self.count / max(len(self.by_rank), 1)
         numbers = {name: self.numbers.get(name) for name in ("duration_ns", *number_columns)}
         totals = {name: found.total if found else 0 for name, found in numbers.items()}
         leading = sorted(
@@ -131,9 +143,11 @@ class RoleFacts:
         )
         return {
             "count": self.count,
-            "share": min(1, self.covered / max(self.places, 1) / window_ns),
-            "run_share": min(1, self.covered / max(self.places, all_places, 1) / window_ns),
-            "steps": self.steps,
+            "per_step": count_of_a_rank / max(steps, 1),
+            "how_often": _how_often(count_of_a_rank, steps, run.steps),
+            "share": min(1, self.covered / max(len(self.places), 1) / run.window_ns),
+            "run_share": min(1, self.covered / max(len(self.places), run.places, 1) / run.window_ns),
+            "steps": steps,
             "ranks": len(self.by_rank),
             "rank_list": ", ".join(map(str, leading)),
             "names_by_rank": self._names_by_rank(),
@@ -142,10 +156,26 @@ class RoleFacts:
                 for name in ("name", "range", "function", "operator", *text_columns)
             },
             "module": self.module,
-            **({"range": None} if self.main("range") == step_name else {}),  # The step's own range names no place.
+            **({"range": None} if self.main("range") == run.step_name else {}),  # The step's own range names no place.
             **totals,
             "rank": self.rank,
             "mean": {name: found and found.total / found.rows for name, found in numbers.items()},
             "min": {name: found and found.least for name, found in numbers.items()},
             "max": {name: found and found.most for name, found in numbers.items()},
+            "whole": {name: self.main(name) for name in text_columns},
+            "each": {name: found and found.in_words() for name, found in numbers.items()},
         }
+
+
+def _how_often(count: float, steps: int, all_steps: int) -> str:
+    if round(count) == 1:
+        return "once"
+    if not steps or all_steps < 2:
+        return plural(round(count), "time")
+    if steps >= _NEARLY_ALL * all_steps:
+        return f"{_times(count / steps)} a step"
+    return f"{_times(count / steps)} in each of {steps:,} of {all_steps:,} steps".replace("each of 1 of", "1 of")
+
+
+def _times(count: float) -> str:
+    return "once" if round(count) <= 1 else plural(round(count), "time")

@@ -1,147 +1,144 @@
-"""Joins the ranks' matches into candidates, and words them."""
+"""Puts candidates in words."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
+from advisor.core.document import Place
 from advisor.core.errors import AdvisorError
 from advisor.core.text import in_words, plural, shorten
-from advisor.core.units import format_share, format_time
+from advisor.core.units import format_share
+from advisor.engine.candidates import Candidate
 from advisor.engine.evidence import longest_of
-from advisor.engine.facts import RoleFacts
-from advisor.engine.matching import GroupKey, Match
+from advisor.engine.facts import Extent, RoleFacts
+from advisor.engine.matches import Match
 from advisor.engine.rank import RankResult
-from advisor.engine.savings import Candidate
 from advisor.ncu.handoff import HandOffPlanner
-from advisor.report.model import Finding, Saving, Subject
+from advisor.report.model import Finding, Report, Subject
 from advisor.rules.config import Waiver
-from advisor.rules.loader import LoadedRule
-from advisor.rules.model import DEFAULT_ROLE
+from advisor.rules.edits import DEFAULT_ROLE
+from advisor.rules.loaded import LoadedRule
 from advisor.rules.templates import TemplateProblem, facts_used, render
 
 
-def _say(candidate: Candidate, *place: str) -> str:
-    try:
-        return render(candidate.loaded.rule.templates.get(place, ""), candidate.facts)
-    except TemplateProblem as error:
-        raise candidate.loaded.document.error(place, str(error)) from error
+def _run_facts(report: Report, ranks: Sequence[RankResult]) -> dict[str, object]:
+    steps, window_ns, typical = report.steps, report.window.duration_ns, max(ranks, key=lambda one: len(one.gpu_names))
+    return {
+        **typical.facts,
+        "window_ns": window_ns,
+        "steps": steps.count if steps else 0,
+        "step_ns": steps.median_ns if steps else window_ns,
+        "ranks": len(ranks),
+        "framework": report.setup.framework,
+        "stack_names": _stacks(report),
+    }
 
 
-def _on_means(candidate: Candidate) -> str:
+def _stacks(report: Report) -> list[str]:
+    return [*report.setup.stacks, report.setup.framework]
+
+
+def _on_means(loaded: LoadedRule, match: Match) -> str:
     """A mean over ranks can be far from what any one rank's timeline shows."""
-    match = candidate.match
-    if not candidate.loaded.built_in or all(len(facts.by_rank) < 2 for facts in match.roles.values()):
+    if not loaded.built_in or all(len(facts.by_rank) < 2 for facts in match.roles.values()):
         return ""
-    averaged = (path for path in facts_used(candidate.loaded.rule.message) if {"mean", "share"} & set(path))
+    averaged = (path for path in facts_used(loaded.rule.message) if {"mean", "each", "share"} & set(path))
     ranks = max((len(match.roles.get(path[0], match.shown).by_rank) for path in averaged), default=0)
     return f" These are means over {ranks:,} ranks." * (ranks > 1)
 
 
-def _on_inference(saving: Saving) -> str:
-    if saving.observed_only_ns is None:
-        return ""
-    amount = "up to " * (saving.estimate_ns is None) + format_time(saving.observed_only_ns)
-    return (
-        "It rests on waits that the trace does not name, which were inferred from their timing. Without them it would"
-        f" save {amount if saving.observed_only_ns else 'nothing'}."
-    )
+class _Templates:
+    """A rule's templates, with the facts of one candidate."""
+
+    def __init__(self, loaded: LoadedRule, facts: dict[str, object], words: dict[str, str]) -> None:
+        self._loaded, self._facts, self._words, self._sources = loaded, facts, words, loaded.rule.templates
+
+    def say(self, *place: str | int) -> str:
+        try:
+            text = render(self._sources.get(place, ""), self._facts)
+        except TemplateProblem as error:
+            raise self._loaded.document.error(place, str(error)) from error
+        return in_words(text, self._words) if self._loaded.built_in else text
+
+    def holds(self, *place: str | int) -> bool:
+        return self.say(*place).lower() not in ("false", "", "0")
+
+    def remedy(self, stacks: Sequence[str]) -> tuple[str, str]:
+        """The change and its risk: the first of the most specific stack whose condition holds."""
+        fix = self._loaded.rule.fix
+        own = [stack for stack in (*stacks, "default") if stack in fix] or list(fix)[:1]
+        places: list[Place] = [("fix", stack, number) for stack in own for number in range(len(fix[stack]))]
+        for place in (place for place in places if self.holds(*place, "if")):
+            return self.say(*place, "do"), self.say(*place, "risk") or self.say("risk")
+        return "", ""
 
 
 class Writer:
     """A rule whose template fails is noted in `errors`, and gives no finding."""
 
-    def __init__(
-        self, ranks: Sequence[RankResult], run_facts: Mapping[str, object], waivers: Sequence[Waiver], window_ns: int
-    ) -> None:
-        self._step_name = next((rank.steps.name for rank in ranks if rank.steps), None)
-        self._ranks, self._run_facts, self._waivers, self._window_ns = ranks, run_facts, waivers, window_ns
+    def __init__(self, report: Report, ranks: Sequence[RankResult], waivers: Sequence[Waiver]) -> None:
+        self._run_facts, self._waivers, self._words = _run_facts(report, ranks), waivers, dict(ranks[0].words)
+        self._stacks = _stacks(report)
+        steps, places = report.steps, sum(max(len(rank.gpu_names), 1) for rank in ranks)
+        count, name = (steps.count, steps.name) if steps else (0, None)
+        self._extent = Extent(report.window.duration_ns, count, name, places)
         self.hand_off = HandOffPlanner(ranks)
         self.errors = {rule: error for rank in reversed(ranks) for rule, error in rank.errors.items()}
 
-    def candidates(self, rules: Mapping[str, LoadedRule]) -> list[Candidate]:
-        matches: dict[GroupKey, Match] = {}
-        for rank in self._ranks:
-            for key, match in rank.matches.items():
-                matches.setdefault(key, Match()).add(match)
-        candidates = [
-            Candidate(key, rules[key.rule], matches[key], self._facts(key, rules[key.rule], matches[key]))
-            for key in sorted(matches, key=repr)
-        ]
+    def sound(self, candidates: Sequence[Candidate]) -> list[Candidate]:
+        """Those whose rules work. It also settles which have only a range."""
         for candidate in candidates:
             try:
-                profiled = candidate.match.profile and candidate.match.profile.speedup is not None
-                candidate.range_only = not profiled and _say(candidate, "range_only").lower() not in ("false", "", "0")
-                self.harmless(candidate)
-                if candidate.match.shown.count:
-                    self._words(candidate)
+                candidate.range_only = self._templates(candidate, candidate.match).holds("range_only")
+                if not candidate.loaded.built_in:
+                    self.harmless(candidate)
+                    if candidate.is_shown:
+                        self.finding(candidate)
             except AdvisorError as error:
                 self.errors.setdefault(candidate.key.rule, str(error))
         return [candidate for candidate in candidates if candidate.key.rule not in self.errors]
 
-    def _facts(self, key: GroupKey, loaded: LoadedRule, match: Match) -> dict[str, object]:
-        roles = {**dict.fromkeys([DEFAULT_ROLE, *loaded.query.texts], RoleFacts()), **match.roles}
-        places = sum(max(len(rank.gpu_names), 1) for rank in self._ranks)
-        about_roles = {
-            role: facts.for_template(match.number_columns, match.text_columns, self._window_ns, self._step_name, places)
-            for role, facts in roles.items()
-        }
+    def _templates(self, candidate: Candidate, match: Match) -> _Templates:
+        loaded = candidate.loaded
+
+        def about(facts: RoleFacts) -> dict[str, object]:
+            return facts.for_template(match.number_columns, match.text_columns, self._extent)
+
         grouped = {
             name: shorten(value) if isinstance(value, str) else value
-            for name, value in zip(loaded.rule.group_by, key.values, strict=True)
+            for name, value in zip(loaded.rule.group_by, candidate.key.values, strict=True)
         }
-        return {
-            **about_roles,
-            **self._run_facts,
-            **loaded.thresholds,
-            **grouped,
-            **{role: about_roles[role] for role in match.roles},
-        }
-
-    def _words(self, candidate: Candidate) -> dict[str, str]:
-        rule, framework = candidate.loaded.rule, str(self._run_facts["framework"])
-        fix = framework if framework in rule.fix else "default" if "default" in rule.fix else next(iter(rule.fix), "")
-        words = {
-            "title": _say(candidate, "title") or rule.id,
-            "message": _say(candidate, "message") or f"{plural(candidate.match.shown.count, 'event')} matched.",
-            "fix": _say(candidate, "fix", fix),
-            "assumes": _say(candidate, "assumes"),
-            "why": " ".join(rule.why.split()),
-        }
-        return {
-            key: in_words(text, self._ranks[0].words) if candidate.loaded.built_in else text
-            for key, text in words.items()
-        }
+        without_rows = dict.fromkeys([DEFAULT_ROLE, *loaded.query.texts], about(RoleFacts()))
+        roles = {role: about(facts) for role, facts in match.roles.items()}
+        return _Templates(
+            loaded, {**without_rows, **self._run_facts, **loaded.thresholds, **grouped, **roles}, self._words
+        )
 
     def harmless(self, candidate: Candidate) -> str:
-        return _say(candidate, "harmless")
+        return self._templates(candidate, candidate.match).say("harmless") if candidate.loaded.rule.harmless else ""
 
     def small_loss(self, candidate: Candidate) -> str:
-        return f"{self._words(candidate)['title']}: at most {format_share(candidate.saving.high_ns / self._window_ns)}."
+        share = format_share(candidate.saving.high_ns / self._extent.window_ns)
+        return f"{self._templates(candidate, candidate.match).say('title')}: at most {share}."
 
     def finding(self, candidate: Candidate) -> Finding:
-        rule, match, key, words = candidate.loaded.rule, candidate.match, candidate.key, self._words(candidate)
-        subject = Subject(
-            range=match.shown.main("range"),
-            function=match.shown.main("function"),
-            kernel=match.shown.main("kernel"),
-            operator=match.shown.main("operator"),
-            module=match.shown.module,
-            rank=match.shown.rank,
-            phase=match.shown.phase,
-        )
+        loaded, match, key = candidate.loaded, candidate.match, candidate.key
+        rule, shown, templates = loaded.rule, match.shown, self._templates(candidate, match)
+        named = {name: shown.main(name) for name in ("range", "function", "kernel", "operator")}
+        subject = Subject(**named, module=shown.module, rank=shown.rank, phase=shown.phase)
         command = self.hand_off.command(subject.kernel, rule.nsight_compute.sections) if rule.nsight_compute else None
-        if match.profile and match.profile.speedup is not None:
-            words["assumes"] = "Nsight Compute's largest estimate comes true, for every launch of the kernel."
+        fix, risk = templates.remedy(self._stacks)
         return Finding(
             rule=rule.id,
-            key=" ".join(
-                f"{value:g}" if isinstance(value, float) else value for value in key.values if value is not None
-            ),
-            title=words["title"],
+            key=" ".join(f"{one:g}" if isinstance(one, float) else one for one in key.values if one is not None),
+            explains=list(loaded.explained),
+            title=templates.say("title") or rule.id,
             severity=rule.severity or (None if rule.what_if else "warning"),
             policy=not rule.what_if,
-            message=words["message"] + _on_means(candidate),
-            why=words["why"],
-            fix=words["fix"],
-            assumes=f"{words['assumes']} {_on_inference(candidate.saving)}".strip(),
+            is_symptom=loaded.is_symptom,
+            message=(templates.say("message") or f"{plural(shown.count, 'event')} matched.") + _on_means(loaded, match),
+            why=in_words(" ".join(rule.why.split()), self._words if loaded.built_in else {}),
+            fix=fix,
+            risk=risk,
+            assumes=templates.say("assumes"),
             subject=subject,
             saving=candidate.saving,
             evidence=longest_of(match.evidence),
@@ -149,7 +146,7 @@ class Writer:
             ncu=command.whole if command else None,
             ncu_options=command.options if command else None,
             ncu_note=command.note if command else "",
-            ncu_advice=list(match.profile.advice) if match.profile else [],
+            ncu_advice=self.hand_off.advice_on(subject.kernel) if rule.nsight_compute else [],
             alternatives=[self.finding(other) for other in candidate.alternatives],
             waiver=self._waivers[key.waiver].reason if key.waiver >= 0 else None,
         )

@@ -7,9 +7,9 @@ import numpy as np
 from advisor.core.arrays import is_one_of
 from advisor.derive.timeline import Timeline
 from advisor.engine.completeness import ended_before_computing
-from advisor.rules.loader import LoadedRule
+from advisor.rules.loaded import LoadedRule
 from advisor.rules.model import Need
-from advisor.trace import CallKind, Direction, OpKind, Ops, Profiler, StreamKind
+from advisor.trace import METRICS, CallKind, Direction, FrameKind, OpKind, Ops, Profiler, StreamKind
 
 _RESTS_ON_GPU: set[Need] = {"cuda", "computing", "kernels", "copies"}
 _TABLE_NEEDS: dict[str, Need] = {
@@ -28,7 +28,27 @@ _TABLE_NEEDS: dict[str, Need] = {
     "frames": "samples",
     "edges": "calls",
     "critical_path": "calls",
+    "roofline": "shapes",
+    "peak_memory": "memory",
 }
+_COLUMN_NEEDS: dict[Need, tuple[str, ...]] = {
+    "nvtx": ("range", "range_path", "culprit_range"),
+    "stacks": ("function", "stack", "culprit_function"),
+    "modules": ("module",),
+    "operators": ("operator", "pass", "launched_by"),
+    "shapes": ("shapes", "types", "arguments", "flops", "moved_bytes"),
+    "host_memory": ("memory", "pinned_ns"),
+    "streams": ("on_default_stream", "default_stream_wait_ns"),
+    "gpu_specs": ("sms", "occupancy", "limiter", "generation"),
+    "gpu_metrics": METRICS,
+    "ranks": ("wait_ns", "awaited_rank", "late_ns", "gpu_slowdown"),
+    "os_calls": ("os_call", "os_wait", "os_ns", "locked_ns", "file_ns"),
+}
+_OF_THE_LAUNCH: set[Need] = {"stacks", "modules", "operators", "shapes"}  # A kernel in a graph has none of its own.
+_AGAINST_PEAKS = {"share_of_peak", "share_of_bandwidth", "roofline_ns", "bound"}
+DETAIL: set[Need] = {*_OF_THE_LAUNCH, "nvtx", "steps", "samples", "gpu_metrics", "memory", "os_calls", "openmp"}
+"""A usual recording lacks these, so a gate does not ask for them on behalf of a built-in rule."""
+_NEARLY_ALL = 0.9
 _FEW_CALLS, _WORTH_MEASURING = 3, 0.1
 
 
@@ -55,22 +75,27 @@ def beside_the_point(timeline: Timeline, has: set[Need]) -> set[Need]:
         "openmp": trace.framework != "default" or 2 * timeline.busy.within(window.start, window.end) > window.duration,
         "comms": not is_parallel,
         "ranks": not is_parallel,
-        "operators": trace.framework != "pytorch",
+        **dict.fromkeys(("operators", "shapes"), trace.framework != "pytorch"),
         "gpu_metrics": bool(trace.capture.profiler.step_mark)
         or own_kernels.max(initial=0) < _WORTH_MEASURING * window.duration,
     }
     return {need for need, is_needless in needless.items() if is_needless and need not in has}
 
 
-def to_see_the_code(timeline: Timeline) -> str:
-    """Only what the report lacks is asked for."""
+def what_to_record(timeline: Timeline) -> dict[str, str]:
+    """Facts for templates. Only what the report lacks is asked for."""
     trace, remedies = timeline.trace, timeline.trace.capture.profiler.remedies
     has_ranges = len(np.unique(timeline.ranges.label[timeline.ranges.user.rows])) > bool(timeline.window.step_name)
     in_python = trace.in_python
     has_samples = "python samples" in trace.capture.options if in_python else len(trace.samples) > 0
     lacking = {"see_ranges": not has_ranges, "see_python" if in_python else "see_samples": not has_samples}
     ways = [remedies[way] for way, is_lacking in lacking.items() if is_lacking]
-    return f"To see which code it is, {', or '.join(ways)}." if ways else ""
+    lacks_shapes = trace.framework == "pytorch" and not trace.operands.shapes.any()
+    return {
+        "to_see_the_code": f"To see which code it is, {', or '.join(ways)}." if ways else "",
+        "to_see_the_shapes": f"To see the operators and their shapes, {remedies['see_shapes']}." * lacks_shapes,
+        "to_see_the_waits": remedies["see_waits"],
+    }
 
 
 def available(timeline: Timeline) -> set[Need]:
@@ -92,6 +117,11 @@ def available(timeline: Timeline) -> set[Need]:
         "openmp": len(trace.regions),
         "samples": len(trace.samples) or timeline.code.has_frames,
         "operators": len(timeline.code.operators.rows),
+        "stacks": len(trace.samples) or timeline.code.has_frames or trace.calls.site.any() or trace.operands.site.any(),
+        "modules": FrameKind.MODULE in trace.frames.kind,
+        "shapes": trace.operands.shapes.any(),
+        "memory": trace.allocations.total.any(),
+        "os_calls": len(trace.os_calls),
     }
     return {need for need, present in has.items() if present}
 
@@ -109,3 +139,31 @@ def why_not_checked(needs: Iterable[Need], has: set[Need], lost_gpu_events: bool
         return profiler.remedies["lost_events"]
     missing = next((need for need in needs if need not in has), None)
     return profiler.remedies["cuda" if missing in _RESTS_ON_GPU and "cuda" not in has else missing] if missing else None
+
+
+def why_partly_blind(loaded: LoadedRule, timeline: Timeline, has: set[Need]) -> str | None:
+    """Why a rule may miss what it looks for, by the tables and columns that it reads."""
+    query, ops, remedies = loaded.query, timeline.ops, timeline.trace.capture.profiler.remedies
+    tested = {name for _, name in query.columns} & query.tested
+    wanted = {need for need, names in _COLUMN_NEEDS.items() if tested.intersection(names)}
+    wanted |= {need for table, need in _TABLE_NEEDS.items() if table in query.tables and need in DETAIL}
+    # Calls have a function only with backtraces or frames. Samples name the gaps.
+    if (
+        "stacks" in wanted
+        and "gaps" not in query.tables
+        and not (timeline.code.has_frames or timeline.calls.site.any())
+    ):
+        return remedies["stacks"]
+    for need in sorted(wanted - has):
+        return remedies[need]
+    if query.tables & {"kernels", "kernel_totals", "roofline"} and OpKind.GRAPH in ops.kind:
+        return f"Kernels ran inside CUDA graphs; {remedies['graph_nodes']}"
+    if (
+        wanted & _OF_THE_LAUNCH
+        and query.tables & {"kernels", "operations", "roofline", "operators"}
+        and ops.in_graph.any()
+    ):
+        return "Kernels in a CUDA graph have no operator, module or shapes. Record a few steps without graphs."
+    if "roofline" in query.tables and timeline.roofline.gemm_cover(bool(tested & _AGAINST_PEAKS)) < _NEARLY_ALL:
+        return "Some GEMMs have no known shapes, or the GPU no known peak. A knowledge file can give both."
+    return None

@@ -6,18 +6,24 @@ import pyarrow as pa
 
 from advisor.derive.timeline import Timeline
 from advisor.execute.run import Run
-from advisor.rules.sql import Query, Sandbox, SqlError
+from advisor.rules.checks import result_of, with_views
+from advisor.rules.loaded import RuleSet
+from advisor.rules.sql import Parameters, Query, Sandbox, SqlError
 from advisor.tables.catalog import Catalog
 from advisor.tables.schema import Source
 
 
 @dataclass(frozen=True)
-class _QueryTask:
+class CheckedQuery:
     query: Query
+    parameters: Parameters  # of the views that it reads
 
+
+@dataclass(frozen=True)
+class _QueryTask(CheckedQuery):
     def __call__(self, timelines: list[Timeline]) -> list[tuple[int | None, pa.Table]]:
         sandbox = Sandbox()
-        return [(timeline.peers.rank, sandbox.run(self.query, Catalog(Source(timeline)), {})) for timeline in timelines]
+        return [(one.peers.rank, sandbox.run(self.query, Catalog(Source(one)), self.parameters)) for one in timelines]
 
 
 @dataclass(frozen=True)
@@ -37,27 +43,27 @@ def _own_texts(table: pa.Table) -> pa.Table:
     return table.cast(pa.schema(plain))
 
 
-def query_across_ranks(run: Run, query: Query) -> pa.Table:
+def query_across_ranks(run: Run, checked: CheckedQuery) -> pa.Table:
     """One result, from tables that hold the rows of all ranks."""
+    query = checked.query
     ranks = run.map("Querying", _TablesTask(query))
     tables = {
         name: pa.concat_tables(own[name] for own in (ranks[:1] if name == "ranks" else ranks)) for name in query.tables
     }
-    return Sandbox().run_on(query, tables, {}, sum(map(len, tables.values())))
+    return Sandbox().run_on(query, tables, checked.parameters, sum(map(len, tables.values())))
 
 
-def check_query(sql: str) -> Query:
-    sandbox = Sandbox()
-    query = sandbox.parse(sql)
-    for name in sorted(query.parameters):
+def check_query(sql: str, rule_set: RuleSet | None = None) -> CheckedQuery:
+    query, parameters = with_views(sql, rule_set or RuleSet())
+    for name in sorted(query.parameters - parameters.keys()):
         raise SqlError(f"${name} is a rule's threshold. In a query, write its value, with times in nanoseconds.")
-    sandbox.columns(query, {})
-    return query
+    result_of(query, parameters)
+    return CheckedQuery(query, parameters)
 
 
-def query_run(run: Run, query: Query) -> pa.Table:
+def query_run(run: Run, checked: CheckedQuery) -> pa.Table:
     """With several ranks, their results one after another, each row with its rank."""
-    results = run.map("Querying", _QueryTask(query))
+    results = run.map("Querying", _QueryTask(checked.query, checked.parameters))
     if len(results) == 1 or "rank" in results[0][1].column_names:
         return pa.concat_tables(table for _, table in results)
     return pa.concat_tables(table.add_column(0, "rank", pa.repeat(rank, table.num_rows)) for rank, table in results)

@@ -1,115 +1,112 @@
 """The task that analyses some ranks. Its results are small, whatever the size of the trace."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+import numpy as np
+
 from advisor.derive.timeline import Timeline
-from advisor.engine import needs
 from advisor.engine.batches import Results, results_of_batches
-from advisor.engine.completeness import Completeness, completeness_of
-from advisor.engine.conditions import traits_of, why_not_applicable
-from advisor.engine.matching import GroupKey, Match, Matcher
-from advisor.engine.needs import available, needs_of, why_not_checked
+from advisor.engine.completeness import Completeness
+from advisor.engine.matches import GroupKey, Match, PartKey
+from advisor.engine.matching import Matcher
+from advisor.engine.needs import what_to_record
+from advisor.engine.scope import Scope
 from advisor.ncu.profiles import KernelProfile, profiles_by_kernel
 from advisor.replay.edits import on_another_host
 from advisor.replay.model import Model
-from advisor.report.model import HOST_FACTOR, Device
+from advisor.report.model import HOST_FACTOR, Advice, Device, Skipped
 from advisor.report.summary import Summary
-from advisor.rules.config import Waiver
-from advisor.rules.loader import LoadedRule
-from advisor.rules.model import Bound
+from advisor.rules.amounts import Bound
+from advisor.rules.config import Config
+from advisor.rules.loaded import LoadedRule
 from advisor.summarize import totals
 from advisor.summarize.breakdown import breakdowns
 from advisor.summarize.rank import RankSummary, figures_of
 from advisor.summarize.summary import summary_of
 from advisor.tables.catalog import Catalog
 from advisor.tables.schema import Source
+from advisor.trace import OpKind
 
-OTHER_HOSTS: dict[tuple[GroupKey, Bound], float] = {
-    (GroupKey("", (), -1), "high"): HOST_FACTOR,
-    (GroupKey("", (), -1), "low"): 1 / HOST_FACTOR,
-}
-"""Plans that belong to no rule."""
+_NO_RULE = PartKey(GroupKey("", (), -1))
+OTHER_HOSTS: dict[tuple[PartKey, Bound], float] = {(_NO_RULE, "high"): HOST_FACTOR, (_NO_RULE, "low"): 1 / HOST_FACTOR}
 
 
 @dataclass
 class RankResult(RankSummary):
     summary: Summary
     completeness: Completeness
+    facts: dict[str, object]  # for templates
     profiled: set[str]
-    not_checked: dict[str, str]
+    not_checked: dict[str, Skipped]
+    partly_blind: dict[str, Skipped]
     inapplicable: dict[str, str]
-    beside_the_point: set[str]  # rules that lack data which this program seems not to have
-    to_see_the_code: str
-    to_see_the_waits: str
     errors: dict[str, str]
-    withheld: set[str]
-    matches: dict[GroupKey, Match]
-    model: Model[tuple[GroupKey, Bound]]
+    settled: dict[str, Counter[str]]
+    matches: dict[PartKey, Match]
+    model: Model[tuple[PartKey, Bound]]
 
 
-class _Scope:
-    """Which rules run on a rank, and why the others do not."""
-
-    def __init__(self, timeline: Timeline, rules: Sequence[LoadedRule]) -> None:
-        trace = timeline.trace
-        self.completeness, self.has = completeness_of(timeline), available(timeline)
-        self.lost = self.completeness.lost_gpu_events
-        traits = {} if self.lost else traits_of(timeline, self.has)
-        self.inapplicable = {one.id: why for one in rules if (why := why_not_applicable(one.rule.when, traits))}
-        applicable = [loaded for loaded in rules if loaded.id not in self.inapplicable]
-        self.not_checked = {
-            loaded.id: why
-            for loaded in applicable
-            if (why := why_not_checked(needs_of(loaded), self.has, self.lost, trace.capture.profiler))
-        }
-        self.checked = [loaded for loaded in applicable if loaded.id not in self.not_checked]
-        needless = needs.beside_the_point(timeline, self.has)
-        self.beside_the_point = {loaded.id for loaded in applicable if needless.intersection(needs_of(loaded))}
+def _facts_of(timeline: Timeline) -> dict[str, object]:
+    trace, ops = timeline.trace, timeline.ops
+    return {
+        **what_to_record(timeline),
+        "profiler_removed": bool(trace.capture.profiler.costs.launch),
+        "gpu_generation": min((gpu.generation for gpu in trace.gpus), default=0),
+        "gpu_vendor": next((gpu.vendor for gpu in trace.gpus), ""),
+        "graphs_in_use": bool(ops.in_graph.any() or OpKind.GRAPH in ops.kind),
+        "streams_in_use": int(np.count_nonzero(np.bincount(ops.stream))),
+    }
 
 
 @dataclass(frozen=True)
 class RankTask:
     rules: Sequence[LoadedRule]
-    waivers: Sequence[Waiver]
+    config: Config
     profiles: Sequence[KernelProfile]
 
     def __call__(self, timelines: list[Timeline]) -> list[RankResult]:
         profiles = [profiles_by_kernel(timeline.trace, self.profiles) for timeline in timelines]
         by_report = groupby(timelines, lambda timeline: id(timeline.trace.capture))
         devices = [own for _, same in by_report for own in totals.devices_of(list(same))]
-        scopes = [_Scope(timeline, self.rules) for timeline in timelines]
-        catalogs = [Catalog(source) for source in map(Source, timelines, map(frozenset, profiles))]
-        ready = results_of_batches(catalogs, [scope.checked for scope in scopes])
+        catalogs = [
+            Catalog(Source(timeline, _diagnoses(own))) for timeline, own in zip(timelines, profiles, strict=True)
+        ]
+        scopes = [Scope(catalog.source, self.rules, self.config.floor) for catalog in catalogs]
+        ready = results_of_batches(catalogs, [scope.running for scope in scopes])
         # Each catalog is let go once it is done with.
         return [self._analyse(catalogs.pop(0), *own) for own in zip(scopes, ready, profiles, devices, strict=True)]
 
     def _analyse(
-        self, catalog: Catalog, scope: _Scope, ready: Results, profiles: dict[str, KernelProfile], devices: list[Device]
+        self, catalog: Catalog, scope: Scope, ready: Results, profiles: dict[str, KernelProfile], devices: list[Device]
     ) -> RankResult:
-        events, timeline = catalog.source.events, catalog.source.timeline
-        matcher = Matcher(catalog, self.waivers, profiles)
-        matcher.run([loaded for loaded in scope.checked if loaded.rule.remainder_above is None], ready)
-        model = Model(timeline, events, matcher.plans)
-        summary = summary_of(events, list(model.segments.values()))
-        matcher.run_on_sample([one for one in scope.checked if one.rule.remainder_above is not None], model, ready)
-        model.add_within_spans({key: [on_another_host(factor)] for key, factor in OTHER_HOSTS.items()})
+        source, lost = catalog.source, scope.completeness.lost_gpu_events
+        matcher = Matcher(catalog, self.config.waivers)
+        matcher.run(scope.running, ready)
+        model = Model(source.timeline, source.events, matcher.plans)
+        matcher.plans.clear()
+        model.add_throughout({key: [on_another_host(factor)] for key, factor in OTHER_HOSTS.items()})
         return RankResult(
-            **vars(figures_of(timeline)),
+            **vars(figures_of(source.timeline)),
             devices=devices,
-            breakdowns=[] if scope.lost else breakdowns(timeline, matcher.idle_causes),
+            breakdowns=[] if lost else breakdowns(source.timeline, source.budgets),
+            lost_gpu_events=lost,
+            kernel_advice={name: list(profile.advice) for name, profile in profiles.items()},
+            summary=summary_of(source.events, list(model.segments.values())),
             completeness=scope.completeness,
-            lost_gpu_events=scope.lost,
-            summary=summary,
+            facts=_facts_of(source.timeline),
             profiled={profile.name for profile in profiles.values()},
             not_checked=scope.not_checked,
+            partly_blind=scope.partly_blind,
             inapplicable=scope.inapplicable,
-            beside_the_point=scope.beside_the_point,
-            to_see_the_code=needs.to_see_the_code(timeline),
-            to_see_the_waits=timeline.trace.capture.profiler.remedies["see_waits"],
             errors=matcher.errors,
-            withheld=matcher.withheld,
+            settled=dict(matcher.settled),
             matches=matcher.matches,
             model=model,
         )
+
+
+def _diagnoses(profiles: dict[str, KernelProfile]) -> dict[str, Sequence[Advice]]:
+    return {name: profile.advice for name, profile in profiles.items()}

@@ -9,7 +9,7 @@ import pyarrow as pa
 from advisor.core.arrays import Floats, Ints, Mask, is_sorted
 from advisor.core.arrow import present, to_numpy
 from advisor.core.groups import rows_by
-from advisor.rules.model import DEFAULT_ROLE
+from advisor.rules.edits import DEFAULT_ROLE
 from advisor.rules.sql import SqlError
 from advisor.tables.schema import Choice
 
@@ -42,9 +42,11 @@ class Selection:
             for code, own in rows_by(codes).items()
         }
 
-    def in_roles(self, roles: list[str]) -> Mask:
-        codes, words = self.texts["role"]
-        return np.array([word in roles for word in words], bool)[codes]
+    def codes(self, column: str) -> Ints:
+        """Equal for equal values."""
+        if column in self.texts:
+            return self.texts[column].codes
+        return self.ids if column == "id" else self.numbers[column].view(np.int64)
 
     def value(self, column: str, row: int) -> str | float | None:
         if column in self.texts:

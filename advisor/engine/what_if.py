@@ -112,7 +112,7 @@ class _Task:
             ids = _selected(events, what).astype(np.int32)
             matched.append(int(events.own_time(ids).sum()) + len(ids))
             for key, fixed in ((_WHOLE, np.zeros(len(ids))), (_BUT_FIXED_PARTS, _fixed_share(events, ids, what))):
-                plans[key] += [Change("multiply", ids, fixed + (1 - fixed) / factor, ids[:0])] * bool(len(ids))
+                plans[key] += [Change("multiply", ids, fixed + (1 - fixed) / factor)] * bool(len(ids))
         known = np.r_[t.ranges.label, t.trace.kernel_types.label]
         return _Rank(
             Model(t, events, plans),

@@ -106,6 +106,10 @@ class Framework(Named):
     python: bool = Field(default=False, description="Its programs are in Python, so native stacks do not name them.")
 
 
+class Stack(Named):
+    built_on: str = Field(default="", description="The stack or framework whose remedies apply where it has none.")
+
+
 class Label(Entry):
     matches: Annotated[Pattern, AfterValidator(_names_a_part)] = Field(
         description="A regular expression with the group `(?P<name>...)`, and perhaps `(?P<line>...)`."
@@ -166,6 +170,14 @@ class Knowledge(Strict):
         default=[], description="Kernels that wait for other GPUs, by short or full name."
     )
     frameworks: list[Framework] = Field(default=[], description="The run's `framework`, by any kernel's full name.")
+    stacks: list[Stack] = Field(
+        default=[],
+        description="Libraries and engines with remedies of their own, by a kernel, a range or a Python file.",
+    )
+    patterns: list[Named] = Field(
+        default=[],
+        description="Regular expressions that queries read as `$name`. Entries of one name add to each other.",
+    )
     labels: list[Label] = Field(default=[], description="What findings call a kernel or function, by its full name.")
     library_domains: list[Entry] = Field(default=[], description="NVTX domains that are not the program's own.")
     installed_code: list[Entry] = Field(default=[], description="Python files that are not the program's own, by path.")
@@ -177,6 +189,24 @@ class Knowledge(Strict):
     gpus: list[GpuModel] = Field(
         default=[], description="Peaks and limits. Each key comes from the first entry with it."
     )
+
+    def pattern_texts(self) -> dict[str, str]:
+        return {
+            name: "|".join(f"(?:{entry.matches})" for entry in self.patterns if entry.name == name)
+            for name in {entry.name for entry in self.patterns}
+        }
+
+    def stacks_in(self, texts: Sequence[str]) -> list[str]:
+        """Those that any of the texts shows, from the most specific on, each followed by what it is built on."""
+        shown = [
+            self.stacks[place].name
+            for place in np.unique(first_matches(self.stacks, texts))
+            if place < len(self.stacks)
+        ]
+        bases = {stack.name: stack.built_on for stack in reversed(self.stacks) if stack.built_on}
+        for name in shown:
+            shown += [bases[name]] if name in bases and bases[name] not in shown else []
+        return shown
 
     def type_named(self, spelling: str) -> DataType | None:
         return next(iter(self.types[first_matches(self.types, [spelling])[0] :]), None)

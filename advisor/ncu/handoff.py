@@ -8,7 +8,7 @@ from pathlib import PureWindowsPath
 from advisor.core.quoting import shell_line
 from advisor.core.text import shorten
 from advisor.core.units import format_share
-from advisor.report.model import Finding, HandOff
+from advisor.report.model import Advice, Finding, HandOff
 from advisor.summarize.rank import RankSummary
 from advisor.summarize.totals import KernelUse
 
@@ -97,6 +97,9 @@ class HandOffPlanner:
             if self._applies and self._kernel_share >= _GPU_MOSTLY_WORKS and not use.tuned and not use.collective:
                 return ncu_command(self._ranks, rank, use, sections)
         return None
+
+    def advice_on(self, kernel: str | None) -> list[Advice]:
+        return next((rank.kernel_advice[kernel] for rank in self._ranks if kernel in rank.kernel_advice), [])
 
     def verdict(self, findings: Sequence[Finding]) -> HandOff:
         uses = self._heaviest()

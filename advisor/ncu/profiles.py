@@ -25,11 +25,6 @@ class KernelProfile:
     gpu: str
     advice: tuple[Advice, ...]
 
-    @property
-    def speedup(self) -> float | None:
-        """The largest estimate. They overlap, so they are not added."""
-        return max((one.speedup for one in self.advice if one.speedup is not None), default=None)
-
 
 def read_profiles(path: Path) -> list[KernelProfile]:
     """The longest profiled launch of each kernel."""

@@ -148,6 +148,9 @@ def complete(knowledge: Knowledge, trace: Trace, framework: str = "") -> Trace:
     shown = knowledge.frameworks[first_matches(knowledge.frameworks, kernels).min(initial=2**30) :][:1]
     for entry in shown or [entry for entry in knowledge.frameworks if entry.name == framework]:
         trace.framework, trace.threads_take_turns, trace.in_python = entry.name, entry.threads_take_turns, entry.python
+    trace.stacks = knowledge.stacks_in(
+        [*kernels, *trace.range_texts, *{file.path for file in trace.names.files.values()}]
+    )
     _label_functions(knowledge, trace)
     _fold_test_loops(trace)
     describe_collectives(knowledge, trace)

@@ -8,11 +8,15 @@ import numpy as np
 
 from advisor.core.arrays import Mask
 from advisor.knowledge.model import Knowledge, first_matches
+from advisor.trace.names import Names, SourceFile
 
 
-def frame_label(function: str, file: str, line: object) -> str:
-    """Folders are left out: they name people."""
-    return f"{function} ({PureWindowsPath(file).name}:{line})"
+def frame_label(names: Names, function: str, line: object, file: SourceFile) -> str:
+    """Folders are left out, as they name people. `names` keeps them."""
+    label = f"{function} ({PureWindowsPath(file.path).name}:{line})"
+    if label not in names.files or not file.is_installed:
+        names.files[label] = file
+    return label
 
 
 def are_installed(knowledge: Knowledge, files: Sequence[str]) -> Mask:

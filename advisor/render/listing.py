@@ -6,7 +6,6 @@ import json
 import math
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
-from typing import Any
 
 import pyarrow as pa
 from rich.cells import cell_len
@@ -15,7 +14,6 @@ from rich.text import Text
 
 from advisor.core.text import printable, shorten
 from advisor.render.console import paragraph
-from advisor.tables.schema import Table
 
 Row = Sequence[object]
 _FORMULA_STARTS = ("=", "+", "-", "@")
@@ -72,9 +70,9 @@ def rows_of(result: pa.Table) -> list[Row]:
     return list(zip(*([*map(plain, column.to_pylist())] for column in result.columns), strict=True))
 
 
-def show_tables(console: Console, tables: Iterable[Table[Any]]) -> None:
-    for table in tables:
-        paragraph(console, Text(table.name, "bold"), table.about, len(table.name) + 2)
-        for field in table.fields:
-            paragraph(console, Text.assemble(f"  {field.name:23}", (field.type, "dim")), field.about, 34)
+def show_tables(console: Console, tables: Iterable[tuple[str, str, Sequence[tuple[str, str, str]]]]) -> None:
+    for table, about, columns in tables:
+        paragraph(console, Text(table, "bold"), about, len(table) + 2)
+        for name, kind, meaning in columns:
+            paragraph(console, Text.assemble(f"  {name:23}", (kind, "dim")), meaning, 34)
         console.print()

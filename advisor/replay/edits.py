@@ -40,14 +40,13 @@ class Change:
     action: Action
     ids: Ints
     amount: Floats
-    spared: Ints  # gaps that another rule has claimed
 
     def only(self, rows: Mask | Ints) -> "Change":
         return replace(self, ids=self.ids[rows], amount=self.amount[rows])
 
 
 def on_another_host(factor: float) -> Change:
-    return Change("multiply_host", np.zeros(1, np.int32), np.array([factor]), np.empty(0, np.int32))
+    return Change("multiply_host", np.zeros(1, np.int32), np.array([factor]))
 
 
 def edited(replay_graph: ReplayGraph, changes: Sequence[Change]) -> Graph:
@@ -141,10 +140,7 @@ class _Editor:
                 self.deferred_to[calls[until > calls]] = until[until > calls]
             case "merge":
                 self.merged[issuers] = True
-                gap = self.gap[issuers]
-                self.merged_gap[issuers[(self.tasks.work[gap] < for_issuers) & ~np.isin(event[gap], change.spared)]] = (
-                    True
-                )
+                self.merged_gap[issuers[self.tasks.work[self.gap[issuers]] < for_issuers]] = True
             case _:
                 self._overlap(change.action, ops, for_ops)
 

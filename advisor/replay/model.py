@@ -8,9 +8,8 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from advisor.core.arrays import NEVER, Floats, Ints, Mask, is_sorted
+from advisor.core.arrays import NEVER, Floats, Ints, is_sorted
 from advisor.core.groups import group, total_by
-from advisor.core.intervals import Spans
 from advisor.derive.collectives.sync_points import SyncPoints
 from advisor.derive.dependencies.graph import GAP, SUBMIT, TASKS_OF_A_HOST_CALL, Graph, Tasks, critical_times, joined
 from advisor.derive.events import EventIndex
@@ -29,14 +28,14 @@ _WORK_OF_OPS = np.array([{OpKind.COPY: 2, OpKind.COLLECTIVE: 3}.get(kind, 1) for
 
 @dataclass
 class Segment:
-    """Some steps, and the one before them, as a fix there may let the host run ahead."""
+    """Some steps. The step before them is replayed too, as a run-up: a fix there may let the host run ahead."""
 
     replay_graph: ReplayGraph
     run_up: Ints  # the tasks of that step
     recorded_work: Ints | None = None  # of the tasks, if the profiler's cost has been taken out of them
 
     def host_work(self, tasks: Tasks) -> int:
-        """That of its busiest thread, if there is a run-up."""
+        """The time that the busiest thread works in this segment; 0 for the first, which starts with no lead."""
         host_calls = self.replay_graph.host_calls
         if not len(self.run_up):
             return 0
@@ -61,7 +60,6 @@ class Model(Generic[Key]):
         last_end = max(timeline.host_calls.end[-1], timeline.ops.end.max(initial=NEVER))
         self.length = int(min(last_end, timeline.window.end)) - timeline.window.start  # until its own work is done
         edges = np.r_[NEVER, sample.cuts, -NEVER]
-        self.spans = Spans.union(edges[chosen], edges[np.add(chosen, 1)])  # of the segments, on the host
         self.segments = {segment: _with_run_up(timeline, edges, segment) for segment in chosen}
         with_run_ups = [*chosen, *(segment - 1 for segment in chosen)]
         self.plans = {key: [ids.trim(change, with_run_ups) for change in changes] for key, changes in plans.items()}
@@ -71,8 +69,8 @@ class Model(Generic[Key]):
         whole = len(self.segments) == len(self.lengths)
         return 1.0 if whole else float(self.lengths[list(self.segments)].sum() / max(self.lengths.sum(), 1))
 
-    def add_within_spans(self, plans: Mapping[Key, Sequence[Change]]) -> None:
-        """Plans that cover only the sampled segments. The others are taken to have as much for their length."""
+    def add_throughout(self, plans: Mapping[Key, Sequence[Change]]) -> None:
+        """Plans that change every segment in proportion to its length."""
         self.plans |= {key: [*map(_by_id, changes)] for key, changes in plans.items()}
         self.weights |= dict.fromkeys(plans, self.lengths + 1.0)
 
@@ -229,11 +227,5 @@ class _IdsBySegment:
         return weight
 
     def trim(self, change: Change, chosen: list[int]) -> Change:
-        def kept(ids: Ints) -> Mask:
-            in_chosen = np.tile(np.isin(np.arange(self._count), chosen), 3)
-            return np.repeat(in_chosen, np.diff(self._places(ids), append=len(ids)))
-
-        spared = np.sort(change.spared)
-        if self._count == 1:
-            return replace(change, spared=spared)
-        return replace(change.only(kept(change.ids)), spared=spared[kept(spared)])
+        in_chosen = np.tile(np.isin(np.arange(self._count), chosen), 3)
+        return change.only(np.repeat(in_chosen, np.diff(self._places(change.ids), append=len(change.ids))))

@@ -26,24 +26,35 @@ def judge(report: Report, fail_above: float | None) -> Gate:
     findings = report.all_findings
     if errors := sorted({finding.rule for finding in findings if finding.severity == "error"}):
         return Gate(Status.FAILED, f"Gate failed: {', '.join(errors)} has severity error.")
-    if fail_above is not None and (report.damaged or not report.rules_that_ran):
-        return Gate(Status.CANNOT_TELL, "The gate cannot tell: the capture lacks events or ranks that the rules need.")
-    largest = max(findings, key=lambda finding: finding.saving.assured_ns, default=None)
-    if fail_above is not None and largest and 100 * (share := report.share(largest.saving.assured_ns)) > fail_above:
-        return Gate(
-            Status.FAILED,
-            f"Gate failed: {largest.rule} would save {format_share(share)}, over the limit of {fail_above:g}%.",
-        )
+    if fail_above is not None and (gate := _judge_savings(report, fail_above)).status:
+        return gate
     if report.broken:
         names = ", ".join(entry.rule for entry in report.broken)
         return Gate(
             Status.BAD_INPUT if fail_above is None else Status.CANNOT_TELL, f"Broken rules did not run: {names}."
         )
     if report.unchecked_errors:
-        return Gate(
-            Status.CANNOT_TELL,
-            f"The gate cannot tell: the capture lacks the data for {', '.join(report.unchecked_errors)}.",
-        )
+        return cannot_tell(f"the capture lacks the data for {', '.join(report.unchecked_errors)}")
     if fail_above is None:
         return Gate()
     return Gate(Status.DONE, f"Gate passed: no finding is expected to save over {fail_above:g}%.")
+
+
+def cannot_tell(why: str) -> Gate:
+    return Gate(Status.CANNOT_TELL, f"The gate cannot tell: {why.rstrip('.')}.")
+
+
+def _judge_savings(report: Report, fail_above: float) -> Gate:
+    """It passes only if each rule that could have failed it saw its data."""
+    if report.damaged or not report.rules_that_ran:
+        return cannot_tell(report.why_damaged or "no rule could run")
+    largest = max(report.rules, key=lambda verdict: verdict.saving_ns)
+    if 100 * (share := report.share(largest.saving_ns)) > fail_above:
+        why = f"{largest.rule} would save {format_share(share)}, over the limit of {fail_above:g}%"
+        causes = (one.rule for one in report.findings if largest.rule in one.explains)
+        shown = largest.rule in (one.rule for one in report.all_findings)
+        see = "" if shown else f" See {next(causes, 'the findings')}."
+        return Gate(Status.FAILED, f"Gate failed: {why}.{see}")
+    for entry in (entry for entry in report.not_checked if 100 * report.share(entry.at_stake_ns) > fail_above):
+        return cannot_tell(f"{entry.rule} could fail it, and was not checked. {entry.why} Or turn that rule off")
+    return Gate()

@@ -73,6 +73,7 @@ class Device(Record):
 class Part(Record):
     kind: Literal["kernels", "copies", "communication", "idle"]
     label: str
+    symptom: str = ""  # the id of the rule that stands for this time
     ns: int
 
 
@@ -101,11 +102,14 @@ class Saving(Record):
     high_ns: int = 0
     # The estimate, or else the high end, without the dependencies that were inferred. None if they do not decide it.
     observed_only_ns: int | None = None
+    alone_ns: int | None = None  # The same without the other findings' fixes, if those win a part of this time.
 
     @property
     def expected_ns(self) -> int:
-        """What findings are ranked by: the estimate or, without one, a quarter of the way up the range."""
-        return self.low_ns + (self.high_ns - self.low_ns) // 4 if self.estimate_ns is None else self.estimate_ns
+        """What findings are ranked by: the estimate or the middle of the range, or a quarter of a mere bound."""
+        if self.estimate_ns is not None:
+            return self.estimate_ns
+        return (self.low_ns + self.high_ns) // 2 if self.low_ns else self.high_ns // 4
 
     @property
     def assured_ns(self) -> int:
@@ -128,6 +132,7 @@ class Finding(Record):
     title: str
     severity: Literal["error", "warning", "info"] | None = None
     policy: bool = False  # It states a broken rule, and claims no saving.
+    is_symptom: bool = False  # It says where time goes, and knows no cause.
     message: str = ""
     why: str = ""
     fix: str = ""
@@ -149,12 +154,14 @@ class Skipped(Record):
     rule: str
     why: str
     matters: bool = True  # False if nothing suggests that the program has what the rule is about
+    at_stake_ns: int = 0  # the most that it could have found
 
 
 class Verdict(Record):
     rule: str
     status: Literal["found", "clear", "not checked", "waived", "off", "broken"]
     why: str = ""
+    saving_ns: int = 0  # what a gate goes by: its largest assured saving, whatever other rules explain of it
 
 
 class HandOff(Record):
@@ -196,6 +203,7 @@ class Setup(Record):
     cuda: str = ""
     options: list[str] = []
     framework: str = "default"
+    stacks: list[str] = []  # the libraries and engines on top of it, from the most specific on
     profiler: str = "Nsight Systems"
 
 

@@ -55,6 +55,11 @@ def _migrated(report: Report) -> Report:
     if "why_damaged" not in report.model_fields_set:
         report.why_damaged = INCOMPLETE if report.damaged else "" if report.devices or report.calls else NO_WORK
         report.damaged = bool(report.why_damaged)
+    for verdict in (verdict for verdict in report.rules if "saving_ns" not in verdict.model_fields_set):
+        own = (finding.saving.assured_ns for finding in report.all_findings if finding.rule == verdict.rule)
+        verdict.saving_ns = max(own, default=0)
+    for part in (part for row in report.breakdown for part in row.parts if part.label == "other host time"):
+        part.label = "host code"
     if "verdict" not in report.model_fields_set:
         report.healthy, report.verdict = is_healthy(report), verdict_of(report)
     return report

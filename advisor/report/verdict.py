@@ -4,7 +4,7 @@ from advisor.core.units import format_share
 from advisor.report.model import Report
 
 _SURE_GAIN, _USEFUL = 0.05, 0.85
-WORK_ON_THE_HOST = ("other host time", "OpenMP regions")
+WORK_ON_THE_HOST = ("host code", "OpenMP regions")
 
 
 def _useful_share(report: Report) -> float | None:

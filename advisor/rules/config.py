@@ -13,8 +13,9 @@ from advisor.core.document import Document, Place, read_document
 from advisor.core.errors import AdvisorError, did_you_mean
 from advisor.core.fields import Names, Share, Strict
 from advisor.core.units import parse_percent
-from advisor.rules.loader import CONFIG_NAMES, RuleSet, load_rules
-from advisor.rules.model import Typed
+from advisor.rules.amounts import Typed
+from advisor.rules.loaded import RuleSet
+from advisor.rules.loader import CONFIG_NAMES, load_rules
 
 Percent = Annotated[float, BeforeValidator(parse_percent), WithJsonSchema({"type": ["string", "number"]})]
 
@@ -164,7 +165,8 @@ def load_settings(
                 ("rules", number), f"no such folder of rules: {folder}. Paths are relative to this file."
             )
     rule_set = load_rules([*folders, *rules])
-    known = {*rule_set.rules, *(name for name, _ in rule_set.broken)}
+    names_of = {name: {name} for name, _ in rule_set.broken} | {one.id: {*one.names} for one in rule_set.rules.values()}
+    known = set().union(*names_of.values())
     named: list[tuple[Place, str]] = [
         *(((key, number), name) for key in ("ignore", "select") for number, name in enumerate(getattr(config, key))),
         *((("thresholds", name), name) for name in config.thresholds),
@@ -177,11 +179,9 @@ def load_settings(
         if name not in known:
             raise AdvisorError(f"--ignore {name}: {_no_rule(name, rule_set)}")
     _override_thresholds(rule_set, config, document)
-    off = [
-        name
-        for name in sorted(known)
-        if name in (*config.ignore, *ignore) or (config.select and name not in config.select)
-    ]
+    # A file that cannot be read may be meant as one that is selected, so only `ignore` turns it off.
+    unselected = {name for name in rule_set.rules if config.select and names_of[name].isdisjoint(config.select)}
+    off = [name for name in sorted(names_of) if name in unselected or names_of[name] & {*config.ignore, *ignore}]
     return Settings(config.model_copy(update={"window": window or config.window}), rule_set, off)
 
 
@@ -192,13 +192,15 @@ def _no_rule(name: str, rule_set: RuleSet) -> str:
 
 
 def _override_thresholds(rule_set: RuleSet, config: Config, document: Document) -> None:
-    for rule_id, overrides in config.thresholds.items():
-        for name, typed in overrides.items() if rule_id in rule_set.rules else ():
-            loaded = rule_set.rules[rule_id]
+    """A value also holds for the causes that are a part of its rule, unless they are given one of their own."""
+    for rule_id in sorted(config.thresholds, key=lambda name: -len(rule_set.named(name))):
+        for name, typed in config.thresholds[rule_id].items():
+            named = rule_set.named(rule_id)
+            causes = (
+                one for one in rule_set.rules.values() if rule_id in one.explained and name in one.rule.thresholds
+            )
+            having = [loaded for loaded in named if name in loaded.declared_thresholds] or list(causes)
             try:
-                value = loaded.rule.threshold_value(name, typed)
+                rule_set.rules |= {loaded.id: loaded.with_threshold(name, typed) for loaded in having or named[:1]}
             except ValueError as error:
-                raise document.error(
-                    ("thresholds", rule_id, name), str(error), at_key=name not in loaded.thresholds
-                ) from error
-            rule_set.rules[rule_id] = replace(loaded, thresholds={**loaded.thresholds, name: value})
+                raise document.error(("thresholds", rule_id, name), str(error), at_key=not having) from error

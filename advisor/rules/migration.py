@@ -1,23 +1,50 @@
 """Brings a stored rule file up to the present format, as it is loaded."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
-from advisor.rules.sql import Query, SqlError, sandbox_for
+from advisor.core.document import Document
+from advisor.rules.loaded import LoadedRule
+from advisor.rules.model import FORMAT
+from advisor.rules.sql import SqlError, sandbox_for
 
-# These came after the first release, under names that other tables had already. Newer columns have names of their own.
-_SHARED_NAMES = {
-    *((table, "operator") for table in ("gaps", "operations", "kernels", "copies", "comms", "regions")),
-    ("critical_path", "operator"),
-    ("comms", "device"),
+_EXPLAINS = "Name what this rule is a cause of under `explains`, and it takes over the rows that it matches."
+_GONE = {
+    "priority": _EXPLAINS,
+    "claims": f"{_EXPLAINS} For time that no fix can win, write `unavoidable: true` in a policy.",
+    "idle_cause": "The step's bar is split by symptom, whatever rules are loaded.",
+    "since": "A team's rule always wins over a built-in one of its id.",
+    "remainder_above": "Write `range_only: true`. Each finding is credited only with what the others leave.",
 }
+# These came after the first release, under names that other tables had already. Newer columns have names of their own.
+_SHARED_NAMES = frozenset(
+    {
+        *((table, "operator") for table in ("gaps", "operations", "kernels", "copies", "comms", "regions")),
+        ("critical_path", "operator"),
+        ("comms", "device"),
+    }
+)
 
 
-def without_clashing_columns(query: Query, thresholds: Mapping[str, float]) -> Query:
+def in_present_format(document: Document) -> list[str]:
+    """Changes the document's data, and returns a note on each key that no longer counts."""
+    if not isinstance(data := document.data, dict):
+        return []
+    notes = [
+        document.error((key,), f"`{key}` is no longer used. {_GONE[key]}", at_key=True) for key in data if key in _GONE
+    ]
+    if data.get("format") == FORMAT and notes:
+        raise notes[0]
+    if data.get("format") in ("1", None):
+        bound = {"range_only": "true"} if data.get("remainder_above") else {}
+        document.data = {**{key: value for key, value in data.items() if key not in _GONE}, **bound, "format": FORMAT}
+    return [*map(str, notes)]
+
+
+def without_clashing_columns(loaded: LoadedRule) -> LoadedRule:
     """A join that these columns make ambiguous was written before them, so it does not see them."""
     try:
-        sandbox_for(0).columns(query, thresholds)
+        sandbox_for(0).columns(loaded.query, loaded.parameters)
     except SqlError as error:
         if "Ambiguous" in str(error):
-            return replace(query, columns=query.columns - _SHARED_NAMES)
-    return query
+            return replace(loaded, hidden_columns=_SHARED_NAMES)
+    return loaded

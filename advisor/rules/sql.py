@@ -12,13 +12,13 @@ import duckdb
 import pyarrow as pa
 
 from advisor.core.errors import AdvisorError, did_you_mean
-from advisor.rules.sql_tree import Node, columns_read, nodes_of
+from advisor.rules.sql_tree import Node, columns_read, names_tested, nodes_of
 from advisor.tables.catalog import TABLES, Catalog, empty_table
 
 TIME_LIMIT_S, MEMORY_LIMIT = 10, "4GB"
 SPARE_ROWS, ROWS_PER_EVENT = 1_000_000, 2
 EVENTS_PER_EXTRA_SECOND = 500_000
-_FEW_EVENTS, _ROWS_PER_BATCH = 100_000, 1 << 17
+_FEW_EVENTS = 100_000
 _kept = threading.local()
 _TABLE_FUNCTIONS = {"range", "generate_series", "unnest"}
 # Settings tell of this machine's folders; the others run text as SQL, sleep, or write to a log.
@@ -48,7 +48,23 @@ class Query:
     columns: frozenset[tuple[str, str]]
     parameters: frozenset[str]
     texts: frozenset[str]
-    reads_all_columns: bool
+    tested: frozenset[str]  # the columns that decide something, as against those that it only passes on
+    views: tuple[str, ...]  # the names that it reads which are no tables
+
+    def reading(self, definitions: Mapping[str, "Query"]) -> "Query":
+        """This query with each of these as a common table. They may read the ones before them."""
+        if not definitions:
+            return self
+        parts = [self, *definitions.values()]
+        common = ", ".join(f"{name} AS ({query.sql})" for name, query in definitions.items())
+        merged = {
+            key: frozenset().union(*(getattr(part, key) for part in parts))
+            for key in ("tables", "columns", "parameters", "texts", "tested")
+        }
+        return Query(f"WITH {common} SELECT * FROM ({self.sql})\n", views=(), **merged)
+
+
+Parameters = Mapping[str, float | str]
 
 
 class Sandbox:
@@ -58,9 +74,8 @@ class Sandbox:
         config: dict[str, Any] = {"memory_limit": MEMORY_LIMIT, "autoinstall_known_extensions": False}
         self._connection = duckdb.connect(config=config | ({"threads": 1} if small else {}))
         self._connection.execute(_LOCKDOWN)
-        self._small = small
 
-    def parse(self, sql: str) -> Query:
+    def parse(self, sql: str, views: frozenset[str] = frozenset()) -> Query:
         try:
             tree = json.loads(self._connection.execute("SELECT json_serialize_sql(?)", [sql]).fetchall()[0][0])
         except (duckdb.Error, RecursionError) as error:
@@ -82,7 +97,7 @@ class Sandbox:
         tables = set()
         for node in nodes:
             if node.get("type") == "BASE_TABLE":
-                tables.add(_known_table(node, defined))
+                tables.add(_known_table(node, defined | views))
             name = str(
                 (node["function"] if node.get("type") == "TABLE_FUNCTION" else node).get("function_name", "")
             ).lower()
@@ -94,25 +109,24 @@ class Sandbox:
                 )
         return Query(
             sql=_without_semicolon(sql) + "\n",
-            tables=frozenset(tables & TABLES.keys()),
+            tables=frozenset(tables & TABLES.keys() - views),
             columns=columns_read(nodes),
             parameters=frozenset(node["identifier"] for node in nodes if node.get("class") == "PARAMETER"),
             texts=frozenset(node["text"] for node in nodes if node.get("kind") == "STRING"),
-            reads_all_columns=any(node.get("class") == "STAR" for node in nodes),
+            tested=names_tested(nodes),
+            views=tuple(sorted(tables & views - defined)),
         )
 
-    def columns(self, query: Query, parameters: Mapping[str, float]) -> pa.Schema:
+    def columns(self, query: Query, parameters: Parameters) -> pa.Schema:
         """The result's columns. This finds misspelt names without a trace."""
         tables = {name: empty_table(name, query.columns) for name in query.tables}
         return self._run(query, tables, parameters, 0, TIME_LIMIT_S).schema
 
-    def run(self, query: Query, catalog: Catalog, parameters: Mapping[str, float]) -> pa.Table:
+    def run(self, query: Query, catalog: Catalog, parameters: Parameters, **given: pa.Table) -> pa.Table:
         tables = {name: catalog.table(name, query.columns) for name in query.tables}
-        return self.run_on(query, tables, parameters, catalog.source.timeline.ids.end)
+        return self.run_on(query, tables | given, parameters, catalog.source.timeline.ids.end)
 
-    def run_on(
-        self, query: Query, tables: Mapping[str, pa.Table], parameters: Mapping[str, float], events: int
-    ) -> pa.Table:
+    def run_on(self, query: Query, tables: Mapping[str, pa.Table], parameters: Parameters, events: int) -> pa.Table:
         most_rows = SPARE_ROWS + ROWS_PER_EVENT * events
         result = self._run(query, tables, parameters, most_rows + 1, TIME_LIMIT_S + events / EVENTS_PER_EXTRA_SECOND)
         if result.num_rows > most_rows:
@@ -122,10 +136,10 @@ class Sandbox:
         return result
 
     def _run(
-        self, query: Query, tables: Mapping[str, pa.Table], parameters: Mapping[str, float], rows: int, seconds: float
+        self, query: Query, tables: Mapping[str, pa.Table], parameters: Parameters, rows: int, seconds: float
     ) -> pa.Table:
         values = {
-            name: int(value) if float(value).is_integer() else value
+            name: int(value) if isinstance(value, float) and value.is_integer() else value
             for name, value in parameters.items()
             if name in query.parameters
         }
@@ -135,7 +149,7 @@ class Sandbox:
                 self._connection.register(name, table)
             timer.start()
             relation = self._connection.sql(query.sql, params=values or None)
-            return relation.limit(rows).to_arrow_table() if self._small or not rows else _first_rows(relation, rows)
+            return relation.limit(rows).to_arrow_table()
         except (duckdb.Error, OSError, pa.ArrowException) as error:
             vars(_kept).clear()  # An internal error leaves the connection unusable.
             if timer.finished.is_set() or "INTERRUPT" in str(error).upper():
@@ -145,20 +159,8 @@ class Sandbox:
             raise _explain(error, query, parameters) from error
         finally:
             timer.cancel()
-            for name in () if self._small else tables:  # The next query replaces those that it names.
+            for name in tables:
                 self._connection.unregister(name)
-
-
-def _first_rows(relation: duckdb.DuckDBPyRelation, rows: int) -> pa.Table:
-    """At least so many, if there are. A LIMIT would make a copy of a large result."""
-    names = relation.limit(0).columns  # It renames the second of two columns with one name.
-    with relation.to_arrow_reader(_ROWS_PER_BATCH) as reader:
-        batches = []
-        for batch in reader:
-            batches.append(batch)
-            if (rows := rows - len(batch)) <= 0:
-                break
-        return pa.Table.from_batches(batches, reader.schema).rename_columns(names)
 
 
 def sandbox_for(events: int) -> Sandbox:
@@ -170,8 +172,8 @@ def sandbox_for(events: int) -> Sandbox:
 
 
 @cache
-def parsed(sql: str) -> Query:
-    return sandbox_for(0).parse(sql)
+def parsed(sql: str, views: frozenset[str] = frozenset()) -> Query:
+    return sandbox_for(0).parse(sql, views)
 
 
 def _without_semicolon(sql: str) -> str:
@@ -196,7 +198,7 @@ def _known_table(node: Node, defined: set[str]) -> str:
     return name
 
 
-def _explain(error: Exception, query: Query, parameters: Mapping[str, float]) -> SqlError:
+def _explain(error: Exception, query: Query, parameters: Parameters) -> SqlError:
     said = str(error)
     if isinstance(error, duckdb.OutOfMemoryException) or "Out of Memory Error" in said:
         return SqlError(f"the query needs over {MEMORY_LIMIT}, the memory limit. Check its joins, or filter first.")

@@ -34,6 +34,13 @@ def columns_read(nodes: list[Node]) -> frozenset[tuple[str, str]]:
     return frozenset(columns)
 
 
+def names_tested(nodes: list[Node]) -> frozenset[str]:
+    """The names that it uses other than as a bare item of a SELECT."""
+    passed_on = {id(item) for node in nodes for item in node.get("select_list", ()) if not item["alias"]}
+    used = (node for node in nodes if not (node.get("class") == "COLUMN_REF" and id(node) in passed_on))
+    return frozenset(name.lower() for node in used for name in _possible_columns(node))
+
+
 def _table_name(node: Node) -> str:
     return str(node["table_name"]).lower() if node.get("type") == "BASE_TABLE" else ""
 

@@ -6,12 +6,20 @@ RUN_FACTS = {
     "step_ns": "The median step; the window if there are none.",
     "ranks": "How many ranks were given.",
     "framework": "One from a [knowledge file](knowledge.md), such as `pytorch` or `openacc`, or `default`.",
+    "stack_names": "The run's stacks, from the most specific to its framework, as in `'transformers' in stack_names`.",
+    "gpu_generation": "The GPU's compute capability, such as 9.0; 0 if unknown.",
+    "gpu_vendor": "`NVIDIA` or `AMD`.",
+    "graphs_in_use": "Whether the window launches a CUDA graph.",
+    "streams_in_use": "How many streams have work in the window.",
     "profiler_removed": "Whether the profiler's cost is taken out of the savings.",
     "to_see_the_code": "A sentence on what to record so that host code gets a name; empty if the report has it all.",
+    "to_see_the_shapes": "The same for operators and their shapes.",
     "to_see_the_waits": "How to record what a pausing Python thread does, as in `record with ...`.",
 }
 ROLE_FACTS = {
     "count": "How many rows the role has, on all ranks.",
+    "per_step": "How many it has in a step of the mean rank, of the steps that have any.",
+    "how_often": "As text: `once`, `12 times a step`, or `in 3 of 30 steps`.",
     "duration_ns": "The sum of their durations.",
     "share": "The share of the window that they cover, on the mean GPU or rank that has any.",
     "run_share": "The same on the mean of all GPUs or ranks, with those that have none.",
@@ -26,8 +34,8 @@ ROLE_FACTS = {
     "rank_list": "The ranks with most of the time, as text.",
     "names_by_rank": "Each rank's `name`, as text.",
 }
-STATISTICS = ("mean", "min", "max")
-"""As in `copy.mean.bytes`; they apply to `duration_ns` and to every column of numbers."""
+STATISTICS = ("mean", "min", "max", "each", "whole")
+"""As in `copy.mean.bytes`, for `duration_ns` and each column. `whole` is for text, the others for numbers."""
 
 SPECIAL_COLUMNS = {
     "id": "The event. A policy rule may leave it out.",

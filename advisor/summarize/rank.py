@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from advisor.derive.steps.sequence import WorkDone
 from advisor.derive.timeline import Timeline
-from advisor.report.model import Breakdown, Device, HostSpeed, JudgedSpan, Phase, RankSteps, Steps, Total
+from advisor.report.model import Advice, Breakdown, Device, HostSpeed, JudgedSpan, Phase, RankSteps, Steps, Total
 from advisor.summarize import host_calibration, totals
 from advisor.summarize.breakdown import phase_summaries
 from advisor.summarize.totals import KernelUse
@@ -23,6 +23,7 @@ class RankFigures:
     graph_ns: int
     copied_bytes: int
     framework: str
+    stacks: list[str]
     gpu_names: list[str]
     words: Mapping[str, str]  # of the GPUs' maker
     starts_profiler: bool
@@ -37,6 +38,7 @@ class RankSummary(RankFigures):
     devices: list[Device]
     breakdowns: list[Breakdown]
     lost_gpu_events: bool
+    kernel_advice: dict[str, list[Advice]]  # of Nsight Compute, by the kernel's full name
 
 
 def figures_of(timeline: Timeline) -> RankFigures:
@@ -63,6 +65,7 @@ def figures_of(timeline: Timeline) -> RankFigures:
         graph_ns=totals.graph_time(timeline),
         copied_bytes=totals.copied_bytes(timeline),
         framework=trace.framework,
+        stacks=trace.stacks,
         gpu_names=[gpu.name for gpu in trace.gpus],
         words=trace.gpus[0].words if trace.gpus else {},
         starts_profiler=totals.profiler_start(timeline) is not None,

@@ -1,8 +1,6 @@
 """All tables, and their columns as Arrow arrays. A column is filled only when a query names it."""
 
-from bisect import bisect_left
 from collections.abc import Collection
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +8,8 @@ import pyarrow as pa
 
 from advisor.core.arrays import is_one_of
 from advisor.core.arrow import texts_to_arrow, to_arrow
-from advisor.core.intervals import Spans
 from advisor.tables import (
+    budget,
     code,
     communication,
     dependencies,
@@ -28,6 +26,7 @@ from advisor.tables.schema import Choice, Field, Nullable, Source, Type, Values
 TABLES = {
     table.name: table
     for table in (
+        budget.BUDGET,
         host.CALLS,
         host.GAPS,
         gpu.OPERATIONS,
@@ -61,7 +60,6 @@ _DTYPES: dict[Type, type] = {
     "number": np.float64,
     "boolean": np.bool_,
 }
-_SAMPLED = ("calls", "gaps", "operations", "kernels", "copies", "regions")
 _ROWS_PER_BATCH = 1 << 17  # DuckDB gives each thread whole batches.
 
 
@@ -81,20 +79,14 @@ def empty_table(name: str, columns: Collection[tuple[str, str]]) -> pa.Table:
 class Catalog:
     def __init__(self, source: Source) -> None:
         self.source = source
-        self._spans: Spans | None = None
         self._views: dict[str, Any] = {}
         self._columns: dict[tuple[str, str], pa.Array] = {}
         self._names = texts_to_arrow([])
 
-    def narrow(self, spans: Spans) -> None:
-        """From now on the large tables hold only what the host issued in these spans."""
-        self._spans = spans
-        self.forget(but=())
-
     def table(self, name: str, columns: Collection[tuple[str, str]]) -> pa.Table:
         fields = fields_among(name, columns)
         if name not in self._views:
-            self._views[name] = self._view(name)
+            self._views[name] = TABLES[name].view(self.source)
         if not len(self._views[name].rows):
             return empty_table(name, columns)
         view = self._views[name]
@@ -105,17 +97,6 @@ class Catalog:
             [self._columns[name, field.name] for field in fields], [field.name for field in fields]
         )
         return pa.Table.from_batches(table.to_batches(_ROWS_PER_BATCH), table.schema)
-
-    def _view(self, name: str) -> Any:
-        view = TABLES[name].view(self.source)
-        if self._spans is None or name not in _SAMPLED:
-            return view
-
-        def issued(row: int) -> int:
-            return int(self.source.events.issued(np.array([row + view.first_id], np.int32))[0])
-
-        edges = [bisect_left(view.rows, time, key=issued) for time in np.c_[self._spans.start, self._spans.end].flat]
-        return replace(view, rows=np.concatenate(np.split(view.rows, edges)[1::2]))
 
     def forget(self, but: Collection[tuple[str, str]]) -> None:
         """Free the columns that no later query names."""

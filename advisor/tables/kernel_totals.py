@@ -4,6 +4,7 @@ import numpy as np
 
 from advisor.core.arrays import Floats
 from advisor.derive.kernels import LIMITERS
+from advisor.report.model import Advice
 from advisor.tables.schema import (
     RANK,
     Choice,
@@ -74,6 +75,15 @@ def _metric(name: str, about: str) -> Field[View]:
     )
 
 
+def _first_advice(v: View) -> list[Advice]:
+    names = (v.t.names[code] for code in v.of(v.t.trace.configs.full_name))
+    return [next(iter(v.source.profiled.get(name, ())), Advice(title="", text="")) for name in names]
+
+
+def _ncu_finding(v: View) -> Choice:
+    return Choice(np.arange(len(v.rows)), [advice.title for advice in _first_advice(v)])
+
+
 _METRIC_TEXTS = (
     "SMs with a warp on them.",
     "Issue slots in use.",
@@ -127,6 +137,13 @@ KERNEL_TOTALS = Table(
             "boolean",
             "A report given with `--ncu-report` covers it.",
             lambda v: v.t.names.map(v.of(v.t.trace.configs.full_name), v.source.profiled.__contains__, bool),
+        ),
+        Field("ncu_finding", "text", "The title of what it expects the most from.", _ncu_finding),
+        Field(
+            "ncu_speedup",
+            "share",
+            "The part of the kernel's time that it expects to go. Its estimates overlap, so this is the largest.",
+            lambda v: positive(np.array([advice.speedup or 0 for advice in _first_advice(v)], np.float64)),
         ),
     ],
 )

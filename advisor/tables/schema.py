@@ -1,6 +1,6 @@
 """How a table is declared: each column with its type, its meaning and the way to fill it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
@@ -11,8 +11,10 @@ import numpy as np
 from advisor.core.arrays import Column, Ints, Mask, pick
 from advisor.derive.attribution.code import PASSES
 from advisor.derive.attribution.culprits import Culprits
+from advisor.derive.budget import Budget, budgets_of
 from advisor.derive.events import EventIndex
 from advisor.derive.timeline import Timeline
+from advisor.report.model import Advice
 
 Type = Literal["id", "index", "integer", "ns", "bytes", "share", "number", "boolean", "text"]
 
@@ -53,10 +55,15 @@ def listed(kinds: type[IntEnum]) -> str:
 class Source:
     """What the tables of one rank are filled from."""
 
-    def __init__(self, timeline: Timeline, profiled: frozenset[str] = frozenset()) -> None:
-        self.timeline, self.profiled = timeline, profiled
+    def __init__(self, timeline: Timeline, profiled: Mapping[str, Sequence[Advice]] | None = None) -> None:
+        """`profiled` has what Nsight Compute found in each kernel, by its full name."""
+        self.timeline, self.profiled = timeline, profiled or {}
         self.events = EventIndex(timeline)
         self.culprits = Culprits(timeline, self.events)
+
+    @cached_property
+    def budgets(self) -> list[Budget]:
+        return budgets_of(self.timeline)
 
 
 @dataclass

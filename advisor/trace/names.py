@@ -1,14 +1,17 @@
 """The texts of a trace, each kept once."""
 
-import threading
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from advisor.core.arrays import Column, Ints, marked
 
-_ADDING = threading.Lock()  # Facts that add texts are worked out on several threads.
+
+class SourceFile(NamedTuple):
+    path: str  # as recorded
+    is_installed: bool
+    has_the_line: bool  # Otherwise a label has only the first line of its function.
 
 
 class Names:
@@ -17,6 +20,7 @@ class Names:
     def __init__(self) -> None:
         self.texts = [""]
         self._codes = {"": 0}
+        self.files: dict[str, SourceFile] = {}  # by the label of a Python frame
 
     def __getitem__(self, code: int | np.integer[Any]) -> str:
         return self.texts[code]
@@ -26,10 +30,8 @@ class Names:
 
     def code(self, text: str) -> int:
         if text not in self._codes:
-            with _ADDING:
-                if text not in self._codes:
-                    self.texts.append(text)
-                    self._codes[text] = len(self.texts) - 1
+            self._codes[text] = len(self.texts)
+            self.texts.append(text)
         return self._codes[text]
 
     def codes(self, texts: Iterable[str]) -> Ints:

@@ -142,6 +142,7 @@ class Trace:
     allocations: Allocations = field(default_factory=lambda: Allocations.of([]))
     call_operations: dict[int, int] = field(default_factory=dict)  # by the name of a call that communicates
     framework: str = "default"
+    stacks: list[str] = field(default_factory=list)  # from the most specific on
     threads_take_turns: bool = False
     in_python: bool = False
     pid: int = 0

@@ -12,7 +12,7 @@ from advisor.knowledge.model import Knowledge
 from advisor.read.nsight.database import Database
 from advisor.read.python_code import are_installed, frame_label
 from advisor.read.rows import RawRows, size
-from advisor.trace import Names
+from advisor.trace.names import Names, SourceFile
 
 _DEPTH = 40
 _SYSTEM_MODULE = re.compile(
@@ -77,7 +77,9 @@ def read_python_stacks(db: Database, domains: list[int], knowledge: Knowledge, n
     texts = db.strings({key for frames in stacks.values() for frame in frames for key in frame[:2]})
     texts = {key: html.unescape(text) for key, text in texts.items()}
     installed = set(compress(texts, are_installed(knowledge, list(texts.values()))))
-    described = {payload: names.codes(_describe_python(frames, texts, installed)) for payload, frames in stacks.items()}
+    described = {
+        payload: names.codes(_describe_python(frames, texts, installed, names)) for payload, frames in stacks.items()
+    }
     rows["function"], rows["stack"] = (
         np.array([described[payload] for payload in payloads], np.int32).reshape(size(rows), 2).T
     )
@@ -89,7 +91,12 @@ def _python_frames(payload: bytes) -> list[tuple[int, int, int]]:
     return list(_FRAME.iter_unpack(payload[4 : 4 + count * _FRAME.size]))
 
 
-def _describe_python(frames: list[tuple[int, int, int]], texts: dict[int, str], installed: set[int]) -> tuple[str, str]:
-    labels = [frame_label(texts.get(function, "?"), texts.get(file, "?"), line) for function, file, line in frames]
+def _describe_python(
+    frames: list[tuple[int, int, int]], texts: dict[int, str], installed: set[int], names: Names
+) -> tuple[str, str]:
+    labels = [
+        frame_label(names, texts.get(function, "?"), line, SourceFile(texts.get(file, "?"), file in installed, True))
+        for function, file, line in frames
+    ]
     own = (label for label, (_, file, _) in zip(labels, frames, strict=True) if file not in installed)
     return next(own, labels[0] if labels else ""), " < ".join(labels[:_DEPTH])

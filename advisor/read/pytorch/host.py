@@ -11,6 +11,7 @@ from advisor.read.python_code import are_installed, frame_label
 from advisor.read.pytorch.columns import EventColumns
 from advisor.read.rows import RawRows, take
 from advisor.trace import FrameKind, Names, Operands, RangeKind, Ranges
+from advisor.trace.names import SourceFile
 
 _FRAME = re.compile(r"(.*)\((-?\d+)\): (.*)", re.DOTALL)
 _MODULE = "nn.Module: "
@@ -54,14 +55,17 @@ def read_ranges(
     return ranges, [name for name, _ in named], Operands(operators, rows["sequence"][operators], *columns)
 
 
-def _described(texts: list[str], knowledge: Knowledge) -> list[tuple[str, FrameKind]]:
+def _described(texts: list[str], knowledge: Knowledge, names: Names, have_lines: bool) -> list[tuple[str, FrameKind]]:
     parts = [_FRAME.fullmatch(text.strip()) for text in texts]
     installed = are_installed(knowledge, [part[1] if part else "<built-in>" for part in parts])
     return [
         # The profiler numbers the instances of a class, and one name for all lets layers add up.
         (re.sub(r"_\d+$", "", text.removeprefix(_MODULE)), FrameKind.MODULE)
         if text.startswith(_MODULE)
-        else (frame_label(part[3], part[1], part[2]) if part else text, FrameKind(is_installed))
+        else (
+            frame_label(names, part[3], part[2], SourceFile(part[1], is_installed, have_lines)) if part else text,
+            FrameKind(is_installed),
+        )
         for text, part, is_installed in zip(texts, parts, installed.tolist(), strict=True)
     ]
 
@@ -69,13 +73,14 @@ def _described(texts: list[str], knowledge: Knowledge) -> list[tuple[str, FrameK
 def _own_frames(stacks: list[list[str]], knowledge: Knowledge, names: Names) -> Ints:
     """The innermost frame of the program's own in each stack, as operators of 2021 have one."""
     texts = list({text for stack in stacks for text in stack})
-    own = {text: label for text, (label, kind) in zip(texts, _described(texts, knowledge), strict=True) if not kind}
+    described = _described(texts, knowledge, names, have_lines=True)
+    own = {text: label for text, (label, kind) in zip(texts, described, strict=True) if not kind}
     return names.codes(next((own[text] for text in stack if text in own), "") for stack in stacks)
 
 
 def read_frames(events: EventColumns, rows: RawRows, knowledge: Knowledge, names: Names) -> Ranges:
     rows, keys = _nested(rows), list(events.texts)
     used, which = np.unique(rows["name"], return_inverse=True)
-    described = _described([keys[number] for number in used], knowledge)
+    described = _described([keys[number] for number in used], knowledge, names, have_lines=False)
     label, kind = names.codes(label for label, _ in described), np.array([kind for _, kind in described], np.int8)
     return Ranges(rows["start"], rows["end"], rows["thread"], label[which], kind[which])

@@ -1,0 +1,58 @@
+"""A possible finding, with the rows of all ranks."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from advisor.engine.matches import GroupKey, Match, PartKey
+from advisor.engine.replayer import Scenario
+from advisor.report.model import Saving
+from advisor.rules.amounts import Bound
+from advisor.rules.loaded import LoadedRule
+
+
+@dataclass(eq=False)
+class Candidate:
+    key: GroupKey
+    loaded: LoadedRule
+    parts: dict[PartKey, Match] = field(default_factory=dict)  # without those that a cause has taken
+    taken: dict[str, int] = field(default_factory=dict)  # how many rows, by the cause that has them
+    range_only: bool = False
+    saving: Saving = field(default_factory=Saving)
+    assured_alone_ns: int = 0  # with all its rows, and no other fix
+    alternatives: list["Candidate"] = field(default_factory=list)
+
+    @property
+    def match(self) -> Match:
+        whole = Match()
+        for part in self.parts.values():
+            whole.add(part)
+        return whole
+
+    @property
+    def is_shown(self) -> bool:
+        """Whether any of its rows is evidence."""
+        return any(part.shown.count for part in self.parts.values())
+
+    def at(self, bound: Bound, without: Iterable[PartKey] = ()) -> Scenario:
+        kept = self.parts.keys() - set(without)
+        return frozenset((key, bound if bound in self.parts[key].varies else "estimate") for key in kept)
+
+    @property
+    def best_bound(self) -> Bound:
+        return "high" if self.range_only else "estimate"
+
+    @property
+    def best_guess(self) -> Scenario:
+        return self.at(self.best_bound)
+
+    def explains(self, other: "Candidate") -> bool:
+        return other.key.rule in self.loaded.explained
+
+
+def candidates_of(ranks: Iterable[Mapping[PartKey, Match]], rules: Mapping[str, LoadedRule]) -> list[Candidate]:
+    found: dict[GroupKey, Candidate] = {}
+    for matches in ranks:
+        for key, match in matches.items():
+            candidate = found.setdefault(key.group, Candidate(key.group, rules[key.group.rule]))
+            candidate.parts.setdefault(key, Match()).add(match)
+    return [found[key] for key in sorted(found, key=repr)]

@@ -1,0 +1,116 @@
+"""What is kept of the rows that a rule selected: facts, evidence, and the changes that its fix would make."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from advisor.core.arrays import Floats, Ints
+from advisor.core.groups import rows_by
+from advisor.core.intervals import Spans
+from advisor.engine.evidence import longest_of, longest_spans
+from advisor.engine.facts import PHASE, Numbers, RoleFacts, heaviest_texts
+from advisor.engine.selection import Selection
+from advisor.report.record import Evidence
+from advisor.rules.amounts import Bound
+from advisor.rules.model import Rule
+from advisor.rules.vocabulary import NAMED_BY_EVENT
+from advisor.tables.schema import Source
+
+_GETTERS = {"name": "readable_name"}
+
+
+class GroupKey(NamedTuple):
+    """The rows of one possible finding."""
+
+    rule: str
+    values: tuple[str | float | None, ...]
+    waiver: int  # its place in the configuration, or -1
+
+
+class PartKey(NamedTuple):
+    """Those of a group's rows that the same causes matched too. If one of them is listed, it takes them over."""
+
+    group: GroupKey
+    causes: tuple[GroupKey, ...] = ()
+
+
+@dataclass
+class Match:
+    roles: dict[str, RoleFacts] = field(default_factory=dict)
+    shown: RoleFacts = field(default_factory=RoleFacts)  # of the roles that are evidence
+    evidence: list[Evidence] = field(default_factory=list)
+    evidence_count: int = 0
+    number_columns: list[str] = field(default_factory=list)
+    text_columns: list[str] = field(default_factory=list)
+    varies: set[Bound] = field(default_factory=set)  # the bounds whose edits differ from the estimate's
+
+    @property
+    def rows(self) -> int:
+        return sum(facts.count for facts in self.roles.values())
+
+    def add(self, other: "Match") -> None:
+        for role, facts in other.roles.items():
+            self.roles.setdefault(role, RoleFacts()).add(facts)
+        self.shown.add(other.shown)
+        self.evidence = longest_of([*self.evidence, *other.evidence])
+        self.evidence_count += other.evidence_count
+        self.number_columns, self.text_columns = other.number_columns, other.text_columns
+        self.varies |= other.varies
+
+
+def match_of(source: Source, rule: Rule, rows: Selection) -> Match:
+    match, spans = Match(number_columns=list(rows.numbers), text_columns=list(rows.texts)), []
+    for role, own in rows.by_role.items():
+        start, end = source.events.start(own.ids), source.events.end(own.ids)
+        match.roles[role] = facts = _facts(source, own, start, end)
+        if role in rule.evidence_roles or not rule.evidence_roles:
+            match.shown.add(facts)
+            spans.append(
+                (own.ids, _or_given(start, own.numbers.get("start_ns")), _or_given(end, own.numbers.get("end_ns")))
+            )
+    if spans:
+        match.evidence, match.evidence_count = longest_spans(
+            source, rows, *map(np.concatenate, zip(*spans, strict=True))
+        )
+    return match
+
+
+def _facts(source: Source, rows: Selection, start: Ints, end: Ints) -> RoleFacts:
+    events, timeline, duration = source.events, source.timeline, end - start
+    window, rank, phases = timeline.window, timeline.peers.rank, timeline.phases
+    places: dict[int, Ints] | dict[int, slice] = (
+        rows_by(events.device(rows.ids)) if len(timeline.trace.gpus) > 1 else {0: slice(None)}
+    )
+    weight = np.maximum(_or_given(duration, rows.numbers.get("weight")), 1).astype(np.float64)
+    known = {name: values[~np.isnan(values)] for name, values in rows.numbers.items()}
+    named = {
+        name: heaviest_texts(getattr(events, _GETTERS.get(name, name))(rows.ids), timeline.names.texts, weight)
+        for name in NAMED_BY_EVENT
+        if name not in rows.texts
+    }
+    issued = events.issued(rows.ids)
+    if phases.names:
+        named[PHASE] = heaviest_texts(phases.at(issued) + 1, ["", *phases.names], weight)
+    in_step = (
+        np.diff(np.searchsorted(np.sort(issued, kind="stable"), np.r_[window.step_starts, window.host_end + 1])) > 0
+    )
+    return RoleFacts(
+        count=len(rows),
+        places=frozenset((rank, place) for place in places),
+        covered=sum(Spans.union(start[own], end[own]).within(window.start, window.end) for own in places.values()),
+        weight=float(weight.sum()),
+        in_steps=int.from_bytes(np.packbits(in_step, bitorder="little").tobytes(), "little"),
+        numbers={
+            name: Numbers.of(values) for name, values in {"duration_ns": duration, **known}.items() if len(values)
+        },
+        texts={**named, **{name: heaviest_texts(*choice, weight) for name, choice in rows.texts.items()}},
+        by_rank=Counter({-1 if rank is None else rank: int(weight.sum())}),
+    )
+
+
+def _or_given(times: Ints, given: Floats | None) -> Ints:
+    if given is None:
+        return times
+    return np.where(np.isnan(given), times, np.clip(given, -(2**60), 2**60)).astype(np.int64)

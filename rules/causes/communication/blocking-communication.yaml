@@ -1,0 +1,69 @@
+id: blocking-communication
+explains: [exposed-communication]
+about: MPI or NCCL overlaps no compute
+title: "{{ cause }} communication overlaps no compute"
+why: Transfer can be hidden behind kernels that do not need its data. Waiting for a late rank cannot, and is not counted.
+needs: [comms]
+match: |
+  SELECT id, 'transfer' AS role, 'MPI' AS cause, e.name AS call, transfer_ns, wait_ns, NULL AS pattern
+  FROM exposed_comms e JOIN calls USING (id) WHERE phase IN (SELECT phase FROM mpi_exchanges)
+  UNION ALL BY NAME
+  -- Seen from one rank, all of it may be a wait for a slower one, which no overlap shortens.
+  SELECT id, 'drain' AS role, 'MPI' AS cause, last_call AS until, CASE WHEN ranks > 1 THEN until END AS at_worst
+  FROM calls JOIN mpi_exchanges USING (phase), run WHERE blocks AND id < last_call
+  UNION ALL BY NAME
+  SELECT id, 'transfer' AS role, CASE WHEN library = 'RCCL' THEN 'NCCL' ELSE library END AS cause, name AS call, transfer_ns, wait_ns, pattern, bus_rate,
+         CASE WHEN wait_ns IS NULL AND ranks = 1 THEN 0 WHEN pattern = 'buckets' THEN 0.5 ELSE 1 END AS at_best
+  FROM exposed_comms, run WHERE library != 'MPI'
+group_by: [cause]
+evidence: [transfer]
+what_if:
+  - {edit: defer, role: drain, until: {low: at_worst, estimate: until, high: until}}
+  - {edit: overlap, role: transfer, with: previous, only: [estimate, high]}
+  - {edit: scale, role: transfer, by: at_best, only: [high]}
+uncertainty: 30%
+range_only: ranks == 1
+message: >-
+  No kernel runs during {% if transfer.call %}`{{ transfer.call }}`{% else %}collectives{% endif %}, {{ transfer.how_often }} and for
+  {{ transfer.share | percent }} of the time.
+  {% if ranks == 1 %}Without the other ranks' reports, it is unknown how much of that is waiting for them.
+  {% else %}Of that, {{ (transfer.transfer_ns / (transfer.duration_ns or 1)) | percent }} is transfer, which can be hidden.{% endif %}
+  {% if transfer.max.bus_rate %}The bus bandwidth reaches {{ transfer.max.bus_rate }} GB/s.{% endif %}
+fix:
+  default:
+    - if: cause == 'MPI'
+      do: Compute the part that is sent first, launch the rest, and communicate while that runs. Synchronize after the exchange, not before it.
+      risk: The part that is sent must be finished before MPI reads it, so wait for its stream or event.
+    - Issue the collective on a stream of its own as soon as its data is ready, and wait with an event only where the result is used.
+  pytorch: Start the communication with async_op=True as soon as its data is ready, and call wait() only where the result is used.
+risk: Its buffers must stay untouched until that wait, and all ranks must keep one order of collectives.
+assumes: There are kernels that neither produce nor need the data in flight. If there are none, only sending less helps.
+tests:
+  - name: a sync before the exchange
+    ranks: 2
+    timeline:
+      - repeat: 10
+        range: step
+        do:
+          - {kernel: 12ms}
+          - {sync: device}
+          - {mpi: 7ms, name: MPI_Sendrecv, peer: 1, rank: 0}
+          - {mpi: 7ms, name: MPI_Sendrecv, peer: 0, rank: 1}
+    expect: [{saving: 70ms, says: MPI communication overlaps no compute}]
+  - name: one rank alone may only be waiting
+    timeline:
+      - {repeat: 10, range: step, do: [{kernel: 12ms}, {sync: device}, {mpi: 7ms, name: MPI_Sendrecv, peer: 1}]}
+    expect: [{low: 0ms, high: 70ms}]
+  - name: an all-reduce after the backward pass
+    ranks: 2
+    timeline:
+      - {repeat: 10, range: step, do: [{kernel: 10ms}, {nccl: 4ms}, {kernel: 1ms}, {sync: device}]}
+    expect: [{saving: 40ms}]
+  - name: waiting for a straggler cannot be hidden
+    ranks: 4
+    timeline:
+      - {repeat: 10, range: step, do: [{kernel: 10ms}, {kernel: 20ms, rank: 0}, {sync: device}, {mpi: 50us}]}
+  - name: already beside a kernel
+    ranks: 2
+    timeline:
+      - {repeat: 10, range: step, do: [{kernel: 10ms}, {nccl: 4ms, stream: 2}, {sync: device}]}

@@ -1,0 +1,23 @@
+id: tensor-parallel
+explains: [blocking-communication]
+where: pattern = 'tensor'
+title: Tensor-parallel collectives overlap no compute
+why: Each layer needs the sum of all ranks before the next can start, so only a smaller group or finer overlap helps.
+range_only: true
+fix:
+  default: Use fewer ranks in each tensor-parallel group, or overlap the collectives with the GEMMs (async tensor parallelism).
+  vllm: Lower --tensor-parallel-size, and use the other GPUs with --data-parallel-size.
+  sglang: Lower --tp-size, and use the other GPUs with --dp-size.
+risk: With fewer ranks, each holds more of the weights.
+tests:
+  - name: an all-reduce in each layer
+    ranks: 4
+    timeline:
+      - repeat: 6
+        range: step
+        do: [{repeat: 16, do: [{kernel: 1ms, name: nvjet_tst}, {nccl: 500us, group: 2, bytes: 8MB}]}, {nccl: 100us, group: 2, stride: 2, bytes: 50MB}, {sync: device}]
+    expect: [{says: tensor-parallel group}]
+  - name: one all-reduce in a step
+    ranks: 2
+    timeline:
+      - {repeat: 10, range: step, do: [{kernel: 10ms}, {nccl: 4ms}, {kernel: 1ms}, {sync: device}]}

@@ -1,0 +1,75 @@
+id: alloc-in-loop
+explains: [runtime-calls, host-code]
+title: Memory is allocated in the loop
+why: >-
+  cudaMalloc and cudaFree go to the driver and take from 50 us to many milliseconds, and a free first waits for the whole
+  GPU. Allocations at start-up are not counted.
+when: {call: [alloc, free]}
+needs: [cuda, computing, calls]
+thresholds:
+  min_rounds: {default: 2, about: How often an allocation must follow a free for this to be a loop. Allocating in most steps is one too.}
+  without_steps: {default: 3, about: How many times as many it takes where no step repeats.}
+  outlier: {default: 100, about: A call this many times the median that does not recur in most steps starts the driver or loads code.}
+  usual: {default: 100us, about: The median is taken to be at least this.}
+match: |
+  WITH managing AS (
+    SELECT id, kind, step, duration_ns - waited_ns AS own_ns, lag(kind) OVER (ORDER BY id) AS previous_kind,
+           own_ns > $outlier * greatest(median(own_ns) OVER (PARTITION BY name), $usual) AS stands_out
+    FROM calls WHERE kind IN ('alloc', 'free') AND NOT contains(name, 'Async')
+  )
+  SELECT id, 'call' AS role, kind = 'free' AS frees, own_ns, own_ns AS weight FROM managing
+  WHERE (SELECT count(*) FROM managing WHERE kind = 'alloc' AND previous_kind = 'free')
+        >= (SELECT $min_rounds * CASE WHEN steps > 0 THEN 1 ELSE $without_steps END FROM run)
+     OR (SELECT count(DISTINCT step) FROM managing) > (SELECT greatest(steps / 2, $min_rounds) FROM run)
+  QUALIFY NOT stands_out OR count(DISTINCT step) FILTER (stands_out) OVER () > (SELECT steps / 2 FROM run)
+what_if:
+  - {edit: remove, role: call, only: [estimate, high]}
+  - {edit: scale, role: call, by: 0, only: [low]}
+uncertainty: 30%
+message: >-
+  The host allocates or frees {{ call.how_often }}{% if call.name %}, mostly with `{{ call.name }}`{% endif %}. That takes
+  {{ call.each.own_ns }}, not counting the waits for the GPU.
+fix:
+  default: >-
+    Allocate the buffers once, before the loop. If their sizes change, use cudaMallocAsync with a high
+    cudaMemPoolAttrReleaseThreshold. Give Thrust and CUB their temporary storage.
+  cudf: Give RMM a pool, with rmm.reinitialize(pool_allocator=True) or a pool_memory_resource.
+  pytorch:
+    - if: call.name and 'Host' in call.name
+      do: Pin the host buffers once and use them again, in place of calling pin_memory() on new sizes in the loop.
+      risk: A pinned buffer must not be filled again before its copy has ended.
+    - if: call.frees
+      do: Remove torch.cuda.empty_cache() from the loop. If there is none, the allocator is short of memory, so set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True.
+      risk: The process then keeps its cached memory, which others on that GPU cannot use.
+    - do: Memory grows in each step. Look for tensors that are kept, such as a loss that is summed without detach(), or for shapes that keep growing.
+      risk: A detached tensor carries no gradient.
+  cupy: Leave CuPy's memory pool on, and remove free_all_blocks() from the loop.
+  openmp: Map these arrays once, with `target enter data` before the loop.
+  openacc: Create these arrays once, with `acc enter data create` before the loop.
+  kokkos: Create the views once, outside the loop.
+  julia: Allocate the arrays once, and write into them with .= and the functions that end in !.
+risk: The buffers keep their memory between uses. A free also waited for the GPU, which other code may rely on.
+tests:
+  - name: scratch memory for each kernel
+    timeline:
+      - {repeat: 20, range: step, do: [{call: 100us, name: cudaMalloc}, {kernel: 1ms}, {call: 300us, name: cudaFree}]}
+    expect: [{saving: 8.1ms, says: cudaFree}]
+  - name: allocated at the start and freed at the end
+    timeline:
+      - {repeat: 10, call: 15ms, name: cudaMalloc}
+      - {repeat: 20, kernel: 1ms}
+      - {repeat: 10, call: 1ms, name: cudaFree}
+    window: all
+  - name: never freed
+    timeline:
+      - {repeat: 12, do: [{call: 2ms, name: cudaMalloc}, {kernel: 1ms}, {sync: device}]}
+    expect: [{saving: 24ms}]
+  - name: from a pool
+    timeline:
+      - {repeat: 20, range: step, do: [{call: 3us, name: cudaMallocAsync}, {kernel: 20us}, {call: 3us, name: cudaFreeAsync}, {sync: stream}]}
+  - name: the first free starts the driver
+    timeline:
+      - {call: 6s, name: cudaFree}
+      - {repeat: 20, do: [{call: 100us, name: cudaMalloc}, {kernel: 1ms}, {call: 300us, name: cudaFree}]}
+    window: all
+    expect: []

@@ -1,0 +1,32 @@
+id: first-call-compilation
+explains: [host-stall, slow-steps, recompilation]
+about: Julia compiles each function when it is first called
+title: This time goes to Julia's compiler, and is spent only once
+why: >-
+  Julia compiles host functions and kernels when they are first called with new types. A short run is mostly that, and
+  it says nothing of the program's speed.
+when: {framework: julia}
+needs: [cuda, calls]
+thresholds:
+  min_gap: {default: 20ms, about: Compiling takes longer than this.}
+  rare: {default: 25%, about: Host code in a larger share of the steps is the program's own.}
+match: |
+  SELECT id, 'compilation' AS role FROM gaps, run WHERE duration_ns >= $min_gap AND NOT is_wait
+  QUALIFY count(DISTINCT step) OVER () <= $rare * steps
+      AND (bool_or(next_kind = 'setup' OR regexp_matches(stack, $julia_compiler)) OVER () OR max(step) OVER () < steps / 2)
+what_if:
+  - {edit: scale, role: compilation, by: {low: 1, estimate: 0, high: 0}}
+range_only: true
+message: The host pauses {{ compilation.count | times }}, for {{ compilation.each.duration_ns }}, before code that has not run yet.
+fix: Run the code once before you measure, and record only a second run, with CUDA.@profile external=true and --capture-range=cudaProfilerApi.
+assumes: These pauses are the compiler's. A longer run would not repeat them.
+tests:
+  - name: a new kernel in two of forty steps
+    timeline:
+      - repeat: 40
+        range: step
+        do: [{every: 18, do: [{host: 500ms}, {call: 1ms, name: cuModuleLoadDataEx}]}, {kernel: 1ms, name: julia_axpy_12}, {sync: device}]
+    expect: [{high: 1s}]
+  - name: host code in each step
+    timeline:
+      - {repeat: 10, range: step, do: [{host: 50ms}, {kernel: 1ms, name: julia_axpy_12}, {sync: device}]}

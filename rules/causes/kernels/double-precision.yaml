@@ -1,0 +1,33 @@
+id: double-precision
+explains: [kernel-time]
+title: The arrays are float64, in double precision
+why: >-
+  NumPy makes float64 unless told otherwise, and arrays keep that type on the GPU. They take twice the memory bandwidth,
+  and most GPUs outside data centres compute with them 32 to 64 times slower. Ignore this where the precision is needed.
+when: {framework: [pytorch, cupy], precision: fp64}
+needs: [kernels]
+thresholds:
+  min_share: {default: 50%, about: The share of the kernels' time in double precision.}
+match: |
+  -- Half the bytes move. Arithmetic gains what the GPU's peaks allow, and more where a library has a slow path for doubles.
+  SELECT id, 'kernel' AS role, 0.5 AS half, 1 / 16 AS at_best FROM kernels, kernel_shares WHERE precision = 'fp64' AND in_fp64 >= $min_share
+what_if:
+  - {edit: scale, role: kernel, by: {low: 0.7, estimate: half, high: at_best}}
+range_only: true
+message: Kernels in double precision take {{ kernel.share | percent }} of the time.
+fix:
+  pytorch: Convert the data to float32 where it enters, as with torch.from_numpy(array).float().
+  cupy: Create the arrays with dtype=cupy.float32, or convert them with astype where they enter.
+risk: It changes numerics, from 16 digits to 7.
+assumes: At the low end, the kernels only move fewer bytes. At the top, they were bound by FP64 arithmetic.
+tests:
+  - name: CuPy's default type
+    timeline:
+      - {repeat: 8, kernel: 10ms, name: cupy_multiply__float64_float64_float64}
+    expect: [{low: 24ms, high: 75ms, says: float32}]
+  - name: only a sum is in double precision
+    timeline:
+      - {repeat: 8, do: [{kernel: 10ms, name: cupy_multiply__float32_float32_float32}, {kernel: 1ms, name: cupy_add__float64_float64_float64}]}
+  - name: a solver in C has chosen its type
+    timeline:
+      - {repeat: 8, kernel: 10ms, name: "relax<double>"}

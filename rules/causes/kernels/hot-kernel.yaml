@@ -1,0 +1,65 @@
+id: hot-kernel
+explains: [kernel-time]
+about: One kernel has the time, and may be wasting it
+title: >-
+  {% if kernel.state == 'stalled' %}`{{ kernel.name }}` occupies the SMs but mostly stalls
+  {% elif kernel.state == 'memory' %}`{{ kernel.name }}` is bound by memory bandwidth
+  {% else %}The time goes to `{{ kernel.name }}`{% endif %}
+why: >-
+  When the GPU is kept busy, only faster kernels help. Nsight Systems shows which kernel has the time and, with GPU
+  metrics, whether it uses the hardware; Nsight Compute shows why not. Tuned library kernels and collectives are left out.
+needs: [kernels]
+thresholds:
+  min_share: {default: 20%, about: A kernel with less of the window is not the place to start.}
+  min_share_unmeasured: {default: 50%, about: Without GPU metrics a kernel must have this much.}
+  min_busy: {default: 85%, about: "Without GPU metrics, kernels must also fill this much of the window."}
+  max_use: {default: 60%, about: "Below this use of issue slots, tensor cores and memory, a kernel is stalling."}
+match: |
+  WITH judged AS (
+    SELECT config, full_name, occupancy, limiter, sm_active, sm_issue, dram,
+           CASE WHEN busiest IS NULL THEN 'unmeasured' WHEN busiest < $max_use THEN 'stalled' WHEN busiest = dram THEN 'memory' END AS state,
+           -- Without metrics nothing bounds what a kernel wastes.
+           CASE state WHEN 'stalled' THEN greatest(busiest, 0.01) WHEN 'memory' THEN 0.5 ELSE 0.01 END AS at_best
+    FROM own_kernels JOIN gpus USING (device), run
+    WHERE NOT of_a_framework AND share >= $min_share
+      AND (state IN ('stalled', 'memory') OR state = 'unmeasured' AND share >= $min_share_unmeasured AND compute_ns >= $min_busy * window_ns)
+  )
+  SELECT id, 'kernel' AS role, j.full_name, occupancy, limiter, sm_active, sm_issue, dram, state, at_best FROM kernels JOIN judged j USING (config)
+group_by: [full_name]
+what_if:
+  - {edit: scale, role: kernel, by: {low: 1, estimate: at_best, high: at_best}}
+range_only: true
+message: >-
+  It runs {{ kernel.how_often }}, for {{ kernel.each.duration_ns }} and {{ kernel.share | percent }} of the time.
+  {% if kernel.state == 'unmeasured' %}No GPU metrics cover it, so this trace cannot show whether it is efficient.
+  {% if kernel.limiter and kernel.mean.occupancy <= 0.5 %}Its occupancy is at most {{ kernel.mean.occupancy | percent }}, limited by {{ kernel.limiter }}.{% endif %}
+  {% else %}The SMs are {{ kernel.mean.sm_active | percent }} active, and use {{ kernel.mean.sm_issue | percent }} of their
+  issue slots and {{ kernel.mean.dram | percent }} of the memory bandwidth.{% endif %}
+fix:
+  default:
+    - {if: "kernel.state == 'memory'", do: "Move fewer bytes: fuse passes over the same data, reuse values, or store narrower types.", risk: Narrower types change numerics.}
+    - Profile it with Nsight Compute before you change it, and pass that report with --ncu-report.
+assumes: >-
+  {% if kernel.state == 'stalled' %}At the top of the range its busiest unit reaches its peak.
+  {% elif kernel.state == 'memory' %}At the top of the range it moves half the bytes.
+  {% else %}The top of the range is all of its time. It may also be at the hardware's limit already.{% endif %}
+nsight_compute:
+  sections: [SpeedOfLight, MemoryWorkloadAnalysis, MemoryWorkloadAnalysis_Tables, SourceCounters, SchedulerStats, WarpStateStats, Occupancy]
+tests:
+  - name: active SMs that issue little
+    timeline:
+      - {repeat: 8, kernel: 10ms, name: gather, metrics: {sm_issue: 10%, dram_read: 2%}}
+    expect: [{low: 0, high: 72ms, kernel: gather, says: mostly stalls}]
+  - name: without metrics it says what is unknown
+    timeline:
+      - {repeat: 8, kernel: 10ms, shared: 100KiB}
+    expect: [{says: [cannot show whether it is efficient, limited by shared memory]}]
+  - name: at the limit of the SMs
+    timeline:
+      - {repeat: 8, kernel: 10ms, metrics: {sm_issue: 95%}}
+  - name: the GPU mostly waits
+    timeline:
+      - {repeat: 8, do: [{kernel: 10ms}, {sync: device}, {host: 5ms}]}
+  - name: a library kernel
+    timeline:
+      - {repeat: 8, kernel: 10ms, name: ampere_bf16_s16816gemm_bf16_128x128, metrics: {sm_issue: 10%}}

@@ -1,0 +1,33 @@
+id: no-mixed-precision
+explains: [kernel-time]
+title: The model runs in float32, without mixed precision
+why: >-
+  In half precision, GEMMs run twice as fast as in TF32 and every other kernel moves half the bytes. Ignore this where the
+  model needs the precision.
+when: {framework: [pytorch, jax], precision: tf32}
+needs: [kernels]
+thresholds:
+  min_share: {default: 15%, about: The share of the kernels' time in TF32 GEMMs and convolutions.}
+match: |
+  SELECT id, CASE WHEN precision = 'tf32' THEN 'product' ELSE 'other' END AS role FROM kernels, kernel_shares
+  -- The optimizer keeps its state in float32.
+  WHERE family != 'collective' AND NOT contains(coalesce(task, ''), 'update') AND in_tf32 >= $min_share AND in_half < 0.05
+evidence: [product]
+what_if:
+  - {edit: scale, role: product, by: {low: 0.7, estimate: 0.4, high: 0.4}}
+  - {edit: scale, role: other, by: {low: 1, estimate: 0.5, high: 0.5}}
+range_only: true
+message: GEMMs and convolutions in TF32 take {{ product.share | percent }} of the time, and none runs in 16 bits.
+fix:
+  pytorch: Run the forward pass under torch.autocast("cuda", torch.bfloat16).
+  jax: Keep the activations in bfloat16, as with `dtype=jnp.bfloat16` in Flax's layers.
+risk: It changes numerics, as bfloat16 has 8 bits of precision.
+assumes: At the low end only the GEMMs gain. At the top, every other kernel moves half the bytes too.
+tests:
+  - name: TF32 throughout
+    timeline:
+      - {repeat: 8, do: [{kernel: 6ms, name: sm90_xmma_gemm_f32f32_tf32f32_f32_tn_n}, {kernel: 4ms, name: "at::native::layer_norm_kernel<float>"}]}
+    expect: [{low: 14.4ms, high: 44.8ms, says: autocast}]
+  - name: one layer is kept in float32 on purpose
+    timeline:
+      - {repeat: 8, do: [{kernel: 6ms, name: sm90_xmma_gemm_f32f32_tf32f32_f32_tn_n}, {kernel: 4ms, name: nvjet_tst_256x128}, {kernel: 1ms, name: "at::native::norm"}]}

@@ -1,0 +1,56 @@
+id: unfused-attention
+explains: [kernel-time]
+title: Attention is not fused, and passes its whole matrix of scores through memory
+why: >-
+  Written as a GEMM, a softmax and another GEMM, attention writes and reads a matrix that grows with the square of the
+  sequence. A fused kernel keeps it on the chip, but is fast only in 16 bits.
+when: {task: softmax}
+needs: [kernels]
+thresholds:
+  min_softmax: {default: 1%, about: The share of the kernels' time that softmax must have.}
+  fused: {default: 0.07, about: "What is left of these kernels' time in 16 bits. Measured: 0.04 with a causal mask, 0.1 without."}
+match: |
+  SELECT id, 'kernel' AS role, task = 'softmax' AS is_softmax,
+         coalesce(bool_or(is_gemm AND precision IN ('fp32', 'tf32')) OVER (), false) AS in_float32,
+         CASE WHEN in_float32 THEN 1 ELSE 0.3 END AS at_worst
+  FROM attention_parts WHERE (SELECT in_softmax FROM kernel_shares) >= $min_softmax
+what_if:
+  - {edit: scale, role: kernel, by: {low: at_worst, estimate: $fused, high: 0.03}}
+  - {edit: merge, role: kernel, gaps_under: 1ms, only: [estimate, high]}
+uncertainty: 15%
+range_only: kernel.in_float32 > 0
+message: A softmax runs between two GEMMs. With the scaling, masking and casts around them, they take {{ kernel.share | percent }} of the time.
+fix:
+  default: Call a fused attention kernel, such as FlashAttention or cuDNN's, in 16 bits.
+  transformers: Load the model with attn_implementation="sdpa"{% if kernel.in_float32 %}, and run it in bfloat16{% endif %}.
+  pytorch: >-
+    Call torch.nn.functional.scaled_dot_product_attention, with is_causal=True in place of a causal mask
+    {%- if kernel.in_float32 %}, under torch.autocast with bfloat16: in float32 it gains nothing{% endif %}.
+  jax: Call jax.nn.dot_product_attention with implementation="cudnn", in bfloat16.
+risk: It returns no attention weights, and changes numerics.
+tests:
+  - name: product, scaling, softmax, product
+    timeline:
+      - repeat: 8
+        range: step
+        do:
+          - {kernel: 4ms, name: nvjet_tst_projection}
+          - {kernel: 1ms, name: nvjet_tst_scores}
+          - {kernel: 2ms, name: "at::native::vectorized_elementwise_kernel<8, Mul>"}
+          - {kernel: 3ms, name: "softmax_warp_forward<float, 9, false, false>"}
+          - {kernel: 1ms, name: nvjet_tst_values}
+          - {kernel: 4ms, name: nvjet_tst_projection}
+          - {sync: device}
+    expect: [{saving: 52ms, says: scaled_dot_product_attention}]
+  - name: the softmax of a router
+    timeline:
+      - repeat: 8
+        do: [{kernel: 1ms, name: nvjet_gate}, {kernel: 1ms, name: softmax_warp_forward}, {kernel: 1ms, name: gatherTopK}, {kernel: 1ms, name: nvjet_expert}]
+  - name: the softmax of a classifier
+    timeline:
+      - {repeat: 8, do: [{kernel: 9ms, name: nvjet_hidden}, {kernel: 3ms, name: nvjet_head}, {kernel: 500us, name: cunn_SoftMaxForward}]}
+  - name: in float32 nothing is promised
+    timeline:
+      - repeat: 8
+        do: [{kernel: 1ms, name: sm90_gemm_tf32f32}, {kernel: 3ms, name: "at::native::softmax_warp_forward<float>"}, {kernel: 1ms, name: sm90_gemm_tf32f32_nn}]
+    expect: [{low: 0, says: bfloat16}]

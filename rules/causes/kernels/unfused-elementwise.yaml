@@ -1,0 +1,56 @@
+id: unfused-elementwise
+explains: [kernel-time]
+title: Elementwise operations run as separate kernels
+why: >-
+  Each elementwise kernel reads its inputs from memory and writes its result back. Fused, a chain of them passes over
+  the data once. Kernels that are too short to matter on the GPU belong to small-launches.
+when: {family: elementwise}
+needs: [kernels]
+thresholds:
+  stall_factor: {default: 20, about: "A launch this many times as long as its kernel's mean was held up, and fusing would not help it."}
+  min_share: {default: 20%, about: Eager training spends about this much on them anyway.}
+  min_duration: {default: 10us, about: The mean kernel must be this long; shorter ones are bound by their launch.}
+  sure_share: {default: 33%, about: From this share of the kernels' time the saving is an estimate.}
+match: |
+  WITH eager AS (
+    SELECT id, family_run, duration_ns FROM kernels
+    JOIN (SELECT config, total_ns / launches AS mean_ns FROM kernel_totals WHERE family = 'elementwise') USING (config)
+    WHERE duration_ns <= $stall_factor * mean_ns
+  ),
+  heavy AS (
+    SELECT sum(duration_ns) >= $sure_share * (SELECT sum(compute_ns) FROM gpus) AS sure FROM eager
+    HAVING sum(duration_ns) >= greatest($min_share * (SELECT window_ns * (SELECT count(*) FROM gpus) FROM run),
+                                        $min_duration * count(*))
+  )
+  SELECT id, CASE WHEN family_run > 1 THEN 'chained' ELSE 'single' END AS role, 0.6 / family_run AS fused, 0.3 / family_run AS at_best,
+         CASE WHEN sure THEN 1 / sqrt(family_run) ELSE 0.9 END AS at_worst, sure
+  FROM eager, heavy
+evidence: [chained]
+what_if:
+  - {edit: scale, role: chained, by: {low: at_worst, estimate: fused, high: at_best}}
+  - {edit: scale, role: single, by: {low: 1, estimate: 0.6, high: 0.3}}
+uncertainty: 20%
+range_only: not chained.sure
+message: Elementwise kernels take {{ (chained.share + single.share) | percent }} of the time, and {{ chained.per_step | number }}{% if steps %} in a step{% endif %} run right beside another.
+fix:
+  default: {do: "Merge neighbouring kernels into one, so that intermediate values stay in registers.", risk: The last bits of the results may differ.}
+  pytorch: Apply torch.compile to the model or to its repeated block; it fuses such chains.
+  cupy: Wrap the expression in cupy.fuse, or write it as one ElementwiseKernel.
+risk: The first call, and each new shape or type, compiles. The last bits of the results differ.
+assumes: Neighbouring kernels pass data to each other, which a trace cannot show. Each chain becomes one kernel.
+tests:
+  - name: chains of four between matrix products
+    timeline:
+      - repeat: 10
+        range: step
+        do:
+          - {kernel: 4ms, name: nvjet_tst_256x128}
+          - {repeat: 4, kernel: 1ms, name: "void at::native::vectorized_elementwise_kernel<4, Add>(int)"}
+          - {sync: device}
+    expect: [{saving: 34ms, low: 20ms, says: [50%, torch.compile]}]
+  - name: a small part of the step
+    timeline:
+      - {repeat: 10, do: [{kernel: 20ms, name: nvjet_tst_256x128}, {repeat: 2, kernel: 1ms, name: "at::native::elementwise_kernel<4>"}]}
+  - name: fused already
+    timeline:
+      - {repeat: 10, do: [{kernel: 4ms, name: nvjet_tst_256x128}, {repeat: 4, kernel: 1ms, name: triton_poi_fused_add_mul_0}]}

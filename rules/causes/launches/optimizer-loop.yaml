@@ -1,0 +1,62 @@
+id: optimizer-loop
+explains: [small-launches, unfused-elementwise]
+about: The optimizer is not fused
+title: >-
+  {% if kind == 'loop' %}The optimizer loops over the parameters, with several kernels for each
+  {% else %}The optimizer passes over the parameters once for each term of its formula{% endif %}
+why: >-
+  Adam's update has about ten terms. With foreach=False each is a launch for each parameter, and with foreach=True a pass
+  over all of them. A fused optimizer makes one pass, in a few launches.
+when: {framework: pytorch}
+needs: [kernels]
+thresholds:
+  reach: {default: 16, about: The most kernels in the update of one parameter.}
+  min_kernels: {default: 50, about: In a step. Fewer are not worth fusing.}
+  fused: {default: 0.4, about: "What is left of the kernels' time. Measured on AdamW."}
+match: |
+  WITH looped AS (
+    SELECT id FROM rounds WHERE task = 'update'
+    UNION SELECT id FROM kernels WHERE pass = 'optimizer' AND family = 'elementwise'
+  )
+  SELECT id, 'kernel' AS role, 'loop' AS kind FROM looped
+  -- zero_grad is a pass of the optimizer too, and fused=True leaves it as it is.
+  WHERE id NOT IN (SELECT id FROM kernels WHERE contains(range_path, 'zero_grad'))
+  QUALIFY count(*) OVER () >= $min_kernels * (SELECT greatest(count(DISTINCT step), 1) FROM kernels JOIN looped USING (id))
+  UNION ALL
+  SELECT id, 'kernel', 'passes' FROM kernels
+  WHERE starts_with(task, 'foreach') AND EXISTS (FROM kernel_totals WHERE task = 'foreach_update')
+group_by: [kind]
+what_if:
+  - {edit: merge, role: kernel, gaps_under: 1ms}
+  - {edit: scale, role: kernel, by: {low: 0.6, estimate: $fused, high: 0.3}}
+uncertainty: 25%
+message: It launches {{ kernel.per_step | number }} kernels{% if steps %} in a step{% endif %}, which run for {{ kernel.share | percent }} of the time.
+fix: Create the optimizer with fused=True, as in torch.optim.AdamW(parameters, fused=True). Adam, AdamW, SGD and Adagrad have that; for others, use foreach=True.
+risk: The last bits of the results differ, and the parameters must be on the GPU when the optimizer is made.
+assumes: The optimizer has a fused form.
+tests:
+  - name: eight kernels for each of forty parameters
+    timeline:
+      - repeat: 6
+        range: step
+        do:
+          - {repeat: 20, kernel: 100us, name: nvjet_tst_256x128}
+          - {sync: device}
+          - repeat: 40
+            do:
+              - {repeat: 7, do: [{host: 10us}, {kernel: 2us, name: "at::native::vectorized_elementwise_kernel<4, Mul>"}]}
+              - {kernel: 2us, name: "at::native::vectorized_elementwise_kernel<4, addcdiv_cuda_kernel>"}
+          - {sync: device}
+    expect: [{saving: 25ms, says: fused=True, tolerance: 10%}]
+  - name: foreach kernels
+    timeline:
+      - repeat: 6
+        range: step
+        do:
+          - {repeat: 4, kernel: 1ms, name: "at::native::multi_tensor_apply_kernel<Metadata, BinaryOpScalarFunctor>"}
+          - {kernel: 1ms, name: "at::native::multi_tensor_apply_kernel<Metadata, PointwiseOpScalarListFunctor, std::divides>"}
+          - {sync: device}
+    expect: [{saving: 18ms, says: once for each term}]
+  - name: fused already
+    timeline:
+      - {repeat: 6, kernel: 2ms, name: "at::native::multi_tensor_apply_kernel<FusedOptimizerTensorListMetadata>"}

@@ -1,0 +1,77 @@
+id: sync-stall
+explains: [sync-overhead, launch-overhead, host-code]
+about: Syncs drain the GPU
+title: Synchronizing stalls the GPU{% if sync.range %} in `{{ sync.range }}`{% endif %}
+why: >-
+  A sync drains the GPU's queue, and the GPU then idles until the host has launched more. Only that idle time is lost:
+  the wait itself, while the GPU is busy, costs nothing.
+needs: [cuda, computing, calls]
+thresholds:
+  large_bytes: {default: 64KiB, about: The wait for a larger copy belongs to the rules about copies.}
+match: |
+  WITH waits AS (
+    SELECT id, name, operator, function, purpose, bytes, copy_call, idle_ns, drained_ns, reason,
+           end_ns + least(next_gap_ns, $max_gap) AS resumed_ns
+    FROM host_waits LEFT JOIN needed_waits USING (id) WHERE coalesce(bytes, 0) <= $large_bytes
+  )
+  SELECT id, CASE WHEN reason IS NULL THEN 'sync' ELSE 'needed' END AS role, purpose, operator, function, bytes, idle_ns,
+         'GPU idle after ' || name AS label, drained_ns AS start_ns, resumed_ns AS end_ns, resumed_ns - drained_ns AS weight
+  FROM waits
+  UNION ALL BY NAME
+  SELECT DISTINCT copy_call AS id, 'read' AS role, purpose FROM waits WHERE purpose = 'read' AND reason IS NULL AND copy_call != id
+evidence: [sync]
+what_if:
+  - {edit: remove, role: sync, only: [estimate, high]}
+  - {edit: remove, role: read, only: [estimate, high]}
+  - {edit: merge, role: sync, gaps_under: $max_gap, only: [estimate, high]}
+  - {edit: merge, role: read, gaps_under: $max_gap, only: [estimate, high]}
+  - {edit: unblock, role: sync, only: [low]}
+uncertainty: 30%
+message: >-
+  The host waits for the GPU {{ sync.how_often }}{% if sync.name %}, in `{{ sync.name }}`{% endif %}
+  {%- if sync.operator %}, called by `{{ sync.operator }}`{% endif %}. Each time the GPU runs dry and waits for the next launch.
+fix:
+  default: "Remove the syncs between launches: a stream already runs its work in order. Wait once, where the host needs a result."
+  pytorch: Remove torch.cuda.synchronize() from the loop, and time with torch.cuda.Event.
+  cupy: Remove synchronize() from the loop, and time with cupyx.profiler.benchmark.
+  jax: Remove block_until_ready() from the loop, and wait once after it.
+  openmp: Add nowait and depend to the target regions, and one taskwait where the host needs a result.
+  openacc: Put the kernels on one async queue, with one `acc wait` where the host needs a result.
+  kokkos: Remove Kokkos::fence from the loop. Profiling tools add a fence to each kernel.
+  julia: Remove synchronize() and CUDA.@sync from the loop.
+risk: Host timers then measure only the launches, and whatever the host or another stream reads must still be waited for.
+assumes: The host does not need these results in order to know what to launch next.
+harmless: >-
+  {% if sync.share + needed.share > 0.2 and 5 * (sync.idle_ns + needed.idle_ns) < sync.duration_ns + needed.duration_ns %}
+  The host spends {{ (sync.share + needed.share) | percent }} of the time in blocking calls, but the GPU is busy meanwhile.{% endif %}
+tests:
+  - name: a sync after each launch
+    timeline:
+      - {repeat: 4, range: step, do: [{repeat: 50, do: [{host: 120us}, {kernel: 230us}, {sync: device}]}]}
+    expect: [{saving: 25ms, says: Synchronizing}]
+  - name: the same without step marks
+    timeline:
+      - {repeat: 200, do: [{host: 120us}, {kernel: 230us}, {sync: device}]}
+    expect: [{saving: 25ms}]
+  - name: long waits for a busy GPU
+    timeline:
+      - {repeat: 4, range: step, do: [{repeat: 4, do: [{kernel: 6ms}, {sync: device}]}]}
+    harmless: the GPU is busy meanwhile
+  - name: the host needs the result for long work
+    timeline:
+      - {repeat: 8, range: step, do: [{kernel: 5ms}, {download: 2us, bytes: 4, blocking: true}, {host: 5ms}]}
+  - name: the sync that ends a step
+    timeline:
+      - {repeat: 40, range: step, do: [{host: 120us}, {kernel: 230us}, {sync: device}]}
+  - name: the sync after each graph
+    timeline:
+      - {repeat: 40, do: [{host: 120us}, {graph: 230us}, {sync: device}]}
+  - name: MPI sends the result
+    timeline:
+      - {repeat: 4, range: step, do: [{repeat: 20, do: [{kernel: 230us}, {sync: device}, {host: 100us}, {mpi: 20us}]}]}
+  - name: the host touches unified memory
+    timeline:
+      - {repeat: 4, range: step, do: [{repeat: 20, do: [{kernel: 230us}, {sync: device}, {migrate: 200us}]}]}
+  - name: the wait for a large copy
+    timeline:
+      - {repeat: 4, range: step, do: [{repeat: 20, do: [{upload: 200us}, {sync: stream}, {host: 100us}, {kernel: 230us}]}]}

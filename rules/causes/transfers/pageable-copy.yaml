@@ -1,0 +1,68 @@
+id: pageable-copy
+explains: [exposed-copies]
+about: Copies from pageable memory are slow
+title: "{{ 'Downloads to' if copy.direction == 'download' else 'Copies from' }} pageable memory are slow{% if copy.range %} in `{{ copy.range }}`{% endif %}"
+why: >-
+  The GPU reaches only pinned host memory. The driver passes pageable memory through a pinned buffer of its own, at a
+  fraction of the link's speed, and blocks the host even in cudaMemcpyAsync. Pinning is slow too, so it pays only for
+  buffers that are used again.
+when: {direction: [upload, download]}
+needs: [copies, computing, host_memory]
+thresholds:
+  min_copies: {default: 3, about: "Pinning a buffer costs about as much as it saves on one or two copies, so those get only a bound."}
+match: |
+  WITH slow AS (
+    SELECT id, call, bytes, duration_ns, pinned_ns, direction, count(*) OVER (PARTITION BY direction) >= $min_copies AS recurs
+    FROM large_copies WHERE memory = 'pageable'
+  )
+  SELECT id, 'copy' AS role, direction, bytes, recurs, pinned_ns, pinned_rate, pinned_rate_measured AS measured, (SELECT min(link) FROM gpus) AS link,
+         CASE WHEN NOT recurs THEN duration_ns WHEN measured THEN 1.2 * pinned_ns ELSE 2 * pinned_ns END AS at_worst_ns
+  FROM slow, run QUALIFY recurs = bool_or(recurs) OVER ()
+  UNION ALL BY NAME
+  SELECT call AS id, 'staging' AS role, CASE WHEN recurs THEN 0.1 ELSE 1 END AS at_worst FROM slow WHERE call IS NOT NULL
+  QUALIFY recurs = bool_or(recurs) OVER ()
+evidence: [copy]
+what_if:
+  - {edit: scale, role: copy, to: {low: at_worst_ns, estimate: pinned_ns, high: pinned_ns}}
+  - {edit: scale, role: staging, by: {low: at_worst, estimate: 0.1, high: 0.1}}
+uncertainty: 30%
+range_only: not copy.recurs
+message: >-
+  {{ copy.mean.bytes | size }} are copied {{ copy.how_often }}, at {{ copy.bytes / (copy.duration_ns or 1) }} GB/s. With pinned memory
+  that would be {{ copy.mean.pinned_rate | number }} GB/s{% if copy.measured %}, as for other copies in this trace{% endif %}.
+  {% if not copy.recurs %}Pinning takes about as long as one such copy, so it pays only if the buffer is used again.{% endif %}
+fix:
+  default: Allocate these host buffers once with cudaMallocHost, or pin the ones you have with cudaHostRegister.
+  pytorch:
+    - if: copy.direction == 'download'
+      do: Copy into a host tensor that was made once with pin_memory=True. If the host only reduces the data, do that on the GPU and download less.
+      risk: With non_blocking=True, synchronize before you read the result. Each copy overwrites the last one's.
+    - Use DataLoader(pin_memory=True), or keep the host tensors in buffers made once with pin_memory=True. What is the same in each step, keep on the GPU.
+  numba: Allocate the host arrays once with cuda.pinned_array. What is the same in each step, copy once with cuda.to_device.
+  cupy: Keep the host arrays in buffers made once with cupyx.empty_pinned, and copy with `set` and `get(out=...)`.
+  openmp: Keep these arrays on the GPU with a `target data` region. For those that have to move, build with -gpu=mem:separate:pinnedalloc (nvc, nvfortran).
+  openacc: Keep these arrays on the GPU with an `acc data` region. For those that have to move, build with -gpu=mem:separate:pinnedalloc.
+  kokkos: Make the host mirrors once, in Kokkos::SharedHostPinnedSpace.
+  julia: Make the host arrays once, pin them with CUDA.pin, and fill them with copyto!.
+risk: An asynchronous copy with pinned memory returns at once, so wait for it before you refill or read the buffer. Pinned memory cannot be swapped out.
+assumes: >-
+  The buffers can be pinned once and used again.
+  {% if not copy.measured %}The pinned rate is 85% of this GPU's link{% if copy.link %}, {{ copy.link }}{% endif %}; the trace has no pinned copy
+  to measure it by.{% endif %}
+tests:
+  - name: a large upload in each step
+    timeline:
+      - {repeat: 8, range: step, do: [{upload: 35ms, bytes: 267.75MB, memory: pageable}, {kernel: 18ms}, {sync: device}]}
+    expect: [{saving: 240ms, says: PCIe}]
+  - name: the rate comes from the trace's pinned copies
+    timeline:
+      - {upload: 1ms, bytes: 10MB}
+      - {repeat: 8, range: step, do: [{upload: 35ms, bytes: 250MB, memory: pageable}, {kernel: 18ms}, {sync: device}]}
+    expect: [{saving: 80ms, says: 10 GB/s}]
+  - name: pinned
+    timeline:
+      - {repeat: 8, range: step, do: [{upload: 5ms}, {kernel: 18ms}, {sync: device}]}
+  - name: copied once
+    timeline: [{kernel: 18ms}, {download: 500ms, bytes: 1GiB, memory: pageable}]
+    window: all
+    expect: [{low: 0, high: 480ms, says: only if the buffer is used again}]

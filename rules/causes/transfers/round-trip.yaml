@@ -1,0 +1,56 @@
+id: round-trip
+explains: [serial-copy-compute, pageable-copy, host-stall, alloc-in-loop, transfer-bound]
+about: Data goes to the host and comes back
+title: A result is copied to the host, and then back to the GPU
+why: A part of the step runs on the CPU. Overlap cannot help, as each copy waits for the last; the copies have to go.
+when: {direction: download}
+needs: [copies, computing, calls]
+match: |
+  WITH copied AS (
+    SELECT id, phase, bytes, kind FROM large_copies, (SELECT DISTINCT kind FROM round_trips)
+    WHERE kind = 'implicit' OR phase IN (SELECT phase FROM round_trips)
+  )
+  SELECT id, 'copy' AS role, kind, bytes FROM copied
+  UNION ALL SELECT DISTINCT calls.id, 'call', copied.kind, NULL FROM calls JOIN copied USING (phase) WHERE calls.kind IN ('sync', 'alloc', 'free')
+  UNION ALL SELECT id, 'host', kind, NULL FROM gaps ASOF JOIN round_trips ON next_call > first_call WHERE next_call <= last_call
+group_by: [kind]
+evidence: [copy]
+what_if:
+  - {edit: remove, role: copy}
+  - {edit: remove, role: call}
+  - {edit: scale, role: host, by: {low: 1, estimate: 0, high: 0}}
+uncertainty: 15%
+message: >-
+  {{ copy.mean.bytes | size }} are copied {{ copy.how_often }}. Between two kernels, as much is downloaded as is then uploaded
+  {%- if host.share > 0.05 %}, and the host works in between for {{ host.share | percent }} of the time{% endif %}.
+fix:
+  default: Keep the arrays on the GPU between the kernels, and do the host's part there too.
+  pytorch: Keep the tensor on the GPU, and do that operation there in place of .cpu() or .numpy().
+  cupy: Keep the array on the GPU, and do that operation with CuPy or cupyx.scipy in place of NumPy.
+  jax: Keep the array on the GPU, and do that operation with jax.numpy in place of NumPy.
+  kokkos: Keep the views on the GPU, and call deep_copy to the mirror only when the host needs the result.
+  julia: Keep the data as a CuArray between the kernels, and call Array on it only when the host needs the result.
+risk: The GPU's version of that operation may round differently.
+assumes: What goes up is what came down. A trace shows the sizes of copies, but not their data.
+tests:
+  - name: one layer runs on the CPU
+    timeline:
+      - {repeat: 10, range: step, do: [{kernel: 5ms}, {download: 2ms, blocking: true}, {host: 6ms}, {upload: 2ms}, {kernel: 5ms, name: head}, {sync: device}]}
+    expect: [{saving: 100ms, says: then back to the GPU}]
+  - name: a chain of filters
+    timeline:
+      - repeat: 6
+        range: step
+        do:
+          - {do: [{upload: 2ms}, {kernel: 1ms, name: blur}, {download: 2ms, blocking: true}]}
+          - {do: [{upload: 2ms}, {kernel: 1ms, name: edges}, {download: 2ms, blocking: true}]}
+    expect: [{saving: 24ms}]
+  - name: the chunks of a pipeline
+    timeline:
+      - {repeat: 4, range: step, do: [{repeat: 16, do: [{upload: 1ms}, {kernel: 1ms}, {download: 1ms}]}, {sync: device}]}
+  - name: long host work between a download and an upload of one size
+    timeline:
+      - {repeat: 5, range: step, do: [{kernel: 5ms}, {download: 2ms, blocking: true}, {host: 4s}, {upload: 2ms}, {kernel: 5ms, name: head}, {sync: device}]}
+  - name: a halo exchange
+    timeline:
+      - {repeat: 5, range: step, do: [{kernel: 5ms}, {download: 2ms, blocking: true}, {mpi: 5ms}, {upload: 2ms}, {kernel: 5ms, name: head}, {sync: device}]}

@@ -1,0 +1,75 @@
+id: small-copies
+explains: [exposed-copies, launch-overhead, sync-stall]
+about: The GPU waits for many small copies
+title: The GPU waits for many small copies{% if copy.range %} in `{{ copy.range }}`{% endif %}
+why: >-
+  A copy costs several microseconds however little it moves, and a blocking one also drains the GPU's queue. Small
+  copies that run beside a kernel cost nothing, and are not counted.
+when: {direction: [upload, download]}
+needs: [copies, computing, calls]
+thresholds:
+  max_bytes: {default: 64KiB, about: Above this a copy's time goes to its bytes rather than to the call.}
+  scalar_bytes: {default: 256B, about: A download this small reads a value back; that is a sync stall.}
+  min_per_step: {default: 10, about: Fewer copies in a step are not worth batching.}
+  min_share: {default: 15%, about: "Without marked steps, fewer copies in a step count if their calls take this much."}
+  max_gap: {default: 100us, about: Longer host work between two copies stays when they are batched.}
+match: |
+  WITH small AS (
+    SELECT id, call, bytes FROM copies
+    WHERE with_host AND bytes <= $max_bytes AND (direction = 'upload' OR bytes > $scalar_bytes)
+      AND call IS NOT NULL AND NOT in_graph
+  ), many AS (
+    -- Steps that were inferred may be as short as one copy.
+    SELECT id, call, bytes FROM small, run
+    WHERE (SELECT count(*) FROM small) >= $min_per_step * greatest(steps, 1)
+       OR NOT steps_marked AND (SELECT count(*) FROM small) >= 10 * $min_per_step
+          AND (SELECT sum(idle_ns) FROM calls WHERE id IN (SELECT call FROM small)) >= $min_share * window_ns
+  )
+  SELECT id, 'copy' AS role, bytes, bytes / pinned_rate AS batched_ns FROM many, run
+  UNION ALL
+  SELECT call, 'call', NULL, NULL FROM many
+  UNION ALL
+  SELECT id, 'call', NULL, NULL FROM calls WHERE kind = 'sync' AND NOT closes_step AND waits_for IN (SELECT id FROM many)
+evidence: [copy]
+what_if:
+  - {edit: merge, role: call, gaps_under: $max_gap}
+  - {edit: unblock, role: call}
+  - {edit: scale, role: call, by: 0}
+  - {edit: scale, role: copy, to: batched_ns}
+uncertainty: 30%
+message: "{{ copy.mean.bytes | size }} are copied {{ copy.how_often }}. The calls take the host {{ call.each.duration_ns }}."
+fix:
+  default: >-
+    Pack the pieces into one pinned buffer and copy it once with cudaMemcpyAsync. For rows at a stride, use
+    cudaMemcpy2DAsync; for a few parameters, pass them as kernel arguments.
+  pytorch: >-
+    Stack the pieces on the host and move them with one `.to(device, non_blocking=True)` from pinned memory. Create
+    constants on the GPU once, outside the loop.
+  cupy: Stack the pieces with NumPy and move them with one cupy.asarray, or one `get`.
+  jax: Stack the pieces with NumPy and move them with one jax.device_put.
+  openmp: Map whole arrays once in a `target data` region, and pass scalars as firstprivate.
+  openacc: Copy whole arrays once in an `acc data` region, and pass scalars as firstprivate.
+  kokkos: Put the pieces in one view, and move it with one deep_copy.
+  julia: Avoid indexing a CuArray element by element. Move whole arrays with copyto!.
+risk: A pinned buffer must not be filled again before its copy has ended.
+assumes: >-
+  The pieces are known at the same time.
+  {% if not profiler_removed %}The profiler makes each call slower, so the gain without it will be smaller.{% endif %}
+harmless: >-
+  {% if copy.count >= 500 %}{{ copy.count | number }} copies are small, but the GPU hardly waits for them.{% endif %}
+tests:
+  - name: blocking copies before the kernel
+    timeline:
+      - {repeat: 4, range: step, do: [{repeat: 500, upload: 1us, bytes: 1KiB, blocking: true}, {kernel: 5ms}, {sync: device}]}
+    expect: [{saving: 16ms, says: 500 times a step}]
+  - name: hidden behind a kernel on another stream
+    timeline:
+      - {repeat: 4, range: step, do: [{kernel: 20ms}, {repeat: 500, upload: 1us, bytes: 1KiB, stream: 2}, {sync: device}]}
+    harmless: hardly waits
+  - name: large copies
+    timeline:
+      - {repeat: 4, range: step, do: [{repeat: 50, upload: 20us, bytes: 1MiB, blocking: true}, {kernel: 1ms}, {sync: device}]}
+  - name: one input and one output in each step
+    timeline:
+      - repeat: 200
+        do: [{upload: 2us, bytes: 4KiB, blocking: true}, {kernel: 200us}, {download: 2us, bytes: 4KiB, blocking: true}, {host: 150us}]

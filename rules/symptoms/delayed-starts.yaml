@@ -1,0 +1,26 @@
+id: delayed-starts
+part_of: unexplained-time
+about: The GPU idles although work is queued
+title: The GPU idles although work is queued
+why: >-
+  The call has returned and the GPU is free, but the work does not start. Each start takes a few microseconds. A longer
+  delay is work that the trace does not show: graphics, another process, or a part that was cut from the file.
+needs: [cuda, computing]
+match: SELECT id, 'late' AS role, spent_ns, spent_ns AS weight FROM budget WHERE symptom = 'delayed-starts'
+what_if: [{edit: hasten, role: late}]
+range_only: true
+message: >-
+  Work starts late {{ late.how_often }}, by {{ late.each.spent_ns }}{% if late.name %}, mostly `{{ late.name }}`{% endif %}
+  {%- if late.range %} in `{{ late.range }}`{% endif %}.
+fix:
+  default:
+    - {if: late.max.spent_ns < 20000, do: "Each operation takes the GPU a few microseconds to start, so fewer and longer ones would lose less."}
+    - No cause is known, as the trace does not show what the GPU did meanwhile.
+tests:
+  - name: very short kernels, all queued
+    timeline:
+      - {repeat: 10, range: step, do: [{kernel: 600us}, {repeat: 100, kernel: 2us}, {sync: device}]}
+    expect: [{high: 1ms, says: fewer and longer, tolerance: 10%}]
+  - name: long kernels
+    timeline:
+      - {repeat: 10, range: step, do: [{repeat: 10, kernel: 1ms}, {sync: device}]}

@@ -1,0 +1,21 @@
+id: sync-overhead
+part_of: unexplained-time
+about: The GPU idles after the host has waited for it
+title: The GPU idles after each sync{% if lost.range %} in `{{ lost.range }}`{% endif %}
+why: A sync empties the GPU's queue. The GPU then idles until the host has woken up and launched more.
+needs: [cuda, calls, computing]
+match: SELECT id, 'lost' AS role, spent_ns, spent_ns AS weight, rest_ns FROM budget WHERE symptom = 'sync-overhead'
+what_if: [{edit: scale, role: lost, to: rest_ns}]
+range_only: true
+message: It idles in or after a sync for {{ lost.each.spent_ns }}{% if lost.name %}, mostly in `{{ lost.name }}`{% endif %}.
+fix: >-
+  No cause is known: the host may need these results.
+  {% if lost.function %}Start with `{{ lost.function }}`.{% else %}{{ to_see_the_code }}{% endif %}
+tests:
+  - name: the sync that ends each short step
+    timeline:
+      - {repeat: 40, range: step, do: [{kernel: 400us}, {sync: device}, {host: 150us}]}
+    expect: [{low: 0, high: 6ms}]
+  - name: long steps
+    timeline:
+      - {repeat: 10, range: step, do: [{kernel: 20ms}, {sync: device}, {host: 150us}]}

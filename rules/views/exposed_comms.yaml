@@ -1,0 +1,19 @@
+view: exposed_comms
+about: The communication that overlaps no compute for most of its time. That between the stages of a pipeline is left out.
+thresholds:
+  min_gradient: {default: 64KiB, about: A smaller all-reduce is a loss or a norm.}
+sql: |
+  SELECT id, library, name, end_ns, wait_ns, duration_ns - coalesce(wait_ns, 0) AS transfer_ns, bus_rate,
+         CASE WHEN parallelism = 'tensor' THEN 'tensor'
+              WHEN parallelism IS DISTINCT FROM 'data' OR framework != 'pytorch' THEN NULL
+              WHEN operation = 'all_gather' THEN 'parameters'
+              WHEN operation != 'all_reduce' OR bytes <= $min_gradient THEN NULL
+              WHEN pass = 'backward' OR bool_or(2 * overlapped_ns >= duration_ns) OVER (PARTITION BY operation) THEN 'buckets'
+              ELSE 'gradients' END AS pattern
+  FROM comms, run WHERE parallelism IS DISTINCT FROM 'pipeline' QUALIFY 2 * overlapped_ns < duration_ns
+columns:
+  id: The call or kernel, with its `library`, `name`, `end_ns`, `wait_ns` and `bus_rate`.
+  transfer_ns: Its time without the wait for other ranks.
+  pattern: >-
+    What it moves, if that is known: `tensor` for tensor parallelism, `parameters` for FSDP, `buckets` for gradients during the
+    backward pass, and `gradients` for those after it.

@@ -1,0 +1,21 @@
+view: serial_copies
+about: The `large_copies` of a loop in which copies and kernels take turns.
+thresholds:
+  min_chunks: {default: 3, about: "Fewer copies than this are set-up and result, not a pipeline."}
+sql: |
+  WITH directions AS (
+    -- The first and the last copy of a pipeline run alone too, so most copies must.
+    SELECT device, direction, count(DISTINCT phase) FILTER (is_alone) AS chunks, bool_and(memory = 'pinned') FILTER (is_alone) AS pinned
+    FROM large_copies WHERE NOT in_graph GROUP BY ALL HAVING avg(is_alone::INT) > 0.5 AND chunks >= $min_chunks
+  ), loops AS (
+    SELECT device, count(*) = 2 AS two_way, min(chunks) >= 1.5 * greatest(steps, 1) AS several_a_step FROM directions, run
+    GROUP BY device, steps, steps_marked
+    -- For one pageable chunk in each marked step, pinning is the whole advice.
+    HAVING bool_and(pinned) OR two_way AND (several_a_step OR NOT steps_marked)
+  )
+  SELECT id, call, phase, direction, memory, bytes, pinned_ns, two_way, two_way AND NOT several_a_step AS across_steps
+  FROM large_copies JOIN directions USING (device, direction) JOIN loops USING (device) WHERE is_alone AND NOT in_graph AND call IS NOT NULL
+columns:
+  id: The copy, with its `call`, `phase`, `direction`, `memory`, `bytes` and `pinned_ns`.
+  two_way: The loop has uploads and downloads.
+  across_steps: A step has one chunk, so a pipeline has to run across steps.
