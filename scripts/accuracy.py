@@ -50,12 +50,15 @@ def truths(path: Path) -> list[Truth]:
 
 def score(truth: Truth) -> Score:
     report, result = explained(truth["trace"]), Score()
-    ranking = list(dict.fromkeys(finding.rule for finding in report.findings))
+    wanted = [expected["rule"] for expected in truth.get("expect", [])]
+    # A cause stands for the wider rule that it explains.
+    ids = [next((name for name in (one.rule, *one.explains) if name in wanted), one.rule) for one in report.findings]
+    ranking = list(dict.fromkeys(ids))
     for place, expected in enumerate(truth.get("expect", [])):
         in_place = ranking[place : place + 1] == [expected["rule"]]
         if not in_place:
             result.faults.append(f"{expected['rule']} is not at place {place + 1} of {ranking}")
-        if finding := next((one for one in report.findings if one.rule == expected["rule"]), None):
+        if finding := expected["rule"] in ids and report.findings[ids.index(expected["rule"])]:
             result.faults += _wrong_details(finding, expected)
             if "saving_ms" in expected:
                 result.predictions.append(_predict(report, finding, truth, expected, in_place))

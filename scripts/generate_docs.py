@@ -6,17 +6,16 @@ from advisor.authoring.reference import format_page, json_schema, knowledge_page
 from advisor.rules.loader import load_rules
 
 DOCS = Path(__file__).parent.parent / "docs"
+SCHEMAS = ("rule", "view", "knowledge", "config", "report")
 
 
 def generated() -> dict[Path, str]:
     return {
-        DOCS / "rules.md": rules_page(sorted(load_rules([]).rules.values(), key=lambda loaded: loaded.id)),
+        DOCS / "rules.md": rules_page(list(load_rules([]).rules.values())),
         DOCS / "tables.md": tables_page(),
         DOCS / "rule-format.md": format_page(),
         DOCS / "knowledge-format.md": knowledge_page(),
-        DOCS / "schemas" / "knowledge.schema.json": json_schema("knowledge"),
-        DOCS / "schemas" / "rule.schema.json": json_schema("rule"),
-        DOCS / "schemas" / "config.schema.json": json_schema("config"),
+        **{DOCS / "schemas" / f"{what}.schema.json": json_schema(what) for what in SCHEMAS},
     }
 
 

@@ -32,11 +32,11 @@ class Outcome:
 
 def outcome_of(pair: dict) -> Outcome:
     report, (slow, fixed) = explained(pair["trace"]), pair["step_ms"]
-    finding = next(one for one in report.all_findings if one.rule == pair["rule"])
+    finding = next(one for one in report.all_findings if pair["rule"] in (one.rule, *one.explains))
     first, saving = report.findings[0], finding.saving
     return Outcome(
         pair["trace"].removesuffix(".slow"),
-        pair["rule"],
+        finding.rule,
         finding in (first, *first.alternatives),
         1 - fixed / slow,
         None if saving.estimate_ns is None else report.share(saving.estimate_ns),

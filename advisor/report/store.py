@@ -12,6 +12,7 @@ from advisor.report.record import SCHEMA, Record
 from advisor.report.verdict import is_healthy, verdict_of
 
 MAX_BYTES = 256 * 2**20
+_SYMPTOMS_OF_LABELS = {"kernels": "kernel-time", "OpenMP regions": "kernel-time", "other host time": "host-code"}
 
 
 def to_json(record: Record) -> str:
@@ -58,8 +59,8 @@ def _migrated(report: Report) -> Report:
     for verdict in (verdict for verdict in report.rules if "saving_ns" not in verdict.model_fields_set):
         own = (finding.saving.assured_ns for finding in report.all_findings if finding.rule == verdict.rule)
         verdict.saving_ns = max(own, default=0)
-    for part in (part for row in report.breakdown for part in row.parts if part.label == "other host time"):
-        part.label = "host code"
+    for part in (part for row in report.breakdown for part in row.parts):
+        part.symptom = part.symptom or _SYMPTOMS_OF_LABELS.get(part.label, "")
     if "verdict" not in report.model_fields_set:
         report.healthy, report.verdict = is_healthy(report), verdict_of(report)
     return report

@@ -4,14 +4,18 @@ from advisor.core.units import format_share
 from advisor.report.model import Report
 
 _SURE_GAIN, _USEFUL = 0.05, 0.85
-WORK_ON_THE_HOST = ("host code", "OpenMP regions")
+WORK_ON_THE_HOST = ("host-code", "kernel-time")  # the symptoms that are the work of a rank without a GPU
 
 
 def _useful_share(report: Report) -> float | None:
     """For the GPU, or else the rank, that does least."""
     on_gpus = [row for row in report.breakdown if row.device is not None]
     shares = (
-        sum(part.ns for part in row.parts if part.kind == "kernels" or (not on_gpus and part.label in WORK_ON_THE_HOST))
+        sum(
+            part.ns
+            for part in row.parts
+            if part.kind == "kernels" or (not on_gpus and part.symptom in WORK_ON_THE_HOST)
+        )
         / max(row.total_ns, 1)
         for row in on_gpus or report.breakdown
     )

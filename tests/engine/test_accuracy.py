@@ -54,5 +54,5 @@ def test_the_accuracy_page_is_current():
     ],
 )
 def test_recorded_stacks_name_the_culprit(name, rule, function):
-    [finding] = [finding for finding in explained(name).findings if finding.rule == rule]
+    [finding] = [finding for finding in explained(name).findings if rule in (finding.rule, *finding.explains)]
     assert finding.subject.function.startswith(function)

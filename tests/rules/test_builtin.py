@@ -1,4 +1,5 @@
 import json
+import re
 
 import jsonschema
 import pytest
@@ -10,6 +11,8 @@ from advisor.engine.batches import MOST_EVENTS, results_of_batches
 from advisor.execute.run import Run
 from advisor.knowledge.files import built_in_knowledge
 from advisor.read.synthetic.player import SyntheticReader
+from advisor.rules.checks import check_links, check_rule, result_of, with_views
+from advisor.rules.loaded import SYMPTOMS
 from advisor.rules.loader import load_rules
 from advisor.rules.sql import sandbox_for
 from advisor.tables.catalog import Catalog
@@ -17,22 +20,45 @@ from advisor.tables.schema import Source
 from scripts.generate_docs import generated
 from tests.traces import ROOT
 
-LOADED = load_rules([ROOT / "examples" / "rules"], check_built_in=True)
+LOADED = load_rules([ROOT / "examples" / "rules"], with_tests=True)
 
 
 def test_all_rules_load():
     assert LOADED.broken == []
+    for loaded in LOADED.rules.values():
+        check_rule(loaded, LOADED.knowledge)
+        check_links(loaded, LOADED)
+
+
+@pytest.mark.parametrize("name", LOADED.views.by_name)
+def test_a_view_has_the_columns_that_it_describes(name):
+    view = LOADED.views.by_name[name]
+    selected = result_of(*with_views(f"FROM {name}", LOADED)).names
+    described = {*view.columns, *re.findall(r"`(\w+)`", " ".join(view.columns.values()))}
+    assert set(view.columns) <= set(selected)
+    assert set(selected) <= described or "named as in" in " ".join(view.columns.values())
+
+
+def test_each_symptom_but_a_kernels_time_has_a_rule_and_each_cause_a_symptom():
+    assert SYMPTOMS.keys() - LOADED.rules.keys() == {"kernel-time"}
+    assert [name for name, one in LOADED.rules.items() if one.built_in and not one.symptoms] == ["slow-steps"]
+
+
+def test_each_remedy_says_what_it_can_break():
+    # These only tell where to look, or mend what is broken already.
+    safe = {"hang", "hot-kernel", "profiled-kernel", "slow-steps", "first-call-compilation", "slow-gpu", "slow-link"}
+    causes = [one.rule for one in LOADED.rules.values() if one.built_in and one.rule.what_if and not one.is_symptom]
+    without = {rule.id for rule in causes for own in rule.fix.values() for one in own if not (one.risk or rule.risk)}
+    assert without <= safe
 
 
 @pytest.mark.parametrize("rule_id", LOADED.rules)
 def test_a_rule_passes_its_own_tests(rule_id):
     loaded = LOADED.rules[rule_id]
-    assert {
-        outcome.name: outcome.problems for outcome in run_tests(loaded, LOADED.knowledge) if not outcome.passed
-    } == {}
-    assert {bool(test.expect) for test in loaded.rule.tests} == {True, False}, (
-        "it needs a case that fires and a near miss"
-    )
+    assert {outcome.name: outcome.problems for outcome in run_tests(loaded, LOADED) if not outcome.passed} == {}
+    # A timeline holds no report of Nsight Compute, so tests/ncu has the cases in which those rules fire.
+    fires = {True} if "ncu_speedup" in loaded.root.rule.match else set()
+    assert fires | {bool(test.expect) for test in loaded.rule.tests} == {True, False}, "it needs a case and a near miss"
     assert all([loaded.rule.why, loaded.rule.fix, *(threshold.about for threshold in loaded.rule.thresholds.values())])
 
 
@@ -53,7 +79,9 @@ def test_generated_pages_are_current():
 
 def test_the_engine_names_no_rule():
     # An id of one word, such as pipeline, is also a plain word.
-    built_in = [name for name, loaded in LOADED.rules.items() if loaded.built_in and "-" in name]
+    built_in = [
+        name for name, loaded in LOADED.rules.items() if loaded.built_in and "-" in name and not loaded.is_symptom
+    ]
     sources = {path: path.read_text("utf-8") for path in (ROOT / "advisor").rglob("*.py") if path.parent.name != "cli"}
     assert [(path.name, name) for path, text in sources.items() for name in built_in if f'"{name}"' in text] == []
 
@@ -72,5 +100,5 @@ def test_a_rule_selects_the_same_in_a_batch_of_ranks(loaded):
             for row in table.to_pylist()
         )
 
-    alone = [sandbox_for(0).run(loaded.query, catalog, loaded.thresholds) for catalog in catalogs]
+    alone = [sandbox_for(0).run(loaded.query, catalog, loaded.parameters) for catalog in catalogs]
     assert [rows(one[loaded.id]) for one in batched] == [*map(rows, alone)] != []

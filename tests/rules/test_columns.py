@@ -33,5 +33,5 @@ def test_each_way_to_name_a_column(sql, value):
 
 
 def test_a_name_counts_only_for_the_tables_of_its_select():
-    query = check_query("SELECT end_ns FROM calls UNION ALL SELECT start_ns FROM kernels")
+    query = check_query("SELECT end_ns FROM calls UNION ALL SELECT start_ns FROM kernels").query
     assert query.columns == {("calls", "end_ns"), ("kernels", "start_ns")}
