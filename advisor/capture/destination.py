@@ -10,6 +10,7 @@ from advisor.capture.profiler import Profiler
 from advisor.core.errors import AdvisorError
 from advisor.read.formats import recorder_version
 from advisor.read.nsight.programs import find_nsys
+from advisor.read.telemetry import BESIDE_A_REPORT
 
 _STREAM = ".qdstrm"
 _RECORDINGS = (".nsys-rep", ".qdrep", _STREAM)  # in order of preference
@@ -26,6 +27,10 @@ class Destination:
         if not per_rank:
             return stem
         return f"{stem}.rank%q{{{rank_variable}}}" if rank_variable else f"{stem}.process-%h-%p"
+
+    @property
+    def telemetry(self) -> Path:
+        return self.stem.with_name(self.stem.name + BESIDE_A_REPORT)
 
     def repeated(self, times: int) -> list["Destination"]:
         names = [f"{self.stem.name}.run{number + 1}" for number in range(times)]

@@ -19,6 +19,7 @@ from advisor.core.errors import AdvisorError
 from advisor.core.quoting import HIDDEN, shell_line, without_arguments
 from advisor.read.nsight.programs import HOW_TO_INSTALL, find_nsys
 
+_STARTUP = Path(__file__).with_name("startup")
 _TASK_COUNTS = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
 # When nsys stops the first rank, Open MPI would kill the others within seconds, while they write their reports.
 # So that rank may leave without MPI_Finalize, and the status of SIGTERM becomes 0; any other failure still counts.
@@ -36,6 +37,7 @@ class Plan:
     session: str | None  # what the names of the ranks' nsys sessions begin with
     notes: list[str]
     summary: str  # the nsys command without the user's arguments, for logs
+    samples_the_machine: bool = False
 
     def __str__(self) -> str:
         return shell_line([*(f"{name}={value}" for name, value in self.environment.items()), *self.command])
@@ -43,7 +45,7 @@ class Plan:
 
 def plan_recording(
     command: Sequence[str], preset: str | None, destination: Destination, nsys_words: Sequence[str],
-    chosen: Path | None, private: PrivateFolders | None = None,
+    chosen: Path | None, private: PrivateFolders | None = None, *, operators: bool = True, telemetry: bool = True,
 ) -> Plan:  # fmt: skip
     nsys, launch = _profiler(chosen), place_nsys(command)
     # The shell of an interactive job has these variables too.
@@ -76,6 +78,11 @@ def plan_recording(
     ):
         environment["TMPDIR"] = str(private.temporary)
         flags = _with_variable(flags, f"TMPDIR={tempfile.gettempdir()}")
+    traces_nvtx = "nvtx" in (own.get("trace") or fitted.get("trace") or "")
+    # With a delay or a capture range the first steps are not recorded, and --pytorch marks all of them.
+    marks_anyway = any(flag in own for flag in ("delay", "capture-range", "pytorch"))
+    if operators and traces_nvtx and not marks_anyway and _is_python(launch):
+        environment["PYTHONPATH"] = os.pathsep.join(filter(None, [str(_STARTUP), os.environ.get("PYTHONPATH")]))
     written = private.destination if private else destination
     flags.append(("output", written.pattern(launch.per_rank, launch.rank_variable)))
     if not launch.per_rank and MARK not in command and (hidden := next(filter(kind_of, command), None)):
@@ -93,6 +100,7 @@ def plan_recording(
         session,
         notes,
         summary,
+        samples_the_machine=telemetry and launch.is_local,
     )
 
 
@@ -113,9 +121,15 @@ def _profiler(chosen: Path | None) -> Profiler:
     )
 
 
+def _is_python(launch: Launch) -> bool:
+    return names_python([*launch.program, *shebang(launch.program[0])])
+
+
 def _wanted(preset: str | None, launch: Launch, own: dict[str, str | None], notes: list[str]) -> Flags:
-    python = names_python([*launch.program, *shebang(launch.program[0])])
-    flags = {**PRESETS[preset or ("mpi" if launch.kind in ("mpirun", "srun") else "training")], **sampling(python)}
+    flags = {
+        **PRESETS[preset or ("mpi" if launch.kind in ("mpirun", "srun") else "training")],
+        **sampling(_is_python(launch)),
+    }
     if launch.kind == "mpirun" and "mpi" not in flags["trace"]:
         flags["trace"] += ",mpi"
     flags |= runtime_flags(launch, (own.get("trace") or flags["trace"]).split(","), own, notes)

@@ -3,6 +3,7 @@
 import signal
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from advisor.capture.destination import Destination
 from advisor.capture.plan import Plan
 from advisor.capture.privacy import PrivateFolders, private_folders
 from advisor.capture.process import run_to_end
+from advisor.capture.sampler import sampling_into
 from advisor.core.errors import AdvisorError
 
 _SIGNALLED = 128
@@ -29,7 +31,8 @@ def run_recording(
     started = time.monotonic()
     with private_folders(destination) as private:
         plan = plan_in(private)
-        status, interrupted = run_to_end(plan, tell)
+        with sampling_into(private.destination.telemetry) if plan.samples_the_machine else nullcontext():
+            status, interrupted = run_to_end(plan, tell)
     seconds = time.monotonic() - started
     status = _SIGNALLED - status if status < 0 else status
     reports = destination.recordings()

@@ -46,13 +46,15 @@ class _RecordCommand(click.Command):
     metavar="N",
     help="Record N times, as NAME.run1 and so on, for a gate.",
 )
+@click.option("--no-operators", is_flag=True, help="Do not have PyTorch mark operators and shapes in the first steps.")
+@click.option("--no-telemetry", is_flag=True, help="Do not sample the GPUs' clocks, power and heat.")
 @click.option("--dry-run", is_flag=True, help="Print the command and do not run it.")
 @shared.show_command_option
 @shared.nsys_option
 @click.pass_context
 def record(
     ctx: click.Context, preset: str | None, name: Path | None, delay: str | None, duration: str | None, repeat: int,
-    dry_run: bool, show_command: bool, nsys: Path | None,
+    no_operators: bool, no_telemetry: bool, dry_run: bool, show_command: bool, nsys: Path | None,
 ) -> None:  # fmt: skip
     """Record a program with nsys, then explain the report.
 
@@ -75,9 +77,9 @@ def record(
     if not ctx.meta[_PROGRAM]:
         raise AdvisorError("No program was given. Put it after --, as in `advisor record -- python train.py`.")
     times = [f"--{flag}={value}" for flag, value in (("delay", delay), ("duration", duration)) if value is not None]
-    destination = choose_destination(name)
+    destination, extras = choose_destination(name), {"operators": not no_operators, "telemetry": not no_telemetry}
     for number, own in enumerate(destination.repeated(repeat)):
-        planner = partial(plan_recording, ctx.meta[_PROGRAM], preset, own, [*times, *ctx.args], nsys)
+        planner = partial(plan_recording, ctx.meta[_PROGRAM], preset, own, [*times, *ctx.args], nsys, **extras)
         plan = planner()
         for note in plan.notes if not number else ():
             shared.complain(note)

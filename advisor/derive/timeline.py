@@ -13,7 +13,7 @@ from advisor.core.intervals import NO_SPANS, Spans, concurrent
 from advisor.derive.attribution.code import CodeIndex
 from advisor.derive.attribution.gaps import GapActivity, gap_activity, gap_ranges, profiler_time, range_at
 from advisor.derive.attribution.instrumentation import instrumentation
-from advisor.derive.attribution.ranges import RangeIndex
+from advisor.derive.attribution.ranges import ENGINE_STEP, RangeIndex
 from advisor.derive.collectives.comms import Comms, Lateness, Outline, Peers, extend_polls, find_comms
 from advisor.derive.dependencies.events import EventWaits
 from advisor.derive.dependencies.host import HostCalls, find_host_calls
@@ -26,7 +26,7 @@ from advisor.derive.roofline import Roofline
 from advisor.derive.steps.finder import WindowFinder
 from advisor.derive.steps.phases import MOST_PARTS, NO_PHASES, Phases, phases_of
 from advisor.derive.steps.window import Window
-from advisor.trace import CallKind, OpKind, Trace
+from advisor.trace import SERVING_PHASES, CallKind, EngineSteps, OpKind, Trace
 
 _ROUNDS_OF_A_LOOP = 4
 _MILESTONE = 100  # events
@@ -95,9 +95,22 @@ class Timeline:
         return Ids(*np.cumsum(sizes).tolist())
 
     @cached_property
+    def engine_steps(self) -> EngineSteps:
+        """A row for each step, if the steps are an LLM server's."""
+        marks = self.trace.engine_steps
+        if self.window.step_name != ENGINE_STEP:
+            return marks.take(slice(0))
+        first_mark = np.searchsorted(self.trace.ranges.start[marks.range], self.window.step_starts)
+        return marks.take(np.minimum(first_mark, len(marks) - 1))
+
+    @cached_property
     def phases(self) -> Phases:
         """Steps may differ in kind, or each may hold a loop of its own and something else."""
         window, ops, host_calls = self.window, self.ops, self.host_calls
+        if len(self.engine_steps):
+            kinds, phase = np.unique(self.engine_steps.phase, return_inverse=True)
+            named = Phases([SERVING_PHASES[kind] for kind in kinds], window.step_starts, window.step_bounds, phase)
+            return named if len(kinds) > 1 else NO_PHASES
 
         def place() -> Ints:
             innermost = pick(self.range_of_call, self.call_of_op, -1)

@@ -116,6 +116,18 @@ class Label(Entry):
     )
 
 
+class StepMark(Entry):
+    matches: Pattern = Field(
+        description=(
+            "A regular expression with any of the groups `prefill_requests`, `prefill_tokens`, `decode_requests` and"
+            " `requests`, as in `(?P<decode_requests>\\d+)`."
+        )
+    )
+    phase: Literal["prefill", "decode", "mixed"] | None = Field(
+        default=None, description="`prefill`, `decode` or `mixed`. By default it follows from the requests."
+    )
+
+
 class Vendor(Named):
     words: dict[str, str] = Field(default={}, description="What its users say in place of the built-in rules' words.")
 
@@ -174,6 +186,7 @@ class Knowledge(Strict):
         default=[],
         description="Libraries and engines with remedies of their own, by a kernel, a range or a Python file.",
     )
+    step_marks: list[StepMark] = Field(default=[], description="The ranges that an LLM server puts around its steps.")
     patterns: list[Named] = Field(
         default=[],
         description="Regular expressions that queries read as `$name`. Entries of one name add to each other.",
@@ -206,7 +219,8 @@ class Knowledge(Strict):
         bases = {stack.name: stack.built_on for stack in reversed(self.stacks) if stack.built_on}
         for name in shown:
             shown += [bases[name]] if name in bases and bases[name] not in shown else []
-        return shown
+        # An engine, and then what all engines share, come before a library that the engine merely imports.
+        return sorted(dict.fromkeys(shown), key=lambda name: (name not in bases, name not in bases.values()))
 
     def type_named(self, spelling: str) -> DataType | None:
         return next(iter(self.types[first_matches(self.types, [spelling])[0] :]), None)
@@ -216,16 +230,9 @@ class Knowledge(Strict):
 
     def places_of(self, texts: Sequence[str]) -> list[tuple[str, int]]:
         """The name that its user gave each, or the empty text, and its line or 0."""
-        places, entry_of = [("", 0)] * len(texts), first_matches(self.labels, texts)
-        for number, rows in rows_by(entry_of).items():
-            if number < len(self.labels):
-                # Arrow takes only named groups.
-                pattern = re.sub(r"\\.|\[[^]]+\]|\((?!\?)", _without_capture, self.labels[number].matches)
-                found = pc.extract_regex(texts_to_arrow([texts[row] for row in rows]), pattern).to_pylist()
-                for row, parts in zip(rows.tolist(), found, strict=True):
-                    line = parts.get("line", "")
-                    places[row] = parts["name"], int(line[:9]) if line.isdecimal() else 0
-        return places
+        found = (parts for _, parts in named_groups(self.labels, texts))
+        lines = ((parts.get("name", ""), parts.get("line", "")) for parts in found)
+        return [(name, int(line[:9]) if line.isdecimal() else 0) for name, line in lines]
 
     def labels_of(self, texts: Sequence[str], defaults: Sequence[str]) -> list[str]:
         return [
@@ -245,6 +252,20 @@ def first_matches(entries: Sequence[Entry], texts: Sequence[str]) -> Ints:
     """For each text, the place of the first entry that matches it; `len(entries)` if none does."""
     search = _remembered if len(texts) <= _FEW_TEXTS else _first_matches
     return search(tuple(entry.matches for entry in entries), tuple(texts)).copy()
+
+
+def named_groups(entries: Sequence[Entry], texts: Sequence[str]) -> list[tuple[int, dict[str, str]]]:
+    """For each text, what `first_matches` gives, and the text of each named group of that entry's pattern."""
+    entry_of = first_matches(entries, texts)
+    found: list[tuple[int, dict[str, str]]] = [(number, {}) for number in entry_of.tolist()]
+    for number, rows in rows_by(entry_of).items():
+        if number < len(entries) and "(?P<" in entries[number].matches:
+            # Arrow takes only named groups.
+            pattern = re.sub(r"\\.|\[[^]]+\]|\((?!\?)", _without_capture, entries[number].matches)
+            groups = pc.extract_regex(texts_to_arrow([texts[row] for row in rows]), pattern).to_pylist()
+            for row, parts in zip(rows.tolist(), groups, strict=True):
+                found[row] = number, parts
+    return found
 
 
 def _first_matches(patterns: tuple[str, ...], texts: tuple[str, ...]) -> Ints:

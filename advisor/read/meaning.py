@@ -12,6 +12,7 @@ from advisor.core.intervals import Spans
 from advisor.knowledge.model import Call, Entry, GpuModel, Knowledge, Named, Vendor, first_matches
 from advisor.read.arithmetic import count_arithmetic
 from advisor.read.collectives import describe_collectives
+from advisor.read.engine_steps import read_engine_steps
 from advisor.read.plausibility import drop_impossible_rows
 from advisor.trace import (
     CallKind,
@@ -151,6 +152,7 @@ def complete(knowledge: Knowledge, trace: Trace, framework: str = "") -> Trace:
     trace.stacks = knowledge.stacks_in(
         [*kernels, *trace.range_texts, *{file.path for file in trace.names.files.values()}]
     )
+    trace.engine_steps = read_engine_steps(knowledge, trace)
     _label_functions(knowledge, trace)
     _fold_test_loops(trace)
     describe_collectives(knowledge, trace)

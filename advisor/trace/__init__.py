@@ -4,6 +4,7 @@ Times are integer nanoseconds on the profiler's timeline. Text columns hold code
 """
 
 from advisor.trace.kinds import (
+    SERVING_PHASES,
     CallKind,
     Cause,
     CommKind,
@@ -25,6 +26,7 @@ from advisor.trace.rows import (
     Calls,
     Collectives,
     Configs,
+    EngineSteps,
     Events,
     KernelTypes,
     Messages,
@@ -44,6 +46,7 @@ from advisor.trace.rows import (
 __all__ = [
     "METRICS",
     "OLDER_THAN_THE_DRIVER",
+    "SERVING_PHASES",
     "Allocations",
     "Arithmetic",
     "CallKind",
@@ -56,6 +59,7 @@ __all__ = [
     "Costs",
     "Direction",
     "Effect",
+    "EngineSteps",
     "Events",
     "FrameKind",
     "Gpu",

@@ -2,6 +2,8 @@
 
 from enum import IntEnum
 
+SERVING_PHASES = ("prefill", "decode", "mixed")
+
 
 class CallKind(IntEnum):
     OTHER = 0

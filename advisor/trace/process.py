@@ -11,6 +11,7 @@ from advisor.trace.rows import (
     Calls,
     Collectives,
     Configs,
+    EngineSteps,
     KernelTypes,
     Messages,
     Migrations,
@@ -135,6 +136,7 @@ class Trace:
     samples: Samples = field(default_factory=lambda: Samples.of([]))
     os_calls: OsCalls = field(default_factory=lambda: OsCalls.of([]))
     overheads: Overheads = field(default_factory=lambda: Overheads.of([]))
+    engine_steps: EngineSteps = field(default_factory=lambda: EngineSteps.of([]))
     operands: Operands = field(default_factory=lambda: Operands.of([]))
     arithmetic: Arithmetic = field(default_factory=lambda: Arithmetic.of([]))
     frames: Ranges = field(default_factory=lambda: Ranges.of([]))  # `text` is a name's code, and `kind` a FrameKind

@@ -104,6 +104,17 @@ class Ranges(Events):
 
 
 @dataclass
+class EngineSteps(Columns):
+    """The ranges that an LLM server has put around its steps, sorted by `range`. A count is -1 if unknown."""
+
+    range: Ints
+    phase: Ints  # a place in SERVING_PHASES
+    requests: Ints
+    prefill_tokens: Ints
+    decode_requests: Ints  # Each gets one token, or several with speculative decoding.
+
+
+@dataclass
 class Operands(Columns):
     """What is known of operators, sorted by `range`. Shapes, types and arguments are JSON lists."""
 

@@ -11,12 +11,8 @@ patterns:
   - {name: offloaded_parameters, matches: 'FSDP::(pre_|post_|all_gather)|FullyShardedDataParallel\._p'}
   - {name: framework_kernels, matches: 'at::native|at_cuda_detail|^(void )?(<unnamed>|\(anonymous namespace\))::|^cupy_|^triton_(poi|red|per)_|^(loop|input|wrapped)_\w*fusion|^wrapped_|\b(cudf|thrust|vllm|sglang|tensorrt_llm|transformer_engine)::'}
 
-# Each is followed by what it is built on, and then by the run's framework.
+# Libraries with remedies of their own.
 stacks:
-  - {name: sglang, built_on: server, matches: '(^|/)sglang/|\bsglang::|sgl_kernel|^step\[(DECODE|EXTEND|MIXED)'}
-  - {name: tensorrt-llm, built_on: server, matches: '(^|/)tensorrt_llm/|^\[Executor\] _forward_step'}
-  - {name: vllm, built_on: server, matches: '(^|/)vllm/|\bvllm::|^execute_\w*context_\d+\(|^gpu_model_runner: '}
-  - {name: continuous-batching, built_on: server, matches: 'generation/continuous_batching'}
   - {name: lightning, matches: '(^|/)(pytorch_)?lightning/|^\[pl\]'}
   - {name: transformers, matches: '(^|/)transformers/'}
   - {name: cudf, matches: '\bcudf::|^libcudf:'}

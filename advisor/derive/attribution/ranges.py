@@ -12,6 +12,7 @@ from advisor.trace import Names, RangeKind, Ranges, Trace
 
 _VARIANTS_OF_A_COUNTER = 3
 _DEEPEST_PATH = 64
+ENGINE_STEP = "engine step"
 
 
 class Nesting:
@@ -93,6 +94,8 @@ class RangeIndex:
         self.user = Nesting(trace.ranges, trace.ranges.kind == RangeKind.USER)
         self.label = self._labels()[trace.ranges.text]
         """Each range's name as a code, with N for a counter: "step 7" is "step N"."""
+        if len(trace.engine_steps):
+            self.label[trace.engine_steps.range] = trace.names.code(ENGINE_STEP)
 
     def _labels(self) -> Ints:
         texts = self._trace.range_texts

@@ -10,10 +10,11 @@ from advisor.core.arrays import NEVER, Ints, pick, running_total
 from advisor.core.errors import AdvisorError, did_you_mean
 from advisor.core.text import shorten
 from advisor.core.units import format_span, parse_as
-from advisor.derive.attribution.ranges import RangeIndex
+from advisor.derive.attribution.ranges import ENGINE_STEP, RangeIndex
 from advisor.derive.collectives.comms import last_comm_wait
 from advisor.derive.dependencies.threads import Threads
 from advisor.derive.steps.inference import step_times, suggested_cuts
+from advisor.derive.steps.layers import is_one_pass
 from advisor.derive.steps.levels import FEWEST_STEPS, choose_step, level_of
 from advisor.derive.steps.marks import outermost, suggested_marks
 from advisor.derive.steps.sequence import Tokens, WorkDone, tokens_of
@@ -22,7 +23,7 @@ from advisor.report.model import Basis
 from advisor.trace import CallKind, Effect, Trace
 
 _STEPS_COVER, _MATERIAL, _MOST_WORK = 0.8, 0.05, 0.65
-_HANGS, _SECOND = 10, 10**9
+_HANGS, _SECOND, _HELD_UP_NS, _SECOND_BURST = 10, 10**9, 10**6, 0.25
 _SLOW_START, _NOTICEABLE, _MOST_WARM_UP_STEPS = 1.75, 1.1, 20
 
 
@@ -78,11 +79,21 @@ class WindowFinder:
     def _done(self, host_times: Ints) -> Ints:
         """When both the host and the GPU had finished all that was issued before each time."""
         issued = np.searchsorted(self.trace.ops.issued, host_times) - 1
-        done: Ints = np.maximum(host_times, pick(self._gpu_done, issued, NEVER))
+        done: Ints = np.maximum(host_times, pick(self._gpu_done, issued, self._backlog_end))
         return done
 
+    @cached_property
+    def _backlog_end(self) -> int:
+        """A capture that begins in mid-run lacks the work that was queued already, but its first launch waits for that."""
+        ops = self.trace.ops
+        if not (self.trace.capture.delayed and len(ops)):
+            return NEVER
+        first = int(ops.start.argmin())
+        held = ops.call[first] >= 0 and ops.start[first] - self.trace.calls.end[ops.call[first]] > _HELD_UP_NS
+        return int(ops.start[first]) if held else NEVER
+
     def _steady_state(self, first: int, last: int) -> Window:
-        if told := self._told_by_the_profiler():
+        if told := self._told_by_the_engine() or self._told_by_the_profiler():
             return told
         begun, stopped = self._of_interest(first, last)
         steps = self._steps(begun, stopped) or (self._steps(first, last) if (begun, stopped) != (first, last) else None)
@@ -90,14 +101,38 @@ class WindowFinder:
             return serial
         if steps and last_comm_wait(self.trace) < _HANGS * steps.usual_step + _SECOND:
             own = self._own_times(steps)
-            if not self._run_side_by_side(steps, own):
-                return self._without_warm_up(steps, own)
+            if not (self._run_side_by_side(steps, own) or is_one_pass(self.trace, steps)):
+                steady = self._without_warm_up(steps, own)
+                if not self._hides_a_pause(steady):
+                    return steady
         begun = max(self._capture_start(first, last), self._set_up(first, last))
         issued = self.work.issued[self.work.issued >= begun]
         if not len(issued):
             return self._bare(first, last, "all")
         # Without a GPU, the code before the first call is work too.
         return self._bare(int(issued[0]) if len(self.trace.ops) else begun, int(self.work.end.max()), "activity")
+
+    def _hides_a_pause(self, steps: Window) -> bool:
+        """Much of the work comes only after a pause that is longer than all these steps."""
+        later = self.work.issued[self.work.issued >= steps.host_end]
+        pause = np.diff(later, prepend=steps.end)
+        if not len(later) or pause.max() <= max(steps.duration, _SECOND):
+            return False
+        return self.work.share(int(later[pause.argmax()]), int(later[-1]) + 1) >= _SECOND_BURST
+
+    def _told_by_the_engine(self) -> Window | None:
+        """An LLM server's steps differ by design, so none is taken for a warm-up."""
+        if not len(self.trace.engine_steps):
+            return None
+        ranges, rows = self.trace.ranges, outermost(self.trace, self.trace.engine_steps.range)
+        starts, ends = ranges.start[rows], ranges.end[rows]
+        if not self.work.share(int(starts[0]), int(ends[-1])):
+            return None
+        # Sampling may follow the mark, so the last step gets the time that usually lies between two.
+        between = int(np.median(starts[1:] - ends[:-1])) if len(rows) > 1 else 0
+        end = max(int(ends[-1]), min(int(ends[-1]) + between, self.trace.capture.last_ns))
+        window = self._of_steps(starts, end, "steps", ENGINE_STEP)
+        return replace(window, marking_threads=np.unique(ranges.thread[rows]).tolist())
 
     def _with_serial_ranges(self, steps: Window | None) -> Window | None:
         """In an OpenMP program a range before or after the regions is work too, and may be most of it."""

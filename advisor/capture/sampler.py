@@ -1,0 +1,90 @@
+"""Samples the machine while a program is recorded, into a log in the format of `nvidia-smi --query-gpu`."""
+
+import csv
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import pynvml
+
+_INTERVAL_S = 0.1
+# A query that a GPU lacks gives [N/A], as in nvidia-smi. The last column is advisor's own.
+_QUERIES: dict[str, Callable[[Any], object]] = {
+    "uuid": pynvml.nvmlDeviceGetUUID,
+    "clocks.current.sm [MHz]": lambda gpu: pynvml.nvmlDeviceGetClockInfo(gpu, pynvml.NVML_CLOCK_SM),
+    "clocks.max.sm [MHz]": lambda gpu: pynvml.nvmlDeviceGetMaxClockInfo(gpu, pynvml.NVML_CLOCK_SM),
+    "clocks_event_reasons.active": lambda gpu: hex(pynvml.nvmlDeviceGetCurrentClocksThrottleReasons(gpu)),
+    "power.draw [W]": lambda gpu: pynvml.nvmlDeviceGetPowerUsage(gpu) / 1000,
+    "enforced.power.limit [W]": lambda gpu: pynvml.nvmlDeviceGetEnforcedPowerLimit(gpu) / 1000,
+    "power.default_limit [W]": lambda gpu: pynvml.nvmlDeviceGetPowerManagementDefaultLimit(gpu) / 1000,
+    "temperature.gpu": lambda gpu: pynvml.nvmlDeviceGetTemperature(gpu, pynvml.NVML_TEMPERATURE_GPU),
+    "memory.used [MiB]": lambda gpu: pynvml.nvmlDeviceGetMemoryInfo(gpu).used >> 20,
+    "processes": lambda gpu: len(pynvml.nvmlDeviceGetComputeRunningProcesses(gpu)),
+}
+
+
+@contextmanager
+def sampling_into(log: Path) -> Iterator[None]:
+    """Without NVIDIA's driver it writes nothing."""
+    try:
+        pynvml.nvmlInit()
+        gpus = [pynvml.nvmlDeviceGetHandleByIndex(number) for number in range(pynvml.nvmlDeviceGetCount())]
+    except pynvml.NVMLError:
+        yield
+        return
+    ended = threading.Event()
+    thread = threading.Thread(target=_sample, args=(gpus, log, ended), daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        thread.join()
+        pynvml.nvmlShutdown()
+
+
+def _sample(gpus: list[Any], log: Path, ended: threading.Event) -> None:
+    waits = CoreWaits()
+    with log.open("w", newline="", encoding="utf-8") as file:
+        rows = csv.writer(file)
+        rows.writerow(["timestamp", *_QUERIES, "cpu.wait [%]"])
+        while not ended.wait(_INTERVAL_S):
+            now, waiting = datetime.now(UTC).isoformat(), round(100 * waits.share_since_last_time())
+            rows.writerows([now, *(_answer(query, gpu) for query in _QUERIES.values()), waiting] for gpu in gpus)
+
+
+def _answer(query: Callable[[Any], object], gpu: Any) -> object:
+    try:
+        return query(gpu)
+    except pynvml.NVMLError:
+        return "[N/A]"
+
+
+class CoreWaits:
+    """How long the processes below this one were ready to run and had no core, by Linux's scheduler statistics."""
+
+    def __init__(self) -> None:
+        self._waited: dict[str, int] = {}
+        self._at = time.monotonic_ns()
+
+    def share_since_last_time(self) -> float:
+        """Of the main thread that waited most. Time that a CPU quota withholds counts too."""
+        now, waited = time.monotonic_ns(), {}
+        for process in _descendants("self"):
+            with suppress(OSError):  # It has ended.
+                waited[process] = int(Path("/proc", process, "schedstat").read_text("ascii").split()[1])
+        longest = max((ns - self._waited.get(process, ns) for process, ns in waited.items()), default=0)
+        share, self._waited, self._at = longest / (now - self._at), waited, now
+        return min(share, 1)
+
+
+def _descendants(process: str) -> Iterator[str]:
+    with suppress(OSError):
+        for listing in Path("/proc", process, "task").glob("*/children"):
+            for child in listing.read_text("ascii").split():
+                yield child
+                yield from _descendants(child)
