@@ -24,6 +24,13 @@ def shorten(name: str, length: int = NAME_LENGTH) -> str:
     return name if len(name) <= length else name[: length - 1] + "…"
 
 
+def without_signature(name: str) -> str:
+    """A C++ function's name without its parameters and template arguments. Any other text stays as it is."""
+    if not re.match(r"[\w:]+(<.*>)?(::[\w~]+)?\(.*\)( const)?$", name) or "::" not in name:
+        return name
+    return re.sub(r"<.*>", "", name.partition("(")[0])
+
+
 def plural(count: int, noun: str, nouns: str = "") -> str:
     return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
 

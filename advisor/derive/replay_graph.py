@@ -33,6 +33,7 @@ class HostCallFacts(Columns):
     thread: Ints
     previous: Ints  # the host call that its gap follows
     barrier: Ints  # equal for a thread group's syncs of one whole GPU; -1 for other calls
+    kind: Ints
 
 
 @dataclass
@@ -42,7 +43,7 @@ class OpFacts(Columns):
     queue: Ints  # its stream; background threads have streams of their own
     engine: Ints  # also where nothing shared that in the recording
     kind: Ints
-    repeats: Mask  # It is the same kernel, or kind of copy, as the one before.
+    repeats: Mask  # It is the same kernel, or kind of copy, as the one before it in its step.
 
 
 @dataclass
@@ -123,12 +124,12 @@ class _Builder:
             np.r_[self.host_call_task + RETURN, self.op_task],
         )
         what = t.trace.configs.full_name_or(ops.config, ops.name)
+        repeats = (np.diff(what, prepend=-1) == 0) & (np.diff(t.window.step_at(ops.issued), prepend=-1) == 0)
+        calls = self.host_calls
         return ReplayGraph(
             Graph(tasks, TimedEdges.fitted(tasks, edges), participants.take(participants.comm >= 0)),
-            HostCallFacts(self.host_calls.thread, _within(self.host_calls.previous, self.host_call_rows), self.barrier),
-            OpFacts(
-                self.launcher, self.entry.astype(np.int32), self.queue, engine, ops.kind, np.diff(what, prepend=-1) == 0
-            ),
+            HostCallFacts(calls.thread, _within(calls.previous, self.host_call_rows), self.barrier, calls.kind),
+            OpFacts(self.launcher, self.entry.astype(np.int32), self.queue, engine, ops.kind, repeats),
         )
 
     def _comms(self) -> tuple[Ints, Ints]:

@@ -19,7 +19,7 @@ from advisor.report.verdict import is_healthy, verdict_of
 from advisor.rules.config import Settings
 
 _SEVERITIES = ("error", "warning", "info")
-_LEAST_SYMPTOM = 0.05  # of the window. Without a cause or a fix, less is not worth a finding.
+_LEAST_SYMPTOM = 0.1  # of the window. Without a cause or a fix, less is not worth a finding.
 
 
 def analyse(run: Run, settings: Settings, profiles: Sequence[KernelProfile] = ()) -> Report:
@@ -34,6 +34,8 @@ def analyse(run: Run, settings: Settings, profiles: Sequence[KernelProfile] = ()
         report.host.slower, report.host.faster = (round(1 - gain / replayer.window_ns, 4) for gain in gains)
     writer = Writer(report, ranks, config.waivers)
     candidates = writer.sound(candidates_of((one.matches for one in ranks), rules))
+    if report.too_little_work:
+        candidates = [one for one in candidates if not one.loaded.built_in]
     listed = _list_findings(report, candidates, Pricer(replayer, config.floor * replayer.window_ns), writer)
     _account_for_rules(report, settings, ranks, candidates, writer)
     used = {one.key.waiver for one in listed}
@@ -64,9 +66,10 @@ def _list_findings(report: Report, candidates: Sequence[Candidate], pricer: Pric
     unexplained = [one for one in left if report.share(one.saving.high_ns) >= max(_LEAST_SYMPTOM, report.floor)]
     by_size = sorted([*ranked, *(one for one in unexplained if one.key.waiver < 0)], key=by_saving)
     standing = [one for one in policies if one.key.waiver < 0]
-    # What fails a gate comes first.
+    # What fails a gate comes first, and then what says that most of the window is no measure of the program.
+    leading = [one for one in standing if one.loaded.rule.unavoidable and report.share(one.match.shown.covered) > 0.5]
     ordered = sorted(
-        [*standing, *by_size], key=lambda one: (_severity(one) > 0, _severity(one) > 0 and one in standing)
+        [*leading, *by_size, *(one for one in standing if one not in leading)], key=lambda one: _severity(one) > 0
     )
     listed = [*worthy, *unexplained, *policies]
     report.findings = [*map(writer.finding, ordered)]

@@ -11,6 +11,7 @@ from advisor.report.model import INCOMPLETE
 from advisor.trace import OLDER_THAN_THE_DRIVER, CallKind, Direction
 
 _TOLERATED_SHARE, _FILLING = 0.02, 0.05
+_FEW_OPERATIONS, _BRIEF_NS, _NEXT_TO_NO_WORK_NS = 100, 2_500_000, 50_000
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Completeness:
     lost_gpu_events: bool
     why_damaged: str  # why no gate may pass on it
     has_work: bool
+    is_too_little: bool
 
 
 def completeness_of(timeline: Timeline) -> Completeness:
@@ -37,7 +39,21 @@ def completeness_of(timeline: Timeline) -> Completeness:
         lost,
         why_damaged=died or INCOMPLETE * (lost or ended_early),
         has_work=bool(len(timeline.ops) or len(trace.regions) or CallKind.MPI in timeline.calls.kind),
+        is_too_little=not lost and _is_too_little(timeline),
     )
+
+
+def _is_too_little(timeline: Timeline) -> bool:
+    """A test program, or a capture that missed the job. All of its time is the cost of doing anything at all."""
+    trace, ops = timeline.trace, timeline.trace.ops
+    if len(trace.regions) or len(timeline.all_comms):
+        return False
+    if not len(ops):
+        return (
+            bool(len(trace.calls)) and CallKind.LAUNCH not in trace.calls.kind and CallKind.IO not in trace.calls.kind
+        )
+    is_brief = timeline.window.duration < _BRIEF_NS and not len(timeline.window.step_starts)
+    return len(ops) < _FEW_OPERATIONS and (is_brief or int(ops.duration.sum()) < _NEXT_TO_NO_WORK_NS)
 
 
 def launches_without_work(timeline: Timeline) -> int:

@@ -9,11 +9,12 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from advisor.core.arrays import Column, Floats, Ints
-from advisor.core.text import plural, ranks_text, shorten
+from advisor.core.text import plural, ranks_text, shorten, without_signature
 from advisor.core.units import format_time
 
 _NAMES_KEPT, _NAMES_LISTED = 32, 6
 _MOST, _MOST_FOR_A_RANK, _NEARLY_ALL, _FAIR_SAMPLE = 0.5, 2 / 3, 0.8, 0.1
+_FAR_LONGER = 20
 PHASE = " phase"  # no column can have this name
 Name = TypeVar("Name", str, int)
 
@@ -42,6 +43,8 @@ class Numbers(NamedTuple):
         if self.rows > 2 and 2 * self.most > self.total:
             rest = format_time((self.total - self.most) / (self.rows - 1))
             return f"{format_time(self.most)} once, and {rest} otherwise"
+        if self.most > _FAR_LONGER * self.total / self.rows:
+            return f"up to {format_time(self.most)}"
         return format_time(self.total / self.rows) + " each" * (self.rows > 1)
 
     def plus(self, other: "Numbers") -> "Numbers":
@@ -112,6 +115,18 @@ class RoleFacts:
         return "/".join(max(paths, key=len).split("/")[-2:]) if paths else None
 
     @property
+    def spent_ns_of_a_rank(self) -> int:
+        """The part of the budget that a symptom's rows hold."""
+        spent = self.numbers.get("spent_ns")
+        return int(spent.total / max(len(self.by_rank), 1)) if spent else 0
+
+    @property
+    def is_one_event(self) -> bool:
+        """Whether a single row has most of the time."""
+        time = self.numbers.get("spent_ns") or self.numbers.get("duration_ns")
+        return bool(time and 2 * time.most > time.total)
+
+    @property
     def phase(self) -> str | None:
         return self._leader(self.texts.get(PHASE, Counter()), _NEARLY_ALL)
 
@@ -152,7 +167,7 @@ class RoleFacts:
             "rank_list": ", ".join(map(str, leading)),
             "names_by_rank": self._names_by_rank(),
             **{
-                name: (text := self.main(name)) and shorten(text)
+                name: (text := self.main(name)) and shorten(without_signature(text))
                 for name in ("name", "range", "function", "operator", *text_columns)
             },
             "module": self.module,
@@ -168,14 +183,12 @@ class RoleFacts:
 
 
 def _how_often(count: float, steps: int, all_steps: int) -> str:
-    if round(count) == 1:
-        return "once"
-    if not steps or all_steps < 2:
-        return plural(round(count), "time")
+    if round(count) == 1 or not steps or all_steps < 2:
+        return _times(count)
     if steps >= _NEARLY_ALL * all_steps:
         return f"{_times(count / steps)} a step"
     return f"{_times(count / steps)} in each of {steps:,} of {all_steps:,} steps".replace("each of 1 of", "1 of")
 
 
 def _times(count: float) -> str:
-    return "once" if round(count) <= 1 else plural(round(count), "time")
+    return {0: "once", 1: "once", 2: "twice"}.get(round(count), plural(round(count), "time"))

@@ -44,6 +44,7 @@ def describe(run: Run, ranks: Sequence[RankResult], floor: float) -> Report:
         warnings=_warnings(run, ranks),
         damaged=bool(why_damaged := _why_damaged(run, ranks)),
         why_damaged=why_damaged,
+        too_little_work=all(rank.completeness.is_too_little for rank in ranks),
         recorded_at=datetime.fromtimestamp(capture.epoch_ns // 10**9, UTC) if capture.epoch_ns > _EARLIEST_NS else None,
         window=longest.window,
         steps=longest.steps,

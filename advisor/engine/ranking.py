@@ -66,7 +66,9 @@ def credit_symptoms(symptoms: Sequence[Candidate], fixes: Sequence[Candidate], p
     others, kept = [one.at("high") for one in fixes], []
     for one in symptoms:
         alone = pricer.gain(one.best_guess)
-        one.saving = Saving(high_ns=max(0, min(alone, _added(one, others, pricer))))
+        # Time that a slow host hides now may be all that is left to win after the fixes.
+        most = max(alone, one.match.shown.spent_ns_of_a_rank)
+        one.saving = Saving(high_ns=max(0, min(most, _added(one, others, pricer))))
         kept += [one] * (one.is_shown and one.saving.high_ns > _ADDS_LITTLE * alone)
     return kept
 

@@ -154,6 +154,7 @@ class GpuModel(Entry):
     since: Rate = Field(default=0, description="The least compute capability.")
     link: str = Field(default="", description="The name of its link to the host.")
     memory_rate: Rate = Field(default=0, description="GB/s.")
+    fabric: Rate = Field(default=0, description="GB/s of its NVLinks in one direction.")
     all_sms: Count = Field(default=0, description="The SMs that these peaks are for. A MIG slice gets its share.")
     fp64: Rate = Field(default=0, description="TFLOP/s in a GEMM.")
     fp32: Rate = Field(default=0, description="TFLOP/s in a GEMM.")
@@ -217,6 +218,8 @@ class Knowledge(Strict):
             if place < len(self.stacks)
         ]
         bases = {stack.name: stack.built_on for stack in reversed(self.stacks) if stack.built_on}
+        # Engines borrow each other's kernels and marks, so the first on each base is the one that runs.
+        shown = [name for place, name in enumerate(shown) if bases.get(name, 0) not in map(bases.get, shown[:place])]
         for name in shown:
             shown += [bases[name]] if name in bases and bases[name] not in shown else []
         # An engine, and then what all engines share, come before a library that the engine merely imports.

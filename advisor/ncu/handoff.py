@@ -27,6 +27,11 @@ class Command:
     note: str
 
 
+def _filter_for(name: str) -> str:
+    """Three dots stand for what an old export has cut from the name."""
+    return name if re.fullmatch(r"\w+", name) else f"regex:^{'.*'.join(map(re.escape, name.split('...')))}$"
+
+
 def ncu_command(ranks: Sequence[RankSummary], rank: RankSummary, kernel: KernelUse, sections: Sequence[str]) -> Command:
     program, notes = rank.capture.command, []
     several_ranks = len(ranks) > 1 or rank.window.rank is not None
@@ -46,7 +51,7 @@ def ncu_command(ranks: Sequence[RankSummary], rank: RankSummary, kernel: KernelU
         "ncu",
         *(["--kernel-name-base", "mangled"] if by_symbol else []),
         "--kernel-name",
-        name if re.fullmatch(r"\w+", name) else f"regex:^{re.escape(name)}$",
+        _filter_for(name),
     ]
     if not kernel.name_is_unique and not by_symbol:
         notes.append(
@@ -114,6 +119,8 @@ class HandOffPlanner:
             return HandOff(why="No. The window holds no kernels.")
         rank, top = uses[0]
         name, share = f"`{shorten(top.label)}`", format_share(min(1, top.total_ns / rank.window.duration_ns))
+        if sum(use.label == top.label for use in rank.kernels) > 1:
+            name = f"one instance of {name}"
         if top.collective and self._kernel_share < _GPU_MOSTLY_WORKS:
             return HandOff(
                 why=(

@@ -13,6 +13,7 @@ from advisor.knowledge.model import Call, Entry, GpuModel, Knowledge, Named, Ven
 from advisor.read.arithmetic import count_arithmetic
 from advisor.read.collectives import describe_collectives
 from advisor.read.engine_steps import read_engine_steps
+from advisor.read.kernel_names import without_parameters
 from advisor.read.plausibility import drop_impossible_rows
 from advisor.trace import (
     CallKind,
@@ -60,13 +61,6 @@ def typed_calls(knowledge: Knowledge, names: Names, start: Ints, end: Ints, thre
     return Calls(start, end, thread, name, kind, scope, effect, comm, np.full(len(name), -1, np.int32), event, site)
 
 
-def _without_arguments(name: str) -> str:
-    # What follows the first bracket is arguments, or a functor that may hold any word.
-    head = name.replace("(anonymous namespace)", "").partition("(")[0]
-    bare = head.partition("<")[0]
-    return bare if "at::native" in bare and "<unnamed>" not in head else head
-
-
 def _first_entry(entries: Sequence[Entry], names: list[str], short_names: list[str]) -> Ints:
     """A pattern may begin at a kernel's result type, at its namespace, or at its own name."""
     forms = (names, [name.removeprefix("void ") for name in names], short_names)
@@ -77,7 +71,7 @@ def _first_entry(entries: Sequence[Entry], names: list[str], short_names: list[s
 def kernel_types(knowledge: Knowledge, names: Names, short_name: Ints, full_name: Ints) -> KernelTypes:
     distinct, firsts, same = np.unique(full_name, return_index=True, return_inverse=True)
     full, short = [names[code] for code in distinct], [names[code] for code in short_name[firsts]]
-    heads = list(map(_without_arguments, full))
+    heads = list(map(without_parameters, full))
 
     def named(entries: Sequence[Named], texts: list[str], default: str = "") -> Ints:
         return names.codes([*(entry.name for entry in entries), default])[_first_entry(entries, texts, short)][same]
@@ -143,6 +137,7 @@ def complete(knowledge: Knowledge, trace: Trace, framework: str = "") -> Trace:
     """Types what takes more than a name to tell. A reader calls this last."""
     drop_impossible_rows(trace)
     ops, configs = trace.ops, trace.configs
+    _believe_collectives(trace)
     if trace.kernel_types.comm.any():
         ops.kind[pick(trace.kernel_types.comm, ops.config, 0) > 0] = OpKind.COLLECTIVE
     kernels = [trace.names[code] for code in np.unique(configs.full_name)]
@@ -160,6 +155,16 @@ def complete(knowledge: Knowledge, trace: Trace, framework: str = "") -> Trace:
     _mark_blocking_copies(trace)
     _mark_graph_capture(trace.calls, ops.call)
     return trace
+
+
+def _believe_collectives(trace: Trace) -> None:
+    """A kernel that the trace calls a collective is one, whatever its name. PyTorch's copies beside it are not."""
+    types, code = trace.kernel_types, trace.names.code
+    told = np.unique(trace.ops.config[trace.collectives.op])
+    told = told[told >= 0]
+    unknown = told[(types.comm[told] == 0) & (types.family[told] != code("elementwise"))]
+    types.comm[unknown], types.family[unknown] = CommKind.COLLECTIVE, code("collective")
+    types.comm_library[unknown] = code("NCCL")
 
 
 def _label_functions(knowledge: Knowledge, trace: Trace) -> None:

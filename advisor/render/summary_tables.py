@@ -190,7 +190,9 @@ def top_lines(report: Report) -> list[str]:
         top = [one for one in costs if one.name != OTHERS and one.ns >= _WORTH_A_LINE * summary.gpu_ns][:_TOP]
         return ", ".join(f"{mark}{shorten(one.name, 40)}{mark} {format_share(one.ns / summary.gpu_ns)}" for one in top)
 
-    named = listed(summary.operators or summary.kernels, "`")
+    # Kernels in a graph have no operator.
+    in_operators, in_kernels = (sum(one.ns for one in costs) for costs in (summary.operators, summary.kernels))
+    named = listed(summary.operators if in_operators >= _NEARLY_ALL * in_kernels else summary.kernels, "`")
     families = listed(summary.families, "") if len(summary.families) > 1 else ""
     peak = f"; {format_share(summary.share_of_peak)} of peak FLOP/s"
     peak *= bool(summary.share_of_peak) and summary.products_cover >= _NEARLY_ALL

@@ -12,6 +12,7 @@ from advisor.derive.dependencies.edges import EdgeKind, Edges
 from advisor.derive.dependencies.graph import GAP, RETURN, SUBMIT, TASKS_OF_A_HOST_CALL, Graph, Tasks, TimedEdges
 from advisor.derive.dependencies.host_waits import SUBMIT_NS
 from advisor.derive.replay_graph import ReplayGraph
+from advisor.trace import CallKind
 
 Action = Literal[
     "scale",
@@ -177,12 +178,16 @@ class _Editor:
     def _merge_calls(self) -> None:
         """A run of calls becomes its first one, which waits only where the last did."""
         work, edges = self.tasks.work, self.edges
+        # A memset of no bytes leaves a call and no operation. It goes with the launches around it.
+        empty = (self.host_calls.kind == CallKind.MEMSET) & ~marked(self.ops.host_call, len(self.merged))
+        before = self.host_calls.previous[self.merged & pick(empty, self.host_calls.previous, False)]
+        self.merged[before], self.merged_gap[before] = True, work[self.gap[before]] < _STALL_NS
         joins = self.merged & pick(self.merged, self.host_calls.previous, False)
         joined = pick(joins, self.ops.host_call, False)
         work[self.gap[joins & self.merged_gap]] = 0
         # A call that neither issues nor waits, such as an OpenMP region, keeps the work that it does itself.
         waits = self._marks(edges.target[self._of_kinds(*_HOST_WAITS)])[self.resume]
-        launches = marked(self.ops.host_call[joined], len(joins))
+        launches = marked(self.ops.host_call[joined], len(joins)) | empty
         work[self.submit[joins & (waits | (launches & (work[self.submit] < _STALL_NS)))]] = 0
         work[self.resume[joins & waits]] = np.minimum(work[self.resume[joins & waits]], SUBMIT_NS)
         absorbed = self.host_calls.previous[joins][waits[self.host_calls.previous[joins]]]

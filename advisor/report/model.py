@@ -216,6 +216,7 @@ class Report(Versioned):
     warnings: list[str] = []
     damaged: bool = False  # It does not show the whole job at work, so no gate passes on it.
     why_damaged: str = ""
+    too_little_work: bool = False  # The built-in rules give no verdict on it.
     recorded_at: datetime | None = None
     window: JudgedSpan
     steps: Steps | None = None

@@ -23,7 +23,7 @@ def _useful_share(report: Report) -> float | None:
 
 
 def _is_incomplete(report: Report) -> bool:
-    return report.damaged or bool(report.broken) or not report.rules_that_ran
+    return report.damaged or report.too_little_work or bool(report.broken) or not report.rules_that_ran
 
 
 def _has_sure_gain(report: Report) -> bool:
@@ -44,6 +44,8 @@ def is_healthy(report: Report) -> bool:
 
 
 def verdict_of(report: Report) -> str:
+    if report.too_little_work:
+        return "Too little GPU work to judge. Record the part of the program that keeps you waiting."
     if _has_sure_gain(report):
         return ""
     if _is_incomplete(report):

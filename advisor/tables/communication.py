@@ -10,6 +10,7 @@ from advisor.tables.schema import (
     ANNOTATED,
     Field,
     Nullable,
+    Source,
     Table,
     View,
     all_rows,
@@ -42,6 +43,13 @@ class _CommView(View):
     def peer(self) -> Nullable:
         messages = self.t.trace.messages
         return optional(pick(messages.peer, find(messages.call, self.of(self.t.all_comms.call)), -1))
+
+
+def _late_start(source: Source) -> Ints:
+    t = source.timeline
+    is_first = source.culprits.stretch_start <= t.window.start
+    behind: Ints = np.minimum(t.lateness.late, t.peers.late_start_ns) * is_first
+    return behind
 
 
 COMMS = Table[_CommView](
@@ -84,6 +92,12 @@ COMMS = Table[_CommView](
             "ns",
             "How much later this rank came than the median of the others, or than the rank that needed its message.",
             lambda v: v.of(v.source.culprits.lateness.totals(len(v.t.all_comms))),
+        ),
+        Field(
+            "late_start_ns",
+            "ns",
+            "The part of `late_ns` by which this rank was behind already when the window began.",
+            lambda v: v.of(_late_start(v.source)),
         ),
         Field(
             "since_ns",

@@ -64,6 +64,7 @@ class Gpu:
     link: str = ""
     link_rate: float = 0  # bytes per nanosecond of a large pinned copy
     memory_rate: float = 0
+    fabric: float = 0
     fp64: float = 0
     fp32: float = 0
     tf32: float = 0

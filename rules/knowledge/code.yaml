@@ -4,10 +4,10 @@ knowledge: 1
 patterns:
   - {name: loading_code, matches: '(?i)data_?load|collate|dataset|__getitem__|augment|preprocess|imread|jpeg|tokeniz|(load|next|get|fetch|read)\w*[ _](batch|data|sample|image)|(^|< )(data|load)\b'}
   - {name: loader_workers, matches: '_MultiProcessingDataLoaderIter|_try_get_data|_get_data \(dataloader'}
-  - {name: saving_code, matches: '(?i)(save|write)_?(checkpoint|ckpt|model|pretrained)|(^|< )(checkpoint|ckpt)\b[^(]*$|serializ|pickle|json|protobuf|marshal|(\b|_)(save|dump)'}
+  - {name: saving_code, matches: '(?i)(save|write)_?(checkpoint|ckpt|model|pretrained)|(^|< )(checkpoint|ckpt)\b[^(]*$|serializ|json|protobuf|(\b|_)(save|dump)'}
   - {name: collecting_code, matches: '\bcollect\b|\bgc\b|\bgc_collect'}
   - {name: warm_up_code, matches: '(?i)warm_?-?up|dynamo_timed|_compile\.compile_inner|compile_fx|\bllvm::'}
-  - {name: julia_compiler, matches: 'llvm::|jl_compile|jl_type_infer|typeinf'}
+  - {name: julia_compiler, matches: 'llvm::|jl_compile|jl_type_infer|typeinf|gc_mark|jl_gc_'}
   - {name: offloaded_parameters, matches: 'FSDP::(pre_|post_|all_gather)|FullyShardedDataParallel\._p'}
   - {name: framework_kernels, matches: 'at::native|at_cuda_detail|^(void )?(<unnamed>|\(anonymous namespace\))::|^cupy_|^triton_(poi|red|per)_|^(loop|input|wrapped)_\w*fusion|^wrapped_|\b(cudf|thrust|vllm|sglang|tensorrt_llm|transformer_engine)::'}
 

@@ -7,25 +7,53 @@ links:
   - {name: PCIe 4 x16, rate: 31.5, efficiency: 85%}
   - {name: PCIe 5 x16, rate: 63, efficiency: 85%}
   - {name: NVLink-C2C, rate: 450, efficiency: 85%}
+  # Host and GPU share one memory, which a copy reads and writes.
+  - {name: shared memory of an Orin, rate: 51, efficiency: 70%}
+  - {name: shared LPDDR5X, rate: 136, efficiency: 70%}
 
-# Memory in GB/s. Arithmetic in TFLOP/s without sparsity; `half` is FP16 or BF16 on tensor cores.
+# Memory and `fabric`, the links to other GPUs in one direction, in GB/s. Arithmetic in TFLOP/s without sparsity;
+# `half` is FP16 or BF16 on tensor cores, summed in FP32. An MI250 is two GPUs, and these are the peaks of one.
 gpus:
-  - {vendor: AMD, matches: 'MI300X', memory_rate: 5300, fp32: 163, tf32: 654, half: 1307, link: PCIe 5 x16}
-  - {vendor: AMD, matches: 'MI210', memory_rate: 1638, fp32: 45.3, half: 181}
+  - {vendor: AMD, matches: 'MI355X', all_sms: 256, memory_rate: 8000, fp64: 78.6, fp32: 157, half: 2500, fp4: 10000}
+  - {vendor: AMD, matches: 'MI350X', all_sms: 256, memory_rate: 8000, fp64: 72.1, fp32: 144, half: 2300, fp4: 9200}
+  - {vendor: AMD, matches: 'MI325X', memory_rate: 6000}
+  - {vendor: AMD, matches: 'MI3(00|25)X', all_sms: 304, memory_rate: 5300, fp64: 163, fp32: 163, tf32: 654, half: 1307}
+  - {vendor: AMD, matches: 'MI300A', all_sms: 228, memory_rate: 5300, fp64: 122.6, fp32: 122.6, tf32: 490, half: 980}
+  - {vendor: AMD, matches: 'MI3\d\d', link: PCIe 5 x16}
+  - {vendor: AMD, matches: 'MI250X', memory_rate: 1638, fp64: 47.9, fp32: 47.9, half: 191.5}
+  - {vendor: AMD, matches: 'MI2[15]0', memory_rate: 1638, fp64: 45.3, fp32: 45.3, half: 181}
   - {vendor: AMD, link: PCIe 4 x16, warp_size: 64, reserved_shared_bytes: 0, queue_depth: 0}
 
   - {matches: 'GH200|GB[23]00', link: NVLink-C2C}
-  - {matches: '\bB200', memory_rate: 7700, fp32: 75, tf32: 1100, half: 2250}
-  - {matches: '\bH200( MIG|$)', all_sms: 132, memory_rate: 4800, fp32: 67, tf32: 494, half: 989}
-  - {matches: 'H100 PCIe', all_sms: 114, memory_rate: 2000, fp32: 51, tf32: 378, half: 756}
-  - {matches: 'H100 (80GB HBM3|SXM)', all_sms: 132, memory_rate: 3350, fp32: 67, tf32: 494, half: 989}
+  - {matches: 'GB300', fp64: 1.3, fp4: 15000}
+  - {matches: 'GB[23]00', memory_rate: 8000, fp64: 40, fp32: 80, tf32: 1250, half: 2500, fp4: 10000, fabric: 900}
+  - {matches: '\bB300', fp64: 1.2, fp4: 14000}
+  - {matches: '\bB[23]00', memory_rate: 7700, fp64: 37, fp32: 75, tf32: 1100, half: 2250, fp4: 9000, fabric: 900}
+  - {matches: 'GB10\b', memory_rate: 273, fp4: 500, link: shared LPDDR5X}
+  - {matches: '\bThor\b', memory_rate: 273, link: shared LPDDR5X}
+  - {matches: '\bOrin\b', link: shared memory of an Orin}  # Its modules differ in their peaks, under this one name.
+  - {matches: 'GH200.*(144G|HBM3e)', memory_rate: 4900}
+  - {matches: 'GH200', memory_rate: 4000}
+  - {matches: '\bH200', memory_rate: 4800}
+  - {matches: 'H[12]00 NVL', all_sms: 132, memory_rate: 3900, fp64: 60, fp32: 60, tf32: 417, half: 835, fabric: 0}
+  - {matches: 'H100 PCIe', all_sms: 114, memory_rate: 2000, fp64: 51, fp32: 51, tf32: 378, half: 756}
+  - {matches: 'H100 (80GB HBM3|SXM)|H200', all_sms: 132, memory_rate: 3350, fp64: 67, fp32: 67, tf32: 494, half: 989, fabric: 450}
   - {matches: 'A100-SXM4-80GB', memory_rate: 2039}
   - {matches: 'A100.80GB.PCIe', memory_rate: 1935}
   - {matches: 'A100.*40GB', memory_rate: 1555}
-  - {matches: '\bA100\b', all_sms: 108, fp32: 19.5, tf32: 156, half: 312}
+  - {matches: 'A100-SXM', fabric: 300}
+  - {matches: '\bA100\b', all_sms: 108, fp64: 19.5, fp32: 19.5, tf32: 156, half: 312}
+  - {matches: '\bA30\b', all_sms: 56, memory_rate: 933, fp64: 10.3, fp32: 10.3, tf32: 82, half: 165}
+  - {matches: '\bA40\b', memory_rate: 696, fp32: 37.4, tf32: 74.8, half: 150}
+  - {matches: '\bA10G\b', memory_rate: 600, fp32: 35, tf32: 35, half: 70}
+  - {matches: '\bA10\b', memory_rate: 600, fp32: 31.2, tf32: 62.5, half: 125}
   - {matches: '\bL40S\b', memory_rate: 864, fp32: 91.6, tf32: 183, half: 362}
   - {matches: '\bL4\b', memory_rate: 300, fp32: 30.3, tf32: 60, half: 121}
-  - {matches: 'V100-(SXM2|DGXS)', memory_rate: 900, fp32: 15.7, half: 125}
+  - {matches: 'RTX 5090$', memory_rate: 1792, fp64: 1.6, fp32: 104.8, tf32: 104.8, half: 209.5, fp4: 1676}
+  - {matches: 'RTX 4090$', memory_rate: 1008, fp64: 1.3, fp32: 82.6, tf32: 82.6, half: 165}
+  - {matches: 'RTX 3090$', memory_rate: 936, fp64: 0.56, fp32: 35.6, tf32: 35.6, half: 71}
+  - {matches: 'V100-(SXM2|DGXS)', memory_rate: 900, fp64: 7.8, fp32: 15.7, half: 125, fabric: 150}
+  - {matches: 'V100.PCIE', memory_rate: 900, fp64: 7, fp32: 14, half: 112}
   - {matches: '\bT4\b', memory_rate: 320, fp32: 8.1, half: 65}
 
   - {since: 9, link: PCIe 5 x16}

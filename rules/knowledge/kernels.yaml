@@ -3,9 +3,12 @@ knowledge: 1
 
 families:
   - {name: collective, matches: '(?i)^(void )?nccl|nvshmem|deep_ep|cross_device_reduce|(one|two)_shot_all_reduce'}
+  # FlashInfer and vLLM keep these beside their attention kernels, and name them for those.
+  - {name: reduction, matches: '(?i)flashinfer::(norm|sampling)::|flashinfer\w*(rmsnorm|layernorm|sampling)'}
+  - {name: other, matches: '(?i)reshape_and_cache|concat_and_cache|flashinfer::.*(activation::|Rotary|Rope|AppendPaged|MergeState)|flashinfer\w*quantiz'}
   - {name: attention, matches: '(?i)flash|fmha|sdpa|attention|attn'}
   - {name: convolution, matches: '(?i)conv([^e]|$)|fprop|dgrad|wgrad|winograd|scudnn|fft2d_[rc]2[rc]'}
-  - {name: gemm, matches: '(?i)gemm|gemv|nvjet|matmul|^triton_tem_|^Cijk_|wvSplitK'}
+  - {name: gemm, matches: '(?i)gemm|gemv|nvjet|matmul|^triton_tem_|^Cijk_|wvSplitK|^(void )?(marlin\w*::)?Marlin|machete|fused_moe_kernel|fmoe_|^bmm_|_gg_'}
   - {name: fused, matches: '(?i)^triton_\w+_fused|fusion|multi_tensor_apply'}
   - {name: elementwise, matches: '(?i)at::native::.*elementwise_kernel'}
   - {name: elementwise, matches: '(?i)^cupy_\w+__\w+_\w+$|^cupy_(copy|multiply|add|subtract|true_divide)'}
@@ -13,7 +16,8 @@ families:
 
 precisions:
   - {name: tf32, matches: 'tf32|tensorop_s1688|_s1688gemm_\d'}
-  - {name: fp8, matches: 'e4m3|e5m2|fp8'}
+  - {name: fp4, matches: '(?i)e2m1|fp4'}
+  - {name: fp8, matches: '(?i)e4m3|e5m2|fp8|^nvjet_(sm\d+_)?[qr]|^Cijk_\w+_F8'}
   - {name: bf16, matches: '(?i)bf16|bfloat16|^nvjet_(sm\d+_)?t'}
   - {name: fp16, matches: '(?i)f16|fp16|hgemm|_h\d{3,5}(gemm|cudnn)|half|^nvjet_(sm\d+_)?h'}
   - {name: fp64, matches: '[dz]gemm|f64|_d884|float64|complex128|<(c10::complex<)?double|unsigned int, double'}
@@ -38,6 +42,7 @@ tasks:
   - {name: foreach_update, matches: 'multi_tensor_apply_kernel<.*PointwiseOp.*divides'}
   - {name: foreach, matches: 'multi_tensor_apply_kernel'}
   - {name: update, matches: 'addcdiv_cuda_kernel'}
+  - {name: experts, matches: '(?i)moe|matmul_ogs|grouped_?gemm|GroupProblemShape|topk_?gating|deep_ep'}
   - {name: tuning, matches: 'Redzone|DelayKernel|xla_fp_comparison|redzone_checker'}
 
 # Their makers have tuned these kernels, and a user cannot change them.
@@ -56,7 +61,11 @@ libraries:
   - {name: cuSOLVER, matches: '(?i)cusolver'}
   - {name: MAGMA, matches: '(?i)magma'}
   - {name: CUB, matches: '(?i)\bcub::'}
-  - {name: Marlin, matches: '(?i)marlin'}
+  - {name: Marlin, matches: '(?i)marlin|machete'}
+  - {name: DeepGEMM, matches: 'deep_gemm::'}
+  - {name: TensorRT-LLM, matches: 'tensorrt_llm::|^bmm_\w+_sm\d+|^fmhaSm\d+'}
+  - {name: triton_kernels, matches: '^_(p_)?matmul_ogs'}
+  - {name: AITER, matches: '^(aiter::)?fmoe_|^_ZN5aiter'}
   - {name: Inductor, matches: '^triton_tem_'}
   - {name: XLA, matches: '^gemm_fusion'}
 
@@ -66,6 +75,10 @@ collectives:
   - {library: NCCL, matches: '^nccl\w*_ReduceScatter', comm: collective}
   - {library: NCCL, matches: '^nccl\w*_(Broadcast|Reduce)', comm: rooted}
   - {library: NCCL, matches: '^[nr]ccl', comm: collective}
+  - {library: NCCL, matches: '^msccl'}
+  - {library: Transformer Engine, matches: '^userbuffers_\w*(sum|reduce|_ag|_rs)'}
+  - {library: Transformer Engine, matches: '^kuserbuffers_(push|pull)(send)?recv', comm: exchange}
+  - {library: TensorRT-LLM, matches: '^(oneshot|twoshot)_allreduce|^allreduce_fusion_kernel_(one|two)shot'}
   - {library: vLLM, matches: '^cross_device_reduce|^allreduce_prototype|^allreduce_fusion_kernel'}
   - {library: SGLang, matches: '^(one|two)ShotAllReduce'}
   - {library: symmetric memory, matches: '^(multimem|one_shot|two_shot)_\w*(all_reduce|all_gather|reduce_scatter)'}
@@ -73,9 +86,9 @@ collectives:
 
 # By the name that PyTorch gives it, or else by that of its call or kernel.
 operations:
-  - {name: reduce_scatter, matches: '(?i)reduce_?scatter'}
+  - {name: reduce_scatter, matches: '(?i)reduce_?scatter|userbuffers_\w*_rs'}
   - {name: all_reduce, matches: '(?i)all_?reduce|cross_device_reduce'}
-  - {name: all_gather, matches: '(?i)all_?gather'}
+  - {name: all_gather, matches: '(?i)all_?gather|userbuffers_\w*_ag'}
   - {name: all_to_all, matches: '(?i)all_?to_?all|dispatch|combine'}
   - {name: broadcast, matches: '(?i)broadcast|bcast', comm: rooted}
   - {name: barrier, matches: '(?i)barrier'}

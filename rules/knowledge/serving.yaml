@@ -4,6 +4,7 @@ knowledge: 1
 step_marks:
   # vLLM, plain and with detailed_trace_annotation
   - {matches: '^execute_(\d+_)?context_(?P<prefill_requests>\d+)\((sq)?(?P<prefill_tokens>\d+)\w*\)_generation_(?P<decode_requests>\d+)\('}
+  - {matches: '^execute_new_(?P<prefill_requests>\d+)_cached_(?P<decode_requests>\d+)$'}  # as it was in late 2025
   # SGLang. A draft model's passes belong to the step that verifies them.
   - {matches: '^step\[(EXTEND|SPLIT_PREFILL) bs=(?P<prefill_requests>\d+)( toks=(?P<prefill_tokens>\d+))?'}
   - {matches: '^step\[(DECODE|VERIFY|TARGET_VERIFY) bs=(?P<decode_requests>\d+)'}
@@ -17,6 +18,6 @@ step_marks:
 stacks:
   - {name: sglang, built_on: server, matches: '(^|/)sglang/|\bsglang::|sgl_kernel|^step\[[A-Z_]+ bs='}
   - {name: tensorrt-llm, built_on: server, matches: '(^|/)tensorrt_llm/|^\[Executor\] _forward_step'}
-  - {name: vllm, built_on: server, matches: '(^|/)vllm/|\bvllm::|^execute_\w*context_\d+\(|^gpu_model_runner: '}
+  - {name: vllm, built_on: server, matches: '(^|/)vllm/|\bvllm::|^execute_\w*context_\d+\(|^execute_new_\d+_cached_|^gpu_model_runner: '}
   - {name: continuous-batching, built_on: server, matches: 'generation/continuous_batching'}
   - {name: server, matches: '^serving step: '}

@@ -4,7 +4,8 @@ thresholds:
   min_lateness: {default: 10%, about: "Of the time since the last communication; less is ordinary jitter."}
 sql: |
   SELECT id, name, library, late_ns, start_ns - late_ns AS due_ns, start_ns, device, group_size, gpu_slowdown,
-         kind IN ('collective', 'rooted', 'neighbours', 'post_collective') AS is_collective, culprit_name, culprit_range, culprit_function
+         kind IN ('collective', 'rooted', 'neighbours', 'post_collective') AS is_collective, culprit_name, culprit_range, culprit_function,
+         late_start_ns
   FROM comms WHERE late_ns > $min_lateness * since_ns
 columns:
   id: The call or kernel. Its other columns are named as in `comms`.

@@ -15,6 +15,8 @@ sql: |
   )
   SELECT id, call, phase, direction, memory, bytes, pinned_ns, two_way, two_way AND NOT several_a_step AS across_steps
   FROM large_copies JOIN directions USING (device, direction) JOIN loops USING (device) WHERE is_alone AND NOT in_graph AND call IS NOT NULL
+    -- A step that hands its results to MPI needs them before the next can begin.
+    AND NOT (across_steps AND EXISTS (FROM calls WHERE kind = 'mpi' AND step IS NOT NULL))
 columns:
   id: The copy, with its `call`, `phase`, `direction`, `memory`, `bytes` and `pinned_ns`.
   two_way: The loop has uploads and downloads.

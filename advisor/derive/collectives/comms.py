@@ -110,6 +110,7 @@ class Survey:
     kernel_time: int  # in the window, on the mean GPU
     job: frozenset[str]  # the kernels that take most of that
     progress: Floats  # for each comm, the share of its step's kernels that was issued before it
+    has_experts: bool
 
 
 @dataclass
@@ -125,6 +126,7 @@ class Peers:
     sync_points: SyncPoints = field(default_factory=lambda: NO_SYNC_POINTS)  # among its own GPUs
     window: Window | None = None
     sample: Sample | None = None
+    late_start_ns: int = 0  # how long after the median rank its window begins
 
 
 def find_comms(trace: Trace) -> Comms:
@@ -221,6 +223,7 @@ def survey(trace: Trace, ranges: RangeIndex, outline: Outline) -> Survey:
         int(time.sum()) // max(len(trace.gpus), 1),
         frozenset(trace.names[code] for code in np.flatnonzero(time > _A_MAIN_KERNEL * time.sum())),
         _progress(trace, comms, outline.window),
+        has_experts=trace.names.code("experts") in trace.kernel_types.task,
     )
 
 

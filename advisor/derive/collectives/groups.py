@@ -31,7 +31,12 @@ def parallelism_of(run: AllComms) -> Ints:
         return np.bincount(series, which & inside, len(firsts))[series] // steps[run.member]
 
     reduces = run.is_operation("all_reduce", "reduce_scatter")
-    is_tensor = (in_a_step(reduces & early) > 0) & (in_a_step(reduces) >= _OFTEN_IN_A_STEP)
+    # Every layer reduces the same activations. Sharded embeddings reduce early too, but once for each table.
+    alike, examples = group(series, comms.bytes)
+    most_alike = np.zeros(len(firsts), np.int64)
+    np.maximum.at(most_alike, series[examples], np.bincount(alike, reduces & inside, len(examples)).astype(np.int64))
+    is_tensor = (in_a_step(reduces & early) > 0) & (most_alike[series] >= _OFTEN_IN_A_STEP * steps[run.member])
+    has_experts = np.array([survey.has_experts for survey in run.surveys])[run.member]
     # In a ring of equal ranks each exchanges as often as the next. The ends of a pipeline have only one neighbour.
     counts = in_a_step(exchanges)[exchanges & on_gpu]
     is_ring = len(run.surveys) > 2 and len(np.unique(counts)) == 1
@@ -40,19 +45,23 @@ def parallelism_of(run: AllComms) -> Ints:
         ~on_gpu,
         is_pipeline,
         exchanges,
+        run.is_operation("all_to_all") & has_experts,
         run.is_operation("all_to_all"),
         is_tensor,
         comms.kind == CommKind.COLLECTIVE,
     ]
-    kinds = ("NONE", "PIPELINE", "NONE", "EXPERT", "TENSOR", "DATA")
+    kinds = ("NONE", "PIPELINE", "NONE", "EXPERT", "NONE", "TENSOR", "DATA")
     return np.select(tests, [Parallelism[kind] for kind in kinds]).astype(np.int64)
 
 
 def usual_transfers(run: AllComms, lateness: Lateness) -> Ints:
-    """The median over the participants that do the same operation, with as many bytes and peers."""
+    """The median over the participants that do the same operation, as often and with as many bytes and peers."""
     comms, usual = run.comms, np.zeros(len(run.comms), np.int64)
     rows = np.flatnonzero((lateness.wait >= 0) & (comms.bytes > 0))
-    kind, kinds = group(comms.name[rows], comms.bytes[rows], lateness.size[rows])
+    # A tensor-parallel group within a host is no measure for a data-parallel one across hosts.
+    own_series = group(run.participant, comms.group, comms.name, comms.bytes)[0][rows]
+    how_often = np.round(np.log2(np.bincount(own_series)[own_series])).astype(np.int64)
+    kind, kinds = group(comms.name[rows], comms.bytes[rows], lateness.size[rows], lateness.parallelism[rows], how_often)
     series, firsts = group(kind, run.participant[rows], comms.group[rows])
     own = median_by(series, (comms.duration - lateness.wait)[rows], len(firsts))
     enough = np.bincount(kind[firsts], minlength=len(kinds))[kind] > lateness.size[rows]

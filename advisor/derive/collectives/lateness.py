@@ -47,7 +47,8 @@ def meet(run: AllComms, complete: bool) -> tuple[list[Peers], SyncPoints]:
     lateness.awaited[comm[waited]] = ranks[run.member[last[waited]]]
     _discount_inherited_lateness(run, lateness)
     _discount_other_groups(run, all_rounds, lateness)
-    lateness.parallelism, lateness.usual_transfer = parallelism_of(run), usual_transfers(run, lateness)
+    lateness.parallelism = parallelism_of(run)
+    lateness.usual_transfer = usual_transfers(run, lateness)
     # The stages of a pipeline wait for each other by design.
     blameless = (lateness.late <= run.tolerance) | (lateness.parallelism == Parallelism.PIPELINE) | (not complete)
     lateness.late[blameless] = 0
@@ -55,12 +56,14 @@ def meet(run: AllComms, complete: bool) -> tuple[list[Peers], SyncPoints]:
     spans_ranks = (np.bincount(points.point, run.member[comm] != run.member[last]) > 0)[points.point]
     within, usual = points.take(~spans_ranks), _usual_on_other_ranks(surveys)
     own_points = rows_by(run.member[within.comm])
+    began = np.array([survey.outline.window.host_start for survey in surveys]) + run.shift
     peers = []
     for member, survey in enumerate(surveys):
         own = within.take(own_points.get(member, slice(0)))
         own_lateness = lateness.take(slice(*run.first[member : member + 2]))
         own_sync_points = replace(own, comm=own.comm - run.first[member])
         peers.append(Peers(survey.rank, len(surveys), own_lateness, usual[member], complete, totals, own_sync_points))
+        peers[-1].late_start_ns = max(0, int(began[member] - np.median(began)))
     return peers, points
 
 

@@ -1,5 +1,6 @@
 """Puts the comms of all ranks on one clock, and finds which are the same collective."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -10,8 +11,25 @@ from advisor.derive.collectives.comms import Comms, Survey
 from advisor.trace import CommKind
 
 SAME_HOST_TOLERANCE_NS, OTHER_HOST_TOLERANCE_NS = 5_000, 700_000
-_NEAREST_ENDS = 32
+_NEAREST_ENDS, _FEWEST_ROUNDS = 32, 3
 PARTIAL = (CommKind.ROOTED, CommKind.NEIGHBOURS)  # collectives that a rank may leave before all have come
+
+
+def _clock_offset(ends: Ints, others: Ints) -> tuple[int, int]:
+    """What to add to the other rank's times, and how much the ends scatter around that."""
+    ordered = np.sort(ends)
+    place = np.clip(np.searchsorted(ordered, others), 1, len(ends) - 1)
+    before, after = ordered[place - 1] - others, ordered[place] - others
+    # Captures may begin at different rounds. Then it is the nearest end that belongs to each, and not the n-th.
+    (offset, scatter), (nearest, its_scatter) = (
+        (int(np.median(behind)), int(np.median(np.abs(behind - np.median(behind)))))
+        for behind in (ends - others, np.where(np.abs(before) < np.abs(after), before, after))
+    )
+    if abs(nearest) + its_scatter <= SAME_HOST_TOLERANCE_NS:
+        return 0, scatter
+    if abs(nearest) <= OTHER_HOST_TOLERANCE_NS and 2 * its_scatter < scatter:
+        return nearest, its_scatter
+    return offset * bool(scatter < 0.1 * np.median(np.diff(ordered))), scatter
 
 
 class AllComms:
@@ -55,27 +73,31 @@ class AllComms:
                 yield members
 
     def _align_clocks(self) -> None:
-        """All ranks leave a collective together, so steady differences between its ends are the clocks'."""
-        whole = [
-            np.array(list(of_rank.values()))
+        """All ranks leave a collective together, so steady differences between its ends are the clocks'.
+
+        Ranks that share no group are aligned through those that do.
+        """
+        links: list[tuple[Ints, Ints]] = [
+            (members[0], other)
             for members in self._series(CommKind.COLLECTIVE)
-            if len(of_rank := {self.member[rows[0]]: rows for rows in members}) == len(self.surveys) > 1
-            and len(set(map(len, members))) == 1
+            if len(set(map(len, members))) == 1 and len(members[0]) >= _FEWEST_ROUNDS
+            for other in members[1:]
         ]
-        if not whole or (rounds := max(whole, key=lambda rounds: rounds.shape[1])).shape[1] < 3:
-            return
-        behind = self.comms.end[rounds[0]] - self.comms.end[rounds]
-        offset = np.median(behind, axis=1).astype(np.int64)
-        scatter = np.median(np.abs(behind - offset[:, None]), axis=1)
-        # Captures that began at different rounds also differ steadily, but then the clocks already agree.
-        ends = np.sort(self.comms.end[rounds[0]])
-        nearest = np.abs(
-            ends[np.clip(np.searchsorted(ends, self.comms.end[rounds] - self.tolerance), 0, len(ends) - 1)]
-            - self.comms.end[rounds]
-        )
-        agree = np.median(nearest, axis=1) <= self.tolerance
-        self._move(np.where(~agree & (scatter < 0.1 * np.median(np.diff(ends))), offset, 0))
-        self.tolerance = min(self.tolerance, max(SAME_HOST_TOLERANCE_NS, 3 * int(scatter.max())))
+        neighbours: dict[int, list[tuple[Ints, Ints]]] = defaultdict(list)
+        for pair in sorted(links, key=lambda pair: -len(pair[0])):
+            for own, other in (pair, pair[::-1]):
+                neighbours[int(self.member[own[0]])].append((own, other))
+        shift, aligned, scatters = np.zeros(len(self.surveys), np.int64), [0], []
+        for member in aligned:  # It grows as ranks are reached.
+            for own, other in neighbours[member]:
+                if (reached := int(self.member[other[0]])) not in aligned:
+                    offset, scatter = _clock_offset(self.comms.end[own] + shift[member], self.comms.end[other])
+                    shift[reached] = offset
+                    aligned.append(reached)
+                    scatters.append(scatter)
+        self._move(shift)
+        if len(aligned) == len(self.surveys) > 1:
+            self.tolerance = min(self.tolerance, max(SAME_HOST_TOLERANCE_NS, 3 * max(scatters)))
 
     def collectives(self) -> Iterator[Ints]:
         """Tables with a row of comm numbers for each collective."""

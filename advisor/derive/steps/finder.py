@@ -84,7 +84,7 @@ class WindowFinder:
 
     @cached_property
     def _backlog_end(self) -> int:
-        """A capture that begins in mid-run lacks the work that was queued already, but its first launch waits for that."""
+        """A capture from mid-run lacks the work that was queued already, but its first launch waits for that."""
         ops = self.trace.ops
         if not (self.trace.capture.delayed and len(ops)):
             return NEVER
@@ -273,6 +273,10 @@ class WindowFinder:
         # A loop with a slow step every so often has it early on too, and that is no warm-up.
         stands_out = slow & (durations > max(_SLOW_START * durations[early:].max(), _MATERIAL * window.duration))
         dropped = int(np.flatnonzero(np.r_[True, stands_out[:early]])[-1])
+        # `advisor record` has PyTorch mark its operators in the first steps, which slows those.
+        marked_until = self.trace.ranges.start[self.ranges.operators.rows].max(initial=NEVER)
+        marked = int(np.searchsorted(window.step_starts, marked_until, "right"))
+        dropped = max(dropped, marked if count - marked >= FEWEST_STEPS else 0)
         while dropped < count // 2 and slow[dropped]:
             dropped += 1
         return replace(window.only_steps(dropped, count), warm_up_steps=dropped)

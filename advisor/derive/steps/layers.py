@@ -15,7 +15,7 @@ def is_one_pass(trace: Trace, steps: Window) -> bool:
     A recording of a whole process has its set-up and its end around any loop, so it cannot show that.
     """
     ops, calls, count = trace.ops, trace.calls, len(steps.step_starts)
-    if not (trace.in_python and trace.capture.delayed and steps.basis == "inferred steps" and count <= _MOST_LAYERS):
+    if not (trace.capture.delayed and steps.basis == "inferred steps" and count <= _MOST_LAYERS):
         return False
     edges = [steps.host_start, steps.host_end]
     waits = np.count_nonzero(calls.scope[slice(*np.searchsorted(calls.start, edges))] != Scope.NONE)

@@ -36,7 +36,7 @@ def suggested_marks(trace: Trace, ranges: RangeIndex, tokens: Tokens, rows: Ints
         cycles = len(firsts) > 1 and len(own) >= FEWEST_STEPS * len(firsts)
         differ = bool(cycles and usual.max() > _UNEQUAL * usual.min())
         yield replace(_marks(trace, tokens, name, own, own), threads=threads, differ_by_place=differ)
-        if differ:
+        if differ and np.count_nonzero(text == 0) >= FEWEST_STEPS:
             yield replace(_marks(trace, tokens, "", own[text == 0], own), threads=threads)
 
 

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from advisor.core.arrays import Columns, Floats, Ints, Mask, is_one_of, running_total
+from advisor.core.arrays import Columns, Floats, Ints, Mask, is_one_of, pick, running_total
 from advisor.core.groups import group, median_by, rows_by
+from advisor.core.intervals import Spans
 from advisor.derive.dependencies.threads import HOST_WORK, Threads
 from advisor.trace import CallKind, Scope, Trace
 
 _LONG_REGION_NS, _SHORTEST_WORK_NS, _FAR_LONGER = 1_000_000, 100_000, 20
+_LONGEST_TRIAL = 32  # operations
 _REGIONS_STUDIED, _CLEAR_CYCLE, _NEARLY_AS_CLEAR = 1 << 17, 0.4, 0.8
 
 
@@ -30,7 +32,7 @@ class WorkDone:
         ops, calls = trace.ops, trace.calls
         if len(ops):
             self.issued, self.end = ops.issued, ops.end
-            work = time if (time := ops.kernel_time).any() else ops.duration
+            work = time if (time := ops.kernel_time * ~autotuning(trace)).any() else ops.duration
         else:
             paces = is_one_of(calls.kind, *HOST_WORK, CallKind.LAUNCH)
             self.issued, self.end = calls.start[paces], calls.end[paces]
@@ -47,10 +49,23 @@ class WorkDone:
         return float(done.sum() / self._before[-1]) if self._before[-1] else 1.0
 
 
+def autotuning(trace: Trace) -> Mask:
+    """The operations with which a compiler times its candidates. They repeat too, but are no steps."""
+    is_check = pick(trace.kernel_types.task == trace.names.code("tuning"), trace.ops.config, False)
+    checks = np.flatnonzero(is_check)
+    if len(checks) > 1:
+        near = np.diff(checks) <= _LONGEST_TRIAL
+        is_check[checks[0] : checks[-1]] |= np.repeat(near, np.diff(checks))
+    return is_check
+
+
 def tokens_of(trace: Trace, threads: Threads) -> Tokens:
     """A call's token is the operation that it launched, or else its own name."""
     calls, ops = trace.calls, trace.ops
     paces = is_one_of(calls.kind, CallKind.LAUNCH, CallKind.COPY, CallKind.MEMSET, CallKind.SYNC, *HOST_WORK)
+    if (trials := autotuning(trace)).any():
+        bursts = Spans.union(ops.issued[trials], np.r_[ops.issued[1:], ops.issued[-1] + 1][trials])
+        paces &= bursts.overlap(calls.start, calls.start + 1) == 0
     rows = np.flatnonzero((threads.thread_group == 0) & paces).astype(np.int32)
     start, end = calls.start[rows], calls.end[rows]
     if 20 * np.count_nonzero(start[1:] < end[:-1]) > len(rows):

@@ -9,6 +9,7 @@ from advisor.core.arrays import Ints
 from advisor.core.groups import group
 from advisor.knowledge.model import Knowledge
 from advisor.read.gpu_work import copy_names
+from advisor.read.kernel_names import demangled, short_name
 from advisor.read.meaning import meanings_of, plain_name
 from advisor.read.nsight.database import ColumnSpecs, Database
 from advisor.read.nsight.rows import by_process, pid_of, stack, timed
@@ -119,9 +120,14 @@ def _configs_of(db: Database, rows: RawRows, names: Names) -> Configs:
     same_name, examples = group(name_ids)
     mangled = db.at_rows(_KERNELS, db.first_of(_KERNELS, "mangledName"), row_ids[examples].tolist())
     has_mangled = db.has(_KERNELS, "mangledName")
+    full_name = names.map(db.names(name_ids >> 32, names), lambda text: names.code(demangled(text)))
+    name = db.names(name_ids & _NO_ID, names)
+    # Old exports cut a long short name, and a filter for ncu needs all of it.
+    is_unfit = names.map(name, lambda text: "..." in text or text.startswith(("_Z", "enable_if")), bool)
+    name[is_unfit] = names.map(full_name[is_unfit], lambda text: names.code(short_name(text)))
     configs = Configs(
-        name=db.names(name_ids & _NO_ID, names),
-        full_name=db.names(name_ids >> 32, names),
+        name=name,
+        full_name=full_name,
         mangled_name=db.names(np.array(mangled, np.int64), names)[same_name] * has_mangled,
         device=device,
         blocks=grid,

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from advisor.core.arrays import Ints, find, pick
 from advisor.core.groups import group
 from advisor.read.gpu_work import copy_names
+from advisor.read.kernel_names import demangled, short_name
 from advisor.read.pytorch.columns import EventColumns
 from advisor.read.pytorch.schema import Device, Header
 from advisor.read.rows import RawRows, take
@@ -24,17 +25,6 @@ _DIRECTION_OF_HIP_KIND = {1: Direction.UPLOAD, 2: Direction.DOWNLOAD}
 _MEMORIES = {"Pageable": Memory.PAGEABLE, "Pinned": Memory.PINNED, "Managed": Memory.MANAGED}
 _GRID_IN_THREADS = "hipExtModuleLaunchKernel"
 _FEWEST_THREADS_OF_AN_SM = 1024
-
-
-def short_name(full_name: str) -> str:
-    """Without result type, namespaces, template arguments and parameters."""
-    bare, depth = [], 0
-    for part in re.split(r"([<>(])", full_name.replace("(anonymous namespace)", "")):
-        if part == "(" and not depth:
-            break
-        depth += (part == "<") - (part == ">")
-        bare += [part] * (not depth and part != ">")
-    return "".join(bare).removeprefix("void ").split("::")[-1].strip() or full_name
 
 
 def _kind_and_copy(category: str, name: str) -> tuple[OpKind, Direction, Memory]:
@@ -59,7 +49,8 @@ def operation_rows(
     rows = take(rows, rows["start"] > 0)  # CUPTI writes 0 for a time that it could not collect.
     what, call = rows.pop("what"), find(call_rows["correlation"], rows["correlation"])
     described = [
-        (*_kind_and_copy(category, name), names.code(name), *rest) for category, name, *rest in events.operations
+        (*_kind_and_copy(category, name), names.code(demangled(name)), *rest)
+        for category, name, *rest in events.operations
     ]
     kind, direction, memory, full_name, _, blocks, threads, registers, shared = (
         np.array(described, np.int64).reshape(-1, 9)[what].T

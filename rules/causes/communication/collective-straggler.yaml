@@ -4,6 +4,7 @@ about: A late rank keeps the others waiting in a collective
 title: >-
   {% if late.gpu %}{{ late.gpu }}{% if late.rank is not none %} of rank {{ late.rank }}{% endif %} holds up the other GPUs
   {% elif late.rank is not none %}Rank {{ late.rank }} keeps the other ranks waiting
+  {% elif wait.awaited %}The ranks mostly wait for rank {{ wait.awaited }}
   {% elif late.ranks * 2 <= ranks and late.count > 0.7 * steps * late.ranks %}Ranks {{ late.rank_list }} keep the others waiting
   {% else %}The ranks wait for each other{% if steps != 1 %}, and the late rank rotates{% endif %}{% endif %}
 why: >-
@@ -18,20 +19,26 @@ match: |
          -- Kernels of a GPU that is no slower are work that the others have to take over.
          CASE WHEN library = 'MPI' OR culprit_name IS NOT NULL AND coalesce(gpu_slowdown, 1) < $min_slowdown THEN shared_out ELSE 1 END AS removed,
          CASE WHEN (SELECT count(*) FROM gpus) > 1 THEN 'GPU ' || device END AS gpu, gpu_slowdown,
-         name AS collective, culprit_name AS name, culprit_range AS range, culprit_function AS function
+         late_start_ns, name AS collective, culprit_name AS name, culprit_range AS range, culprit_function AS function
   FROM late_arrivals
   -- The first stage of a pipeline ends its kernels last by design.
   WHERE is_collective AND (culprit_name IS NULL OR gpu_slowdown >= $min_slowdown OR NOT EXISTS (FROM comms WHERE parallelism = 'pipeline'))
+  UNION ALL BY NAME
+  SELECT id, 'wait' AS role, wait_ns AS weight, awaited_rank::TEXT AS awaited FROM comms WHERE awaited_rank IS NOT NULL
+evidence: [late]
 what_if:
   - {edit: level, role: late, by: {low: shared_out, estimate: removed, high: 1}}
 uncertainty: 30%
 message: >-
   {% if late.gpu %}It reaches{% elif late.rank is not none %}Rank {{ late.rank }} reaches{% else %}One rank or another reaches{% endif %}
   {% if late.collective %}`{{ late.collective }}`{% else %}a collective{% endif %} up to {{ late.max.late_ns | time }} late,
-  {{ late.how_often }}. The extra time goes to {% if late.name %}`{{ late.name }}`{% else %}host code{% endif %}
-  {%- if late.range %} in `{{ late.range }}`{% endif %}{% if late.function %}, at `{{ late.function }}`{% endif %}.
+  {{ late.how_often }}.
+  {% if 2 * late.late_start_ns > late.late_ns %}The late ranks were that far behind already when the recording began.
+  {% else %}The extra time goes to {% if late.name %}`{{ late.name }}`{% else %}host code{% endif %}
+  {%- if late.range %} in `{{ late.range }}`{% endif %}{% if late.function %}, at `{{ late.function }}`{% endif %}.{% endif %}
 fix:
   default:
+    - {if: 2 * late.late_start_ns > late.late_ns, do: "Record several steps. Starting the profiler delays the ranks unequally, and one step cannot tell that from a late rank."}
     - {if: late.gpu, do: "Give that GPU, and the thread that feeds it, the same share of the work as the others."}
     - {if: late.name and late.rank is none, do: "Give the ranks work of equal cost in each step, as by putting samples of like length in one step."}
     - {if: late.name, do: "Give rank {{ late.rank }} the same share of the work as the others."}

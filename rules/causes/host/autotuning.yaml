@@ -5,7 +5,7 @@ why: >-
   In benchmark mode, each convolution is timed with every algorithm when its input has a shape that is new. With shapes
   that keep changing, that never pays back. Tuning in the first steps is warm-up, and is not counted.
 when: {family: convolution, call: sync}
-needs: [kernels, calls]
+needs: [kernels, calls, steps]
 thresholds:
   min_trials: {default: 20, about: Fewer timed runs are the program's own measurements.}
   min_variety: {default: 5, about: The different convolution kernels that the trials must have.}

@@ -9,11 +9,15 @@ severity: info
 unavoidable: true
 thresholds:
   slow_launch: {default: 1ms, about: The first launch of a kernel takes longer than this when it loads the kernel.}
+  slow_set_up: {default: 20ms, about: No operator works on the host for this long once it has run before.}
   min_share: {default: 25%, about: Of the window.}
 match: |
   WITH firsts AS (
     SELECT id, step, duration_ns FROM code_loads WHERE NOT coalesce(ran_before, false)
     UNION SELECT id, step, duration_ns FROM host_work WHERE regexp_matches(clues, $warm_up_code)
+       -- An operator that pauses before its launch is setting its library up.
+       OR operator IS NOT NULL AND own_ns >= $slow_set_up AND next_kind IN ('launch', 'alloc', 'setup')
+    UNION SELECT id, step, duration_ns FROM kernels WHERE call IN (SELECT id FROM timed_runs) AND EXISTS (FROM kernel_totals WHERE task = 'tuning')
     UNION SELECT id, step, idle_ns FROM calls
     WHERE idle_ns >= $slow_launch AND (kind = 'setup' AND NOT contains(name, 'Graph') OR regexp_matches(range_path, $warm_up_code)
        OR kind = 'launch' AND NOT queue_full AND id IN (SELECT min(call) FROM kernels GROUP BY full_name)
@@ -22,7 +26,7 @@ match: |
   SELECT id, 'first' AS role, duration_ns AS weight FROM firsts, run WHERE steps <= 2 AND coalesce(step, 0) = 0
   QUALIFY sum(duration_ns) OVER () >= $min_share * window_ns
 message: >-
-  {{ first.share | percent }} of the window goes to what happens only the first time: compiling, loading and allocating.
+  {{ first.share | percent }} of the window goes to what happens only the first time: compiling, tuning, loading and allocating.
   {% if first.name %}Most of it is `{{ first.name }}`{% if first.range %} in `{{ first.range }}`{% endif %}.
   {% elif first.range %}Most of it is in `{{ first.range }}`.{% endif %}
 fix: Warm up by running the work a few times, and record later steps.

@@ -9,7 +9,7 @@ fix:
     do: "Load ahead: prepare the next batches in worker threads or processes while the GPU works, and hand them over in pinned memory."
     risk: A pinned buffer must not be filled again before its copy has ended.
   pytorch:
-    do: "Load ahead: DataLoader(num_workers=8, persistent_workers=True, pin_memory=True), with enough workers to prepare a batch in the time of a step."
+    do: "Give the DataLoader enough workers to prepare a batch in the time of a step, as with num_workers=8 or more, and persistent_workers=True."
     risk: Each worker yields all of an IterableDataset unless that shards itself by get_worker_info(). Workers need memory and cores.
   jax:
     do: "Load ahead: prepare the next batches in a thread, and call jax.device_put there."

@@ -38,7 +38,7 @@ message: >-
 fix:
   default:
     - {if: "kernel.state == 'memory'", do: "Move fewer bytes: fuse passes over the same data, reuse values, or store narrower types.", risk: Narrower types change numerics.}
-    - Profile it with Nsight Compute before you change it, and pass that report with --ncu-report.
+    - Profile it with Nsight Compute before you change it{% if gpu_vendor == 'NVIDIA' %}, and pass that report with --ncu-report{% endif %}.
 assumes: >-
   {% if kernel.state == 'stalled' %}At the top of the range its busiest unit reaches its peak.
   {% elif kernel.state == 'memory' %}At the top of the range it moves half the bytes.

@@ -32,7 +32,11 @@ message: >-
   {%- if sync.operator %}, called by `{{ sync.operator }}`{% endif %}. Each time the GPU runs dry and waits for the next launch.
 fix:
   default: "Remove the syncs between launches: a stream already runs its work in order. Wait once, where the host needs a result."
-  pytorch: Remove torch.cuda.synchronize() from the loop, and time with torch.cuda.Event.
+  pytorch:
+    - if: sync.operator
+      do: "`{{ sync.operator }}` waits for the GPU. If it uploads, pin the tensor and pass non_blocking=True. If it reads a value, keep that on the GPU."
+      risk: A pinned buffer must not be filled again before its copy has ended.
+    - Remove torch.cuda.synchronize() from the loop, and time with torch.cuda.Event.
   cupy: Remove synchronize() from the loop, and time with cupyx.profiler.benchmark.
   jax: Remove block_until_ready() from the loop, and wait once after it.
   openmp: Add nowait and depend to the target regions, and one taskwait where the host needs a result.
