@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from advisor.core.arrays import Column, Ints, find, pick
+from advisor.derive.attribution.code import CodeIndex
 from advisor.derive.attribution.gaps import region_functions
 from advisor.derive.timeline import Timeline
 
@@ -139,15 +140,17 @@ class EventIndex:
         return self._gather(
             ids,
             self._sites.__getitem__,
-            lambda rows: pick(t.calls.site, t.call_of_op[rows], 0),
+            lambda rows: pick(self._sites, t.call_of_op[rows], 0),
             lambda rows: t.gap_activity.function[rows],
         )
 
     @cached_property
     def _sites(self) -> Ints:
         t = self.timeline
-        if not (len(t.trace.regions) and len(t.trace.samples)):
+        if not len(t.trace.samples):
             return t.calls.site
+        if not len(t.trace.regions):
+            return np.where(t.calls.site > 0, t.calls.site, t.sampled_calls.function)
         sites = t.trace.calls.site.copy()
         sites[t.trace.regions.call] = region_functions(t.trace)
         return sites[t.first_call : t.first_call + len(t.calls)]
@@ -167,8 +170,23 @@ class EventIndex:
         return self.timeline.code.operator_at(*self._on_host(ids))
 
     def operator(self, ids: Ints) -> Ints:
-        code = self.timeline.code
-        return code.outermost(self.operator_row(ids)) if len(code.operators.rows) else np.zeros(len(ids), np.int32)
+        """The outermost one."""
+        return self._own_or_borrowed(ids, CodeIndex.outermost)
+
+    def innermost_operator(self, ids: Ints) -> Ints:
+        return self._own_or_borrowed(ids, CodeIndex.label_of)
+
+    def _own_or_borrowed(self, ids: Ints, name: Callable[[CodeIndex, Ints], Ints]) -> Ints:
+        t, borrowed = self.timeline, self.timeline.borrowed
+        own = name(t.code, self.operator_row(ids)) if t.has_operators else np.zeros(len(ids), np.int32)
+        if not len(borrowed.rows):
+            return own
+        place = find(borrowed.rows + t.ids.op, ids)
+        return np.where(place >= 0, pick(borrowed.translated(name(borrowed.code, borrowed.operators)), place, 0), own)
+
+    def call_stack(self, calls: Ints) -> Ints:
+        t = self.timeline
+        return t.code.stack_at(*self._on_host(calls)) if len(t.trace.frames) else t.sampled_calls.stack[calls]
 
     def module(self, ids: Ints) -> Ints:
         t = self.timeline

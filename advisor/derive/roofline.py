@@ -1,13 +1,17 @@
 """The least time that each operator needs on its GPU, from its FLOPs and bytes and the GPU's peaks."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 
-from advisor.core.arrays import Floats, Ints, find, marked, pick
+from advisor.core.arrays import Columns, Floats, Ints, find, marked, pick
 from advisor.core.groups import group, largest_by
+from advisor.derive.attribution.borrowing import Borrowed
 from advisor.derive.attribution.code import CodeIndex
-from advisor.trace import Gpu, Ops, Trace
+from advisor.trace import Gpu, OpKind, Ops, Trace
 
 GEMM_LIKE = ("gemm", "convolution", "attention")
+_EFFICIENT = 0.4  # of the roofline. The best kernels reach 0.6 to 0.9 of a data sheet's peaks.
 
 
 def peak_tflops(gpu: Gpu, precision: str) -> float:
@@ -16,38 +20,69 @@ def peak_tflops(gpu: Gpu, precision: str) -> float:
     return {**peaks, "fp8": 2 * gpu.half, "fp4": gpu.fp4}.get(precision, 0)
 
 
+@dataclass
+class _Counted(Columns):
+    """The operations of a trace whose operator has known shapes. Texts are codes."""
+
+    op: Ints
+    operator: Ints  # a row of the ranges
+    name: Ints
+    shapes: Ints
+    work: Ints
+    precision: Ints
+    part: Floats  # of its operator's time
+    flops: Floats
+    bytes: Floats
+
+
+def _counted(trace: Trace, code: CodeIndex) -> _Counted:
+    """An operator may launch several kernels, such as a conversion and a GEMM. They share its work by their time."""
+    ops, counted, types, text = trace.ops, trace.arithmetic, trace.kernel_types, trace.names.code
+    if not len(counted):
+        return _Counted.of([])
+    nearest = code.operators.nearest(marked(counted.range, len(trace.ranges)))
+    owner = find(counted.range, pick(nearest, code.launcher_of(ops), -1))
+    # A copy to or from the host is not bound by the GPU's memory.
+    rows = np.flatnonzero((owner >= 0) & ((ops.config >= 0) | (pick(counted.flops, owner, 0) > 0)))
+    owner, duration = owner[rows], ops.end[rows] - ops.start[rows]
+    part = duration / np.maximum(np.bincount(owner, duration)[owner], 1)
+    # Only the longest kernel's name tells TF32 from FP32, or a type that was not recorded.
+    longest = ops.config[rows][largest_by(owner, duration, len(counted))[owner]]
+    named, recorded = pick(types.precision, longest, 0), counted.precision[owner]
+    precision = np.where((recorded == 0) | ((recorded == text("fp32")) & (named == text("tf32"))), named, recorded)
+    size = np.where(recorded > 0, counted.element_bytes[owner], pick(types.element_bytes, longest, 4))
+    operator = counted.range[owner]
+    return _Counted(
+        rows, operator, code.label_of(operator), code.operand(trace.operands.shapes, operator), counted.work[owner],
+        precision, part, counted.flops[owner] * part, counted.elements[owner] * part * size,
+    )  # fmt: skip
+
+
+def _lent(borrowed: Borrowed, counted: _Counted, is_another_trace: bool) -> _Counted:
+    place = find(counted.op, borrowed.lenders)
+    lent = counted.take(place[place >= 0])
+    texts = {key: borrowed.translated(getattr(lent, key)) for key in ("name", "shapes", "work", "precision")}
+    return replace(lent, op=borrowed.rows[place >= 0], operator=np.where(is_another_trace, -1, lent.operator), **texts)
+
+
 class Roofline:
-    """Arrays with a row for each of `ops` whose operator has known shapes; `rows` are their places in `ops`.
+    """Arrays with a row for each of `ops` whose operator has known shapes; `rows` are their places in `ops`."""
 
-    An operator may launch several kernels, such as a conversion and a GEMM. They share its work by their time, so
-    each has the operator's share of the peak.
-    """
-
-    def __init__(self, trace: Trace, ops: Ops, code: CodeIndex) -> None:
-        self._trace, self._ops, counted = trace, ops, trace.arithmetic
-        launched = np.flatnonzero(ops.call >= 0) if len(counted) else np.zeros(0, np.intp)
-        thread, start = trace.calls.thread[ops.call[launched]], trace.calls.start[ops.call[launched]]
-        nearest = code.operators.nearest(marked(counted.range, len(trace.ranges)))
-        owner = find(counted.range, pick(nearest, code.operator_at(thread, start, start), -1))
-        self.rows, owner = launched[owner >= 0], owner[owner >= 0]
-        self.duration = ops.end[self.rows] - ops.start[self.rows]
-        self.operator, self.work = counted.range[owner], counted.work[owner]
-        self.part: Floats = self.duration / np.maximum(np.bincount(owner, self.duration)[owner], 1)
-        self.flops, self.bytes = counted.flops[owner] * self.part, counted.bytes[owner] * self.part
-        self.precision = self._precision(owner)
+    def __init__(self, trace: Trace, ops: Ops, first_op: int, code: CodeIndex, borrowed: Borrowed) -> None:
+        self._trace, self._ops, everywhere = trace, ops, _counted(trace, code)
+        own = everywhere.take((everywhere.op >= first_op) & (everywhere.op < first_op + len(ops)))
+        own.op = own.op - first_op
+        lending = _counted(borrowed.source, borrowed.code) if trace.eager else everywhere
+        counted = _Counted.join([own, _lent(borrowed, lending, bool(trace.eager))])
+        counted = counted.take(np.argsort(counted.op, kind="stable"))
+        self.rows, self.operator, self.name, self.shapes = counted.op, counted.operator, counted.name, counted.shapes
+        self.work, self.precision, self.part = counted.work, counted.precision, counted.part
+        self.flops, self.bytes, self.duration = counted.flops, counted.bytes, ops.end[self.rows] - ops.start[self.rows]
         device = trace.streams.device[ops.stream[self.rows]]
         same, firsts = group(device, self.precision)
         peaks = [peak_tflops(trace.gpus[device[row]], trace.names[self.precision[row]]) for row in firsts]
         self.compute_ns = self._at_peak(self.flops, 1e3 * np.array(peaks, np.float64)[same])
         self.memory_ns = self._at_peak(self.bytes, np.array([gpu.memory_rate for gpu in trace.gpus])[device])
-
-    def _precision(self, owner: Ints) -> Ints:
-        """The type of the inputs. Only the longest kernel's name tells TF32 from FP32, or a type not recorded."""
-        trace, code = self._trace, self._trace.names.code
-        of_kernel = pick(trace.kernel_types.precision, self._ops.config[self.rows], 0)
-        named = of_kernel[largest_by(owner, self.duration, len(trace.arithmetic))[owner]]
-        recorded = trace.arithmetic.precision[owner]
-        return np.where((recorded == 0) | ((recorded == code("fp32")) & (named == code("tf32"))), named, recorded)
 
     def _at_peak(self, amount: Floats, per_ns: Floats) -> Floats:
         """0 if the peak is unknown. Work that beats the peak, by a cache or by Winograd's method, sets its own."""
@@ -60,6 +95,18 @@ class Roofline:
         known = ((self.compute_ns > 0) | (self.flops == 0)) & (self.memory_ns > 0)
         least: Floats = np.maximum(self.compute_ns, self.memory_ns) * known
         return least
+
+    def efficient_share(self) -> float:
+        """The share of the kernels' time that is known to use the GPU well.
+
+        That takes a fair part of the roofline or, without shapes, a library's GEMM, convolution or attention.
+        """
+        trace, ops, types = self._trace, self._ops, self._trace.kernel_types
+        is_tuned = trace.names.map(types.family, GEMM_LIKE.__contains__, bool) & (types.library > 0)
+        is_efficient, known = pick(is_tuned, ops.config, False), self.least_ns > 0
+        is_efficient[self.rows[known]] = (self.least_ns >= _EFFICIENT * self.duration)[known]
+        time = ops.kernel_time * (ops.kind != OpKind.COLLECTIVE)
+        return float(time[is_efficient].sum() / time.sum()) if time.any() else 0
 
     def gemm_cover(self, with_peak: bool = False) -> float:
         """The share of the time in GEMMs, convolutions and attention whose FLOPs, and perhaps peak, are known."""

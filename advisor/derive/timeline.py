@@ -10,10 +10,12 @@ import numpy as np
 from advisor.core.arrays import NEVER, Ints, Mask, is_one_of, pick, running_total
 from advisor.core.groups import rows_by
 from advisor.core.intervals import NO_SPANS, Spans, concurrent
+from advisor.derive.attribution.borrowing import Borrowed, borrow_operators
 from advisor.derive.attribution.code import CodeIndex
 from advisor.derive.attribution.gaps import GapActivity, gap_activity, gap_ranges, profiler_time, range_at
 from advisor.derive.attribution.instrumentation import instrumentation
 from advisor.derive.attribution.ranges import ENGINE_STEP, RangeIndex
+from advisor.derive.attribution.samples import SampledCode, sampled_calls
 from advisor.derive.collectives.comms import Comms, Lateness, Outline, Peers, extend_polls, find_comms
 from advisor.derive.dependencies.events import EventWaits
 from advisor.derive.dependencies.host import HostCalls, find_host_calls
@@ -301,7 +303,22 @@ class Timeline:
 
     @cached_property
     def roofline(self) -> Roofline:
-        return Roofline(self.trace, self.ops, self.code)
+        return Roofline(self.trace, self.ops, self.first_op, self.code, self.borrowed)
+
+    @cached_property
+    def borrowed(self) -> Borrowed:
+        return borrow_operators(self.trace, self.code, self.ops)
+
+    @cached_property
+    def has_operators(self) -> bool:
+        """In the window itself."""
+        start = self.trace.ranges.start[self.code.operators.rows]
+        return bool(((start >= self.window.host_start) & (start < self.window.host_end)).any())
+
+    @cached_property
+    def sampled_calls(self) -> SampledCode:
+        rows = slice(self.first_call, self.first_call + len(self.calls))
+        return sampled_calls(self.trace).take(rows)
 
     @cached_property
     def all_comms(self) -> Comms:

@@ -24,6 +24,7 @@ def traits_of(timeline: Timeline, has: Collection[Need]) -> dict[str, set[str]]:
     traits = {"framework": {trace.framework}, "os_wait": _kinds(trace.os_calls.waits_for, OsWait)}
     if "kernels" in has or "cuda" not in has:
         traits |= {key: texts(getattr(ran, key)) for key in ("family", "task", "precision")}
+    traits["stack"] = set(trace.stacks)
     traits["comm"] = texts(comms.library, comms.operation)
     traits["call"] = _kinds(timeline.calls.kind, CallKind)
     if "copies" in has:

@@ -116,10 +116,10 @@ def available(timeline: Timeline) -> set[Need]:
         "ranks": (timeline.peers.count > 1 or len(timeline.peers.sync_points)) and timeline.peers.complete,
         "openmp": len(trace.regions),
         "samples": len(trace.samples) or timeline.code.has_frames,
-        "operators": len(timeline.code.operators.rows),
+        "operators": timeline.has_operators,
         "stacks": len(trace.samples) or timeline.code.has_frames or trace.calls.site.any() or trace.operands.site.any(),
         "modules": FrameKind.MODULE in trace.frames.kind,
-        "shapes": trace.operands.shapes.any(),
+        "shapes": (timeline.has_operators and trace.operands.shapes.any()) or len(timeline.roofline.rows),
         "memory": trace.allocations.total.any(),
         "os_calls": len(trace.os_calls),
     }
@@ -158,11 +158,7 @@ def why_partly_blind(loaded: LoadedRule, timeline: Timeline, has: set[Need]) -> 
         return remedies[need]
     if query.tables & {"kernels", "kernel_totals", "roofline"} and OpKind.GRAPH in ops.kind:
         return f"Kernels ran inside CUDA graphs; {remedies['graph_nodes']}"
-    if (
-        wanted & _OF_THE_LAUNCH
-        and query.tables & {"kernels", "operations", "roofline", "operators"}
-        and ops.in_graph.any()
-    ):
+    if wanted & _OF_THE_LAUNCH and query.tables & {"kernels", "operations", "operators"} and ops.in_graph.any():
         return "Kernels in a CUDA graph have no operator, module or shapes. Record a few steps without graphs."
     if "roofline" in query.tables and timeline.roofline.gemm_cover(bool(tested & _AGAINST_PEAKS)) < _NEARLY_ALL:
         return "Some GEMMs have no known shapes, or the GPU no known peak. A knowledge file can give both."

@@ -15,9 +15,9 @@ from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 from advisor.core.arrays import Ints
 from advisor.core.arrow import texts_to_arrow, to_arrow, to_numpy
 from advisor.core.errors import did_you_mean
-from advisor.core.fields import Count, Share, Strict
+from advisor.core.fields import Count, Share, Strict, Time
 from advisor.core.groups import rows_by
-from advisor.trace import CallKind, CommKind, Effect, OsWait, Scope
+from advisor.trace import CallKind, CommKind, Effect, OsWait, Scope, SlowPath
 
 _FEW_TEXTS = 1000
 
@@ -134,8 +134,35 @@ class Vendor(Named):
 
 class Formula(Entry):
     formula: Literal[
-        "product", "product_with_bias", "convolution", "convolution_backward", "attention", "attention_backward"
-    ] = Field(description="Its inputs are those of `aten::mm`, `addmm`, `convolution` or a fused attention.")
+        "product", "product_with_bias", "convolution", "convolution_backward", "attention", "attention_backward",
+        "one_pass", "elementwise", "like_the_largest",
+    ] = Field(
+        description=(
+            "Its inputs are those of `aten::mm`, `addmm`, `convolution` or a fused attention. The last three only move"
+            " bytes: the inputs alone, or with a result that is their broadcast or like the largest of them."
+        )
+    )  # fmt: skip
+
+
+class KnownSlowPath(Named):
+    kind: Literal["kernel", "host", "sync"] = Field(
+        description=(
+            "What `matches` searches: a `kernel`'s full name, or the operator, stack and range of `host` code or of a"
+            " `sync`."
+        )
+    )
+    beside: Pattern = Field(default="", description="Kernels within four launches of such a kernel that go with it.")
+    title: str = Field(description="The finding's headline.")
+    why: str = Field(description="What selects this path, and why it is slow.")
+    fix: str = Field(description="What replaces it.")
+    risk: str = Field(description="What that can break.")
+    longer_than: Time = Field(default=0, description="A kernel whose mean launch is shorter is left out.")
+    at_worst: Share = Field(default=1, description="What the fix leaves of the time at worst. Default: all.")
+    likely: Share | None = Field(default=None, description="What it probably leaves. Without it there is only a range.")
+    at_best: Share = Field(default=0, description="What it leaves at best. Default: nothing.")
+
+    def as_row(self) -> SlowPath:
+        return SlowPath(min_ns=self.longer_than, **self.model_dump(exclude={"longer_than"}))
 
 
 class DataType(Named):
@@ -188,6 +215,7 @@ class Knowledge(Strict):
         description="Libraries and engines with remedies of their own, by a kernel, a range or a Python file.",
     )
     step_marks: list[StepMark] = Field(default=[], description="The ranges that an LLM server puts around its steps.")
+    slow_paths: list[KnownSlowPath] = Field(default=[], description="Kernels and code that have a faster replacement.")
     patterns: list[Named] = Field(
         default=[],
         description="Regular expressions that queries read as `$name`. Entries of one name add to each other.",

@@ -10,10 +10,16 @@ import numpy as np
 
 from advisor.core.errors import AdvisorError
 from advisor.core.text import printable
+from advisor.ncu.causes import measured_causes
 from advisor.report.model import Advice
 from advisor.trace import Trace
 
 _ADVICE_KEPT, _ADVICE_LENGTH = 2, 420
+_CAUSES = {
+    "UncoalescedGlobalAccess": "uncoalesced",
+    "UncoalescedSharedAccess": "bank_conflicts",
+    "SharedMemoryConflicts": "bank_conflicts",
+}
 _SUFFIXES = {b"NVR\0": ".ncu-rep", b"\x28\xb5\x2f\xfd": ".ncu-repz"}  # by the first bytes
 
 
@@ -67,7 +73,9 @@ def _metric(action: Any, name: str) -> Any:
 
 def _profile(path: Path, action: Any) -> KernelProfile:
     advice = [_advice(result) for result in action.rule_results_as_dicts() if result.get("rule_message")]
-    advice.sort(key=lambda one: -(one.speedup or 0))
+    advice += measured_causes(lambda name: _metric(action, name) or 0)
+    # A stall is the symptom of a cause, and promises as much or more.
+    advice.sort(key=lambda one: -(one.speedup or 0) * (2 if one.cause else 1))
     return KernelProfile(
         source=str(path),
         name=action.name(action.NameBase_DEMANGLED),
@@ -87,7 +95,8 @@ def _advice(result: dict[str, Any]) -> Advice:
     if len(text) > _ADVICE_LENGTH:
         text = text[: text.rfind(". ", 0, _ADVICE_LENGTH) + 1 or _ADVICE_LENGTH]
     speedup = min(max(estimation["speedup"] / 100, 0), 0.99) if is_global else None
-    return Advice(title=printable(message.get("title") or result.get("name", "")), text=text, speedup=speedup)
+    title = printable(message.get("title") or result.get("name", ""))
+    return Advice(title=title, text=text, speedup=speedup, cause=_CAUSES.get(result.get("rule_identifier", ""), ""))
 
 
 def profiles_by_kernel(trace: Trace, profiles: Sequence[KernelProfile]) -> dict[str, KernelProfile]:

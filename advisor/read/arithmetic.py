@@ -67,6 +67,22 @@ def _attention_backward(shapes: Shapes, arguments: list[Any]) -> Work:
     return flops, 4 * prod(query) + 2 * (prod(key) + prod(value))
 
 
+def _tensors(shapes: Shapes) -> list[int]:
+    return [prod(shape) for shape in shapes if shape]
+
+
+def _one_pass(shapes: Shapes, _: list[Any]) -> Work:
+    return 0, sum(_tensors(shapes))
+
+
+def _elementwise(shapes: Shapes, _: list[Any]) -> Work:
+    return 0, sum(_tensors(shapes)) + prod(np.broadcast_shapes(*shapes))
+
+
+def _like_the_largest(shapes: Shapes, _: list[Any]) -> Work:
+    return 0, sum(_tensors(shapes)) + max(_tensors(shapes))
+
+
 _FORMULAS: dict[str, tuple[str, Callable[[Shapes, list[Any]], Work]]] = {
     "product": ("gemm", _gemm),
     "product_with_bias": ("gemm", lambda shapes, arguments: _gemm(shapes[1:], arguments)),
@@ -74,6 +90,9 @@ _FORMULAS: dict[str, tuple[str, Callable[[Shapes, list[Any]], Work]]] = {
     "convolution_backward": ("convolution", _convolution_backward),
     "attention": ("attention", _attention),
     "attention_backward": ("attention", _attention_backward),
+    "one_pass": ("memory", _one_pass),
+    "elementwise": ("memory", _elementwise),
+    "like_the_largest": ("memory", _like_the_largest),
 }
 
 
@@ -90,7 +109,7 @@ def _counted(formula: str, shapes: str, arguments: str) -> Work:
     try:
         numbers = [[int(size) for size in shape] for shape in json.loads(shapes)[:4]]
         flops, elements = _FORMULAS[formula][1](numbers, list(map(_argument, json.loads(arguments or "[]"))))
-        return (int(flops), int(elements)) if 0 < flops < _MOST and 0 < elements < _MOST // 16 else (0, 0)
+        return (int(flops), int(elements)) if 0 <= flops < _MOST and 0 < elements < _MOST // 16 else (0, 0)
     except (ValueError, TypeError, LookupError, ArithmeticError, AttributeError):
         return 0, 0
 
@@ -109,7 +128,7 @@ def count_arithmetic(knowledge: Knowledge, trace: Trace) -> None:
     for row in firsts:
         formula, known = knowledge.arithmetic[entry[row]].formula, types[operands.types[row]]
         flops, elements = _counted(formula, names[operands.shapes[row]], names[operands.arguments[row]])
-        size, precision = (elements * known.bytes, names.code(known.name)) if known else (0, 0)
-        counted.append((flops, size, precision, names.code(_FORMULAS[formula][0])))
-    arithmetic = Arithmetic(operands.range, *np.array(counted, np.int64).reshape(-1, 4)[which].T)
-    trace.arithmetic = arithmetic.take(arithmetic.flops > 0)
+        size, precision = (known.bytes, names.code(known.name)) if known else (0, 0)
+        counted.append((flops, elements, size, precision, names.code(_FORMULAS[formula][0])))
+    arithmetic = Arithmetic(operands.range, *np.array(counted, np.int64).reshape(-1, 5)[which].T)
+    trace.arithmetic = arithmetic.take(arithmetic.elements > 0)

@@ -34,6 +34,7 @@ from advisor.trace import (
 _VERSION_SUFFIXES = re.compile(r"(_v\d+|_ptsz|_ptds)+$")
 _STAGED_UPLOAD_BYTES = 64 * 1024  # The driver buffers a pageable upload of this size and returns.
 _LONGEST_TEST_PAUSE_NS = 100_000
+_BYTES = {"fp64": 8, "bf16": 2, "fp16": 2, "fp8": 1, "fp4": 1}
 _UNKNOWN_CALL = Call.model_construct(matches="")
 
 
@@ -79,15 +80,16 @@ def kernel_types(knowledge: Knowledge, names: Names, short_name: Ints, full_name
     collective = _first_entry(knowledge.collectives, heads, short)[same]
     comm = np.array([*(entry.comm for entry in knowledge.collectives), 0], np.int8)[collective]
     # PyTorch's own kernels have their type among their template arguments, and often name narrower ones too.
-    by_head, in_double = named(knowledge.precisions, heads), named(knowledge.precisions, full)
+    by_head, anywhere = named(knowledge.precisions, heads), named(knowledge.precisions, full)
     return KernelTypes(
         label=names.codes(knowledge.labels_of(full, short))[same],
         family=np.where(comm > 0, names.code("collective"), named(knowledge.families, heads, default="other")),
         task=named(knowledge.tasks, [text.replace("(anonymous namespace)", "") for text in full]),
-        precision=np.where(by_head > 0, by_head, in_double * (in_double == names.code("fp64"))),
+        precision=np.where(by_head > 0, by_head, anywhere * (anywhere == names.code("fp64"))),
         library=named(knowledge.libraries, full),
         comm=comm,
         comm_library=names.codes([*(entry.library for entry in knowledge.collectives), ""])[collective],
+        element_bytes=names.map(np.where(by_head > 0, by_head, anywhere), lambda name: _BYTES.get(name, 4)),
     )
 
 
@@ -144,9 +146,8 @@ def complete(knowledge: Knowledge, trace: Trace, framework: str = "") -> Trace:
     shown = knowledge.frameworks[first_matches(knowledge.frameworks, kernels).min(initial=2**30) :][:1]
     for entry in shown or [entry for entry in knowledge.frameworks if entry.name == framework]:
         trace.framework, trace.threads_take_turns, trace.in_python = entry.name, entry.threads_take_turns, entry.python
-    trace.stacks = knowledge.stacks_in(
-        [*kernels, *trace.range_texts, *{file.path for file in trace.names.files.values()}]
-    )
+    trace.stacks = knowledge.stacks_in([*kernels, *trace.range_texts, *_files_in_use(trace)])
+    trace.slow_paths = [entry.as_row() for entry in knowledge.slow_paths]
     trace.engine_steps = read_engine_steps(knowledge, trace)
     _label_functions(knowledge, trace)
     _fold_test_loops(trace)
@@ -155,6 +156,15 @@ def complete(knowledge: Knowledge, trace: Trace, framework: str = "") -> Trace:
     _mark_blocking_copies(trace)
     _mark_graph_capture(trace.calls, ops.call)
     return trace
+
+
+def _files_in_use(trace: Trace) -> set[str]:
+    """Those of its Python frames. A library that was only imported is not in use."""
+    names = trace.names
+    stacks = (names[code] for code in names.used(trace.samples.stack))
+    labels = {label for stack in stacks if "<frozen importlib" not in stack for label in stack.split(" < ")}
+    labels.update(names[code] for code in names.used(np.r_[trace.frames.text, trace.operands.site]))
+    return {names.files[label].path for label in labels & names.files.keys()}
 
 
 def _believe_collectives(trace: Trace) -> None:

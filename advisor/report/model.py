@@ -123,6 +123,7 @@ class Advice(Record):
     title: str
     text: str
     speedup: float | None = None  # the share of the kernel's time that it expects to go
+    cause: str = ""  # if it is one of uncoalesced, bank_conflicts, spills and atomics
 
 
 class Finding(Record):

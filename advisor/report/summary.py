@@ -78,6 +78,7 @@ class Summary(Versioned):
     transfers: list[Transfer] = []
     products: list[Product] = []
     products_cover: float = 1  # the share of the time in such kernels whose operator could be counted
+    efficient_share: float | None = None  # of the kernels' time: near the roofline or, without shapes, in tuned GEMMs
     host_ranges: list[Cost] = []
     host_functions: list[Cost] = []
     memory: PeakMemory | None = None

@@ -70,6 +70,7 @@ class When(Strict):
     call: Names = Field(default=[], description="The `kind` of a call in the window.")
     direction: Names = Field(default=[], description="The `direction` of a copy in the window.")
     comm: Names = Field(default=[], description="The `library` or the `operation` of a row of `comms`.")
+    stack: Names = Field(default=[], description="One of the run's stacks, such as `server` or `transformers`.")
     os_wait: Names = Field(default=[], description="What an OS call in the trace waits for.")
 
 

@@ -19,7 +19,7 @@ class GpuCosts:
         t = self._t = cost_table.timeline
         self._cost_table, self._ids = cost_table, np.arange(t.ids.op, t.ids.gap, dtype=np.int32)
         self._label = cost_table.events.readable_name(self._ids)
-        self._operator = cost_table.events.operator_row(self._ids)
+        self._operator = cost_table.events.innermost_operator(self._ids)
 
     def _by(self, name: Ints, rows: Ints | slice = slice(None)) -> list[Cost]:
         own = name[rows]
@@ -38,12 +38,12 @@ class GpuCosts:
         return self._by(self._label, np.flatnonzero(self._t.ops.config >= 0))
 
     def operators(self) -> list[Cost]:
-        return self._by(self._t.ranges.label_of(self._operator), np.flatnonzero(self._operator >= 0))
+        return self._by(self._operator, np.flatnonzero(self._operator))
 
     def tree(self) -> list[Cost]:
         t, events, ids = self._t, self._cost_table.events, self._ids
         phase = t.phases.at(t.ops.issued) + 1 if t.phases.names else np.zeros(len(ids), np.int8)
-        leaf = np.where(self._operator >= 0, t.ranges.label_of(self._operator), self._label)
+        leaf = np.where(self._operator > 0, self._operator, self._label)
         keys = [phase, self._passes(), pick(t.ranges.path, events.range_row(ids), 0), events.module(ids), leaf]
 
         def describe(row: int) -> dict[str, object]:
@@ -70,7 +70,7 @@ class GpuCosts:
     def _passes(self) -> Ints:
         """Without operators: autograd launches from a thread of its own, and the updates follow it."""
         t = self._t
-        if len(t.code.operators.rows):
+        if t.has_operators:
             return self._cost_table.events.training_pass(self._ids)
         tasks = t.trace.kernel_types.task
         updates = pick(t.names.map(tasks, lambda task: task.endswith(("update", "foreach")), bool), t.ops.config, False)
@@ -85,12 +85,12 @@ class GpuCosts:
         return np.select([~backward.any(), backward, place <= last_update[run], True], [0, *kinds]).astype(np.int8)
 
     def products_cover(self) -> float:
-        return round(self._t.roofline.gemm_cover(), 3) if len(self._t.trace.arithmetic) else 1
+        return round(self._t.roofline.gemm_cover(), 3) if self._t.roofline.flops.any() else 1
 
     def products(self) -> list[Product]:
         t, roofline = self._t, self._t.roofline
-        operator, precision = roofline.operator, roofline.precision
-        shapes = t.code.operand(t.trace.operands.shapes, operator)
+        own = np.flatnonzero(roofline.flops)
+        name, shapes, precision = roofline.name[own], roofline.shapes[own], roofline.precision[own]
         sums = {
             "count": roofline.part,
             "flops": roofline.flops,
@@ -102,8 +102,12 @@ class GpuCosts:
         def describe(row: int) -> dict[str, object]:
             tensors = [shape.strip("[], ").replace(", ", "x") for shape in t.names[shapes[row]].split("]")]
             detail = " ".join([*[shape for shape in tensors if shape][:3], t.names[precision[row]]])
-            return {"name": self._cost_table.name(t.ranges.label[operator[row]]), "detail": shorten(detail.strip())}
+            return {"name": self._cost_table.name(name[row]), "detail": shorten(detail.strip())}
 
         return self._cost_table.rows(
-            Product, self._ids[roofline.rows], [t.ranges.label[operator], shapes, precision], describe, sums
+            Product,
+            self._ids[roofline.rows[own]],
+            [name, shapes, precision],
+            describe,
+            {key: values[own] for key, values in sums.items()},
         )

@@ -26,6 +26,7 @@ def summary_of(events: EventIndex, segments: Sequence[Segment]) -> Summary:
         transfers=[*transfers.collectives(cost_table), *transfers.copies(cost_table)],
         products=gpu.products(),
         products_cover=gpu.products_cover(),
+        efficient_share=round(t.roofline.efficient_share(), 3),
         host_ranges=host_costs.ranges(cost_table),
         host_functions=host_costs.functions(cost_table),
         memory=host_costs.peak_memory(t),

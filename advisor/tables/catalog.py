@@ -18,6 +18,7 @@ from advisor.tables import (
     kernel_totals,
     roofline,
     run,
+    slow_paths,
     structure,
     unified_memory,
 )
@@ -48,6 +49,7 @@ TABLES = {
         dependencies.CRITICAL_PATH,
         run.GPUS,
         run.RUN,
+        slow_paths.SLOW_PATHS,
     )
 }
 _DTYPES: dict[Type, type] = {

@@ -46,6 +46,11 @@ def _counted(v: View, column: str) -> Nullable:
     return positive(pick(getattr(arithmetic, column), find(arithmetic.range, v.rows), 0))
 
 
+def _moved_bytes(v: View) -> Nullable:
+    counted = v.t.trace.arithmetic
+    return positive(pick(counted.elements * counted.element_bytes, find(counted.range, v.rows), 0))
+
+
 def _gpu_time(v: View) -> Ints:
     t = v.t
     launcher = v.source.events.operator_row(np.arange(t.ids.op, t.ids.gap))
@@ -74,7 +79,7 @@ OPERATORS = Table(
         _operand("types", 'Of its inputs, as JSON: `["float", "float"]`.'),
         _operand("arguments", "The values of the inputs that are no tensors, as JSON."),
         Field("flops", "integer", "Of a matrix product, convolution or attention.", lambda v: _counted(v, "flops")),
-        Field("moved_bytes", "bytes", "Of its inputs and results, if it is one.", lambda v: _counted(v, "bytes")),
+        Field("moved_bytes", "bytes", "Of its inputs and results, if it is one.", _moved_bytes),
         Field("gpu_ns", "ns", "The time of the operations that it launched itself.", _gpu_time),
         FUNCTION,
         MODULE,

@@ -119,6 +119,12 @@ CALLS = Table(
         ),
         Field("file_ns", "ns", "The same for reading and writing files.", lambda v: _in_os_calls(v, OsWait.FILE)),
         Field("phase", "index", "Equal for calls with no kernel launch between them.", _phase),
+        Field(
+            "call_stack",
+            "text",
+            "Its Python frames or, from samples, those of this call or of its like in another step. Innermost first.",
+            lambda v: v.source.events.call_stack(v.ids),
+        ),
     ],
 )
 

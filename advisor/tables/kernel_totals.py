@@ -140,6 +140,12 @@ KERNEL_TOTALS = Table(
         ),
         Field("ncu_finding", "text", "The title of what it expects the most from.", _ncu_finding),
         Field(
+            "ncu_cause",
+            "text",
+            "What that is, if it is `uncoalesced`, `bank_conflicts`, `spills` or `atomics`.",
+            lambda v: Choice(np.arange(len(v.rows)), [advice.cause for advice in _first_advice(v)]),
+        ),
+        Field(
             "ncu_speedup",
             "share",
             "The part of the kernel's time that it expects to go. Its estimates overlap, so this is the largest.",

@@ -21,7 +21,7 @@ def _bound(v: View) -> Ints:
 ROOFLINE = Table(
     "roofline",
     "The GPU work of operators with known shapes, against the peaks of its GPU or MIG slice. The kernels of one"
-    " operator share its FLOPs and bytes by their time. Kernels in a CUDA graph have no operator, and so no row.",
+    " operator share its FLOPs and bytes by their time. A kernel without an operator [borrows one](pytorch.md#shapes).",
     lambda s: View(s, s.timeline.roofline.rows, s.timeline.ids.op),
     [
         *ANNOTATED,
@@ -30,19 +30,22 @@ ROOFLINE = Table(
         Field(
             "counted_in",
             "id",
-            "The one of the `operators` whose shapes give the work.",
+            "The one of the `operators` whose shapes give the work. It may lie outside the window.",
             lambda v: range_ids(v, v.t.roofline.operator),
         ),
-        Field(
-            "counted_as", "text", "Its name, as in `aten::mm`.", lambda v: v.t.ranges.label_of(v.t.roofline.operator)
-        ),
+        Field("counted_as", "text", "Its name, as in `aten::mm`.", lambda v: v.t.roofline.name),
         Field(
             "shapes",
             "text",
             "Of its inputs, as JSON.",
-            lambda v: v.t.code.operand(v.t.trace.operands.shapes, v.t.roofline.operator),
+            lambda v: v.t.roofline.shapes,
         ),
-        Field("work", "text", "`gemm`, `convolution` or `attention`.", lambda v: v.t.roofline.work),
+        Field(
+            "work",
+            "text",
+            "`gemm`, `convolution`, `attention`, or `memory` if it only moves bytes.",
+            lambda v: v.t.roofline.work,
+        ),
         Field(
             "precision",
             "text",

@@ -19,7 +19,7 @@ from advisor.trace.kinds import (
     StreamKind,
 )
 from advisor.trace.names import Names
-from advisor.trace.process import METRICS, OLDER_THAN_THE_DRIVER, Capture, Costs, Gpu, Profiler, Series, Trace
+from advisor.trace.process import METRICS, OLDER_THAN_THE_DRIVER, Capture, Costs, Gpu, Profiler, Series, SlowPath, Trace
 from advisor.trace.rows import (
     Allocations,
     Arithmetic,
@@ -82,6 +82,7 @@ __all__ = [
     "Samples",
     "Scope",
     "Series",
+    "SlowPath",
     "StreamKind",
     "Streams",
     "Trace",

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from advisor.core.arrays import Ints
 from advisor.trace.names import Names
@@ -98,6 +99,23 @@ class Profiler:
     costs: Costs = Costs()
 
 
+class SlowPath(NamedTuple):
+    """An entry of the knowledge files, which explain its fields."""
+
+    name: str
+    kind: str
+    matches: str
+    beside: str
+    title: str
+    why: str
+    fix: str
+    risk: str
+    min_ns: float
+    at_worst: float
+    likely: float | None
+    at_best: float
+
+
 @dataclass
 class Capture:
     """How the report was recorded."""
@@ -144,6 +162,8 @@ class Trace:
     collectives: Collectives = field(default_factory=lambda: Collectives.of([]))
     allocations: Allocations = field(default_factory=lambda: Allocations.of([]))
     call_operations: dict[int, int] = field(default_factory=dict)  # by the name of a call that communicates
+    slow_paths: list[SlowPath] = field(default_factory=list)
+    eager: "Trace | None" = None  # of the same model without graphs, if the user gave one
     framework: str = "default"
     stacks: list[str] = field(default_factory=list)  # from the most specific on
     threads_take_turns: bool = False

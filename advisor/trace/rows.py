@@ -87,6 +87,7 @@ class KernelTypes(Columns):
     library: Ints  # the tuned library that it comes from
     comm: Ints  # a CommKind, if it waits for other GPUs
     comm_library: Ints
+    element_bytes: Ints  # by the type in its name, or else 4
 
 
 @dataclass
@@ -132,7 +133,8 @@ class Arithmetic(Columns):
 
     range: Ints
     flops: Ints
-    bytes: Ints  # of its inputs and results, each moved once
+    elements: Ints  # of its inputs and results, each moved once
+    element_bytes: Ints  # of its first input; 0 if the trace has no types
     precision: Ints  # of its first input
     work: Ints  # what kind it is, such as a GEMM
 

@@ -34,11 +34,11 @@ library_domains:
 
 # The standard library is known without an entry.
 installed_code:
-  - {matches: '(site|dist)-packages/|/lib/python|^<|torchinductor_|^\w+\.\w+\.\w+$'}
+  - {matches: '(site|dist)-packages/|/lib/python|^<|torchinductor_|/capture/startup/|^\w+\.\w+\.\w+$'}
   - {matches: '^(torch\w*|triton|transformers|timm|diffusers|peft|accelerate|datasets|tokenizers|(pytorch_)?lightning\w*)/'}
   - {matches: '^(numpy|scipy|pandas|PIL|cv2|tqdm|einops|deepspeed|megatron|apex|vllm|sglang|flash_attn|xformers|ray|IPython|ipykernel)/'}
 
-# None of these calls another, so no work counts twice.
+# A kernel counts for the innermost of these around it.
 arithmetic:
   - {matches: '^aten::(mm|bmm|_scaled_mm|_int_mm)$', formula: product}
   - {matches: '^aten::(addmm|baddbmm|_addmm_activation)$', formula: product_with_bias}
@@ -46,6 +46,11 @@ arithmetic:
   - {matches: '^aten::convolution_backward$', formula: convolution_backward}
   - {matches: '^aten::_scaled_dot_product_(flash|efficient|cudnn)_attention$', formula: attention}
   - {matches: '^aten::_scaled_dot_product_(flash|efficient|cudnn)_attention_backward$', formula: attention_backward}
+  - {matches: '^aten::(add|sub|mul|div|pow|where|masked_fill|lerp|addcmul|addcdiv|clamp(_min)?|[lg][te]|eq|ne)_?$', formula: elementwise}
+  - {matches: '^aten::(exp|log|neg|abs|r?sqrt|sin|cos|relu|gelu|silu|sigmoid|tanh|threshold)(_|_backward)?$', formula: elementwise}
+  - {matches: '^aten::(copy_|fill_|sum|mean|a(rg)?m(ax|in)|max|min|linalg_vector_norm|topk|_index_put_impl_|scatter_add_|index_add_)$', formula: one_pass}
+  - {matches: '^aten::(_(log_)?softmax|native_(layer|group|batch)_norm|cudnn_batch_norm|native_dropout)(_backward(_data)?)?$', formula: like_the_largest}
+  - {matches: '^aten::(cumsum|cumprod|flip|roll|_?(adaptive_)?(avg|max)_pool[23]d\w*|upsample_\w+_backward|(reflection|replication)_pad\w+)$', formula: like_the_largest}
 
 types:
   - {name: bf16, bytes: 2, matches: '(?i)bfloat16'}

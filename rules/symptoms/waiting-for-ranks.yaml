@@ -15,8 +15,8 @@ tests:
   - name: a little late in each step
     ranks: 2
     timeline:
-      - {repeat: 10, range: step, do: [{host: 10ms}, {host: 900us, rank: 1}, {mpi: 10us}]}
-    expect: [{high: 9ms, rank: 1}]
+      - {repeat: 10, range: step, do: [{host: 10ms}, {host: 1.5ms, rank: 1}, {mpi: 10us}]}
+    expect: [{high: 15ms, rank: 1}]
   - name: in step
     ranks: 2
     timeline:

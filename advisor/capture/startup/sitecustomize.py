@@ -18,8 +18,7 @@ from pathlib import Path
 from typing import Any, Callable  # noqa: UP035 (for Python 3.8)
 
 _OPTIMIZER_STEPS = 2
-_ALLOCATIONS = 10_000  # Without an optimizer: nearly every operator allocates, and this many cover a few steps.
-_POLL_S = 0.02
+_MOST_ALLOCATIONS, _POLL_S = 10_000, 0.005
 
 
 class _OperatorMarks:
@@ -65,16 +64,25 @@ class _OperatorMarks:
             self.stop()
 
     def _count_allocations(self) -> None:
-        cuda = self._torch.cuda
+        """For a program without an optimizer. Nearly every operator allocates, and memory peaks in the first step.
+
+        Four times as many allocations as led up to that peak therefore cover a whole step or more.
+        """
+        peak, at_peak, count = (0, 0), 0, 0
         with suppress(Exception):
-            while self._is_on and self._allocations(cuda) < _ALLOCATIONS:
+            while self._is_on and count < min(4 * at_peak + 10, _MOST_ALLOCATIONS):
                 time.sleep(_POLL_S)
+                count, now = self._allocations()
+                peak, at_peak = now, count if now != peak else at_peak
         ctypes.pythonapi.Py_AddPendingCall(self._stop_from_c, None)
 
-    @staticmethod
-    def _allocations(cuda: Any) -> int:
-        of_gpus = map(cuda.memory_stats_as_nested_dict, range(cuda.device_count()))
-        return sum(stats["allocation"]["all"]["allocated"] for stats in of_gpus if stats)
+    def _allocations(self) -> tuple[int, tuple[int, int]]:
+        """How many there have been, and the most tensors and bytes that were alive."""
+        cuda = self._torch.cuda
+        gpus = [stats for stats in map(cuda.memory_stats_as_nested_dict, range(cuda.device_count())) if stats]
+        keys = (("allocation", "allocated"), ("allocation", "peak"), ("allocated_bytes", "peak"))
+        count, tensors, size = (sum(stats[kind]["all"][key] for stats in gpus) for kind, key in keys)
+        return count, (tensors, size)
 
 
 class _TorchFinder:

@@ -9,7 +9,7 @@ from advisor.core.arrays import Ints, find, last_before, pick
 from advisor.core.groups import group
 from advisor.core.intervals import shared
 from advisor.derive.attribution.ranges import Nesting, RangeIndex
-from advisor.trace import FrameKind, Trace
+from advisor.trace import FrameKind, Ops, Trace
 
 PASSES = ("", "forward", "backward", "optimizer")
 _BACKWARD = re.compile(r"^autograd::engine|Backward\d*$|AccumulateGrad$")
@@ -70,6 +70,17 @@ class CodeIndex:
     def operator_at(self, thread: Ints, start: Ints, end: Ints) -> Ints:
         """The innermost one that covers most of each span."""
         return _covering(self.operators, thread, start, end)
+
+    def launcher_of(self, ops: Ops) -> Ints:
+        """The innermost operator around each operation's call. That of a graph's launch says nothing of its kernels."""
+        if not len(self.operators.rows):
+            return np.full(len(ops), -1, np.int32)
+        calls = self._trace.calls
+        found = self.operators.at(pick(calls.thread, ops.call, 0), pick(calls.start, ops.call, 0))
+        return np.where((ops.call >= 0) & ~ops.in_graph, found, -1)
+
+    def label_of(self, operator: Ints) -> Ints:
+        return self._ranges.label_of(operator)
 
     def outermost(self, operator: Ints) -> Ints:
         return self._ranges.label_of(pick(self.operators.root, operator, -1))

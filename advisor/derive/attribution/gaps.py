@@ -8,6 +8,7 @@ from advisor.core.arrays import NEVER, Ints, find, pick
 from advisor.core.groups import group, largest_by, rows_by, total_by
 from advisor.core.intervals import Spans, shared
 from advisor.derive.attribution.ranges import RangeIndex
+from advisor.derive.attribution.samples import SampledCode, like_their_kind, places_in_the_program
 from advisor.derive.dependencies.host import HostCalls
 from advisor.derive.dependencies.threads import Threads
 from advisor.trace import CallKind, Effect, Trace
@@ -105,6 +106,10 @@ def gap_activity(trace: Trace, host_calls: HostCalls) -> GapActivity:
         samples.function[sampled[best]],
         samples.stack[sampled[best]],
     )
+    if len(sampled) and len(trace.ops):
+        place = places_in_the_program(trace, host_calls.start, np.log2(host_calls.gap + 1).astype(np.int8))
+        filled = like_their_kind(SampledCode(activity.function, activity.stack), place)
+        activity.function, activity.stack = filled.function, filled.stack
     gap = _gap_at(host_calls, os_calls.thread, (os_calls.start + os_calls.end) // 2)
     os_calls, gap = os_calls.take(gap >= 0), gap[gap >= 0]
     best, time = _heaviest(

@@ -276,7 +276,8 @@ class WindowFinder:
         # `advisor record` has PyTorch mark its operators in the first steps, which slows those.
         marked_until = self.trace.ranges.start[self.ranges.operators.rows].max(initial=NEVER)
         marked = int(np.searchsorted(window.step_starts, marked_until, "right"))
-        dropped = max(dropped, marked if count - marked >= FEWEST_STEPS else 0)
+        # Turning the marks off takes time in the next step.
+        dropped = max(dropped, min(marked + 1, count - FEWEST_STEPS) if 0 < marked <= count - FEWEST_STEPS else 0)
         while dropped < count // 2 and slow[dropped]:
             dropped += 1
         return replace(window.only_steps(dropped, count), warm_up_steps=dropped)
