@@ -48,14 +48,15 @@ UNREAD_ROWS = {
     "META_DATA_CAPTURE": (
         "name LIKE '%ENVIRONMENT_VARIABLE' AND value NOT GLOB '*RANK=*' AND value NOT GLOB '*WORLD_SIZE=*'"
     ),
-    "TARGET_INFO_SYSTEM_ENV": "name NOT IN ('Hostname', 'NvDriverVersion', 'CudaDriverVersion')",
+    "TARGET_INFO_SYSTEM_ENV": "name NOT IN ('Hostname', 'NvDriverVersion', 'CudaDriverVersion', 'CpuCores')",
     "META_DATA_EXPORT": "name NOT LIKE '%VERSION'",
     "CUPTI_ACTIVITY_KIND_RUNTIME": (
         "nameId IN (SELECT id FROM StringIds WHERE value GLOB 'cuKernel*') AND end - start < 50000"
     ),
     "SAMPLING_CALLCHAINS": "unresolved",
     "GPU_METRICS": """metricId NOT IN (SELECT metricId FROM TARGET_INFO_GPU_METRICS
-        WHERE metricName LIKE '%[Throughput %' AND substr(metricName, 1, 2) IN ('SM', 'DR', 'Te', 'Co'))""",
+        WHERE metricName LIKE '%[Throughput %' AND substr(metricName, 1, 2) IN ('SM', 'DR', 'Te', 'Co')
+           OR metricName LIKE 'GPC Clock%')""",
 }
 
 

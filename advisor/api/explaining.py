@@ -13,6 +13,7 @@ from advisor.engine.what_if import check_speed, what_if
 from advisor.execute.run import open_run
 from advisor.knowledge.model import Knowledge
 from advisor.ncu.profiles import read_profiles
+from advisor.read.companions import NO_COMPANIONS, Companions
 from advisor.read.formats import is_saved_report
 from advisor.read.reader import Progress, silent
 from advisor.report.model import Report
@@ -53,10 +54,11 @@ _FINDING_COLUMNS = [
 def analyse_files(
     paths: Sequence[Path], settings: Settings, nsys: Path | None = None, scheduler: str | None = None,
     ncu_reports: Sequence[Path] = (), progress: Progress = silent, *, excerpt: bool = False,
-    show_command: bool = False,
+    show_command: bool = False, companions: Companions = NO_COMPANIONS,
 ) -> Report:  # fmt: skip
     profiles = [profile for path in ncu_reports for profile in read_profiles(path)]
-    with open_run(paths, settings.config.window, settings.rule_set.knowledge, nsys, scheduler, progress) as run:
+    window, knowledge = settings.config.window, settings.rule_set.knowledge
+    with open_run(paths, window, knowledge, nsys, scheduler, progress, companions) as run:
         report = analyse(run, settings, profiles)
         report = report if show_command else hide_arguments(report)
         return with_excerpt(run, report) if excerpt else report
@@ -100,12 +102,12 @@ class Explanation:
 
     def __init__(
         self, report: Report, paths: Sequence[Path], window: str, nsys: Path | None, rule_set: RuleSet | None = None,
-        show_command: bool = False,
+        show_command: bool = False, companions: Companions = NO_COMPANIONS,
     ) -> None:  # fmt: skip
         self.report, self._with_arguments = report if show_command else hide_arguments(report), report
         files, self._rule_set = [path.absolute() for path in paths], rule_set or RuleSet()
         self._recording = (files, window, self._rule_set.knowledge, nsys)
-        self._open_run = partial(open_run, *self._recording)
+        self._open_run = partial(open_run, *self._recording, companions=companions)
 
     @cached_property
     def findings(self) -> "pd.DataFrame":
@@ -173,6 +175,10 @@ def as_paths(paths: Paths) -> list[Path]:
     return [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
 
 
+def as_sources(sources: Paths) -> list[str]:
+    return [os.fspath(one) for one in ([sources] if isinstance(sources, str | os.PathLike) else sources)]
+
+
 def explain(
     paths: Paths,
     *,
@@ -184,6 +190,8 @@ def explain(
     ncu_report: Paths = (),
     scheduler: str | None = None,
     show_command: bool = False,
+    telemetry: Paths = (),
+    eager_trace: PathLike | None = None,
 ) -> Explanation:
     """Analyse a report, or the ranks of one run. The keywords are the flags of `advisor explain`.
 
@@ -196,11 +204,15 @@ def explain(
         window,
     )
     files, program = as_paths(paths), Path(nsys) if nsys else None
+    companions = Companions(as_sources(telemetry), Path(eager_trace).absolute() if eager_trace else None)
     return Explanation(
-        analyse_files(files, settings, program, scheduler, as_paths(ncu_report), show_command=True),
+        analyse_files(
+            files, settings, program, scheduler, as_paths(ncu_report), show_command=True, companions=companions
+        ),
         files,
         settings.config.window,
         program,
         settings.rule_set,
         show_command,
+        companions,
     )

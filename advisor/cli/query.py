@@ -21,6 +21,8 @@ _ROWS_ON_SCREEN = 200
 @shared.window_option
 @shared.rules_option
 @shared.config_option
+@shared.telemetry_option
+@shared.eager_trace_option
 @shared.nsys_option
 def query(
     arguments: tuple[str, ...],
@@ -31,6 +33,8 @@ def query(
     window: str | None,
     rule_folders: tuple[Path, ...],
     config: Path | None,
+    telemetry: tuple[str, ...],
+    eager_trace: Path | None,
     nsys: Path | None,
 ) -> None:
     """Explore the tables that rules see, with one SELECT in DuckDB's dialect.
@@ -47,6 +51,7 @@ def query(
     from advisor.authoring.reference import described_tables
     from advisor.engine.query import check_query, query_across_ranks, query_run
     from advisor.execute.run import open_run
+    from advisor.read.companions import Companions
     from advisor.render import listing
     from advisor.rules import config as configuration
     from advisor.rules.loader import load_knowledge_and_views
@@ -67,10 +72,10 @@ def query(
         raise AdvisorError('Give a report and then a query, as in: advisor query report.nsys-rep "SELECT * FROM steps"')
     reports, sql = [Path(argument) for argument in arguments[:-1]], arguments[-1]
     check_output(output, reports)
-    checked = check_query(sql, known)
+    checked, companions = check_query(sql, known), Companions(telemetry, eager_trace)
     with (
         shared.progress_line() as progress,
-        open_run(reports, window or settings.window, known.knowledge, nsys, None, progress) as run,
+        open_run(reports, window or settings.window, known.knowledge, nsys, None, progress, companions) as run,
     ):
         result = (query_across_ranks if across_ranks else query_run)(run, checked)
     shown = result.slice(0, _ROWS_ON_SCREEN) if output_format == "table" and not output else result

@@ -77,9 +77,18 @@ def record(
     if not ctx.meta[_PROGRAM]:
         raise AdvisorError("No program was given. Put it after --, as in `advisor record -- python train.py`.")
     times = [f"--{flag}={value}" for flag, value in (("delay", delay), ("duration", duration)) if value is not None]
-    destination, extras = choose_destination(name), {"operators": not no_operators, "telemetry": not no_telemetry}
+    destination = choose_destination(name)
     for number, own in enumerate(destination.repeated(repeat)):
-        planner = partial(plan_recording, ctx.meta[_PROGRAM], preset, own, [*times, *ctx.args], nsys, **extras)
+        planner = partial(
+            plan_recording,
+            ctx.meta[_PROGRAM],
+            preset,
+            own,
+            [*times, *ctx.args],
+            nsys,
+            operators=not no_operators,
+            telemetry=not no_telemetry,
+        )
         plan = planner()
         for note in plan.notes if not number else ():
             shared.complain(note)

@@ -50,6 +50,15 @@ config_option = click.option(
     "--config", type=PATH, metavar="FILE", help="Default: advisor.yaml, from the working folder upward."
 )
 scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Analyse the ranks on this Dask cluster.")
+telemetry_option = click.option(
+    "--telemetry",
+    metavar="SOURCE",
+    multiple=True,
+    help="The address of a Prometheus server with dcgm-exporter's series, or a log of nvidia-smi or dcgmi.",
+)
+eager_trace_option = click.option(
+    "--eager-trace", type=PATH, metavar="FILE", help="A trace with shapes that names the kernels inside CUDA graphs."
+)
 show_command_option = click.option(
     "--show-command", is_flag=True, help="Show the profiled program's arguments, which may hold secrets."
 )

@@ -17,11 +17,13 @@ from advisor.core.errors import AdvisorError
 @shared.window_option
 @shared.rules_option
 @shared.config_option
+@shared.eager_trace_option
 @shared.nsys_option
 @shared.scheduler_option
 def summary(
     reports: tuple[Path, ...], output_format: str, output: Path | None, rows: int, window: str | None,
-    rule_folders: tuple[Path, ...], config: Path | None, nsys: Path | None, scheduler: str | None,
+    rule_folders: tuple[Path, ...], config: Path | None, eager_trace: Path | None, nsys: Path | None,
+    scheduler: str | None,
 ) -> None:  # fmt: skip
     """Show where a step's time goes: kernels, operators, modules, copies, collectives and host code.
 
@@ -34,6 +36,7 @@ def summary(
       advisor summary ranks/ --format markdown -o summary.md
     """
     from advisor.api.explaining import analyse_files, saved_report
+    from advisor.read.companions import Companions
     from advisor.render.summary_text import show_summary, summary_markdown
     from advisor.report.store import to_json
     from advisor.rules.config import load_settings
@@ -41,8 +44,15 @@ def summary(
     check_output(output, reports)
     settings = load_settings(config, rule_folders, (), window)
     with shared.progress_line() as progress:
-        saved = saved_report(reports, {"--window": window, "--rules": rule_folders})
-        report = saved or analyse_files(reports, settings.without_rules(), nsys, scheduler, progress=progress)
+        saved = saved_report(reports, {"--window": window, "--rules": rule_folders, "--eager-trace": eager_trace})
+        report = saved or analyse_files(
+            reports,
+            settings.without_rules(),
+            nsys,
+            scheduler,
+            progress=progress,
+            companions=Companions(eager_trace=eager_trace),
+        )
     if not (found := report.summary):
         raise AdvisorError(f"{reports[0]}: it was saved without a summary. Pass the recording that it was made from.")
     if output_format == "json":

@@ -1,6 +1,7 @@
 """The least time that each operator needs on its GPU, from its FLOPs and bytes and the GPU's peaks."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -61,7 +62,9 @@ def _counted(trace: Trace, code: CodeIndex) -> _Counted:
 def _lent(borrowed: Borrowed, counted: _Counted, is_another_trace: bool) -> _Counted:
     place = find(counted.op, borrowed.lenders)
     lent = counted.take(place[place >= 0])
-    texts = {key: borrowed.translated(getattr(lent, key)) for key in ("name", "shapes", "work", "precision")}
+    texts: dict[str, Any] = {
+        key: borrowed.translated(getattr(lent, key)) for key in ("name", "shapes", "work", "precision")
+    }
     return replace(lent, op=borrowed.rows[place >= 0], operator=np.where(is_another_trace, -1, lent.operator), **texts)
 
 

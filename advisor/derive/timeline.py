@@ -23,6 +23,7 @@ from advisor.derive.dependencies.host_waits import HostWaits, find_host_waits
 from advisor.derive.dependencies.streams import StreamOrder
 from advisor.derive.dependencies.threads import find_threads
 from advisor.derive.kernels import KernelFacts
+from advisor.derive.machine import GpuState, state_of
 from advisor.derive.paging import Paging
 from advisor.derive.roofline import Roofline
 from advisor.derive.steps.finder import WindowFinder
@@ -292,6 +293,10 @@ class Timeline:
         waits: Mask = self.host_calls.follows >= 0
         waits[self.host_waits.wake_ups.target] = True
         return waits if self.leading.all() else waits | ~self.leading[self.host_calls.thread_group]
+
+    @cached_property
+    def gpu_states(self) -> list[GpuState]:
+        return [state_of(gpu, self.computing_by_gpu[number], self.window) for number, gpu in enumerate(self.trace.gpus)]
 
     @cached_property
     def paging(self) -> Paging:

@@ -19,7 +19,8 @@ from advisor.report.verdict import is_healthy, verdict_of
 from advisor.rules.config import Settings
 
 _SEVERITIES = ("error", "warning", "info")
-_LEAST_SYMPTOM = 0.1  # of the window. Without a cause or a fix, less is not worth a finding.
+# Of the window. Without a cause or a fix, less is not worth a finding.
+_LEAST_SYMPTOM, _LEAST_LEFTOVER = 0.05, 0.15
 
 
 def analyse(run: Run, settings: Settings, profiles: Sequence[KernelProfile] = ()) -> Report:
@@ -63,7 +64,7 @@ def _list_findings(report: Report, candidates: Sequence[Candidate], pricer: Pric
     worthy = [one for one in causes if pricer.is_worth_listing(one)]
     ranked = in_order([one for one in worthy if one.key.waiver < 0], pricer)
     left = credit_symptoms(symptoms, worthy, pricer)
-    unexplained = [one for one in left if report.share(one.saving.high_ns) >= max(_LEAST_SYMPTOM, report.floor)]
+    unexplained = [one for one in left if report.share(one.saving.high_ns) >= max(_least(one, worthy), report.floor)]
     by_size = sorted([*ranked, *(one for one in unexplained if one.key.waiver < 0)], key=by_saving)
     standing = [one for one in policies if one.key.waiver < 0]
     # What fails a gate comes first, and then what says that most of the window is no measure of the program.
@@ -102,6 +103,11 @@ def _account_for_rules(
         *(Verdict(rule=name, status="off", why="The configuration or --ignore turns it off.") for name in settings.off),
     ]
     report.broken = [Skipped(rule=one.rule, why=one.why) for one in report.rules if one.status == "broken"]
+
+
+def _least(symptom: Candidate, causes: Sequence[Candidate]) -> float:
+    is_explained = any(cause.explains(symptom) for cause in causes)
+    return _LEAST_LEFTOVER if is_explained or symptom.key.rule == "kernel-time" else _LEAST_SYMPTOM
 
 
 def _severity(candidate: Candidate) -> int:

@@ -9,7 +9,7 @@ from advisor.derive.timeline import Timeline
 from advisor.engine.completeness import ended_before_computing
 from advisor.rules.loaded import LoadedRule
 from advisor.rules.model import Need
-from advisor.trace import METRICS, CallKind, Direction, FrameKind, OpKind, Ops, Profiler, StreamKind
+from advisor.trace import METRICS, TELEMETRY, CallKind, Direction, FrameKind, OpKind, Ops, Profiler, StreamKind
 
 _RESTS_ON_GPU: set[Need] = {"cuda", "computing", "kernels", "copies"}
 _TABLE_NEEDS: dict[str, Need] = {
@@ -30,6 +30,8 @@ _TABLE_NEEDS: dict[str, Need] = {
     "critical_path": "calls",
     "roofline": "shapes",
     "peak_memory": "memory",
+    "telemetry": "telemetry",
+    "engine_steps": "engine_steps",
 }
 _COLUMN_NEEDS: dict[Need, tuple[str, ...]] = {
     "nvtx": ("range", "range_path", "culprit_range"),
@@ -42,11 +44,23 @@ _COLUMN_NEEDS: dict[Need, tuple[str, ...]] = {
     "gpu_specs": ("sms", "occupancy", "limiter", "generation"),
     "gpu_metrics": METRICS,
     "ranks": ("wait_ns", "awaited_rank", "late_ns", "gpu_slowdown"),
+    "telemetry": (*TELEMETRY, "throttled_by", "clock_fall"),
     "os_calls": ("os_call", "os_wait", "os_ns", "locked_ns", "file_ns"),
 }
 _OF_THE_LAUNCH: set[Need] = {"stacks", "modules", "operators", "shapes"}  # A kernel in a graph has none of its own.
 _AGAINST_PEAKS = {"share_of_peak", "share_of_bandwidth", "roofline_ns", "bound"}
-DETAIL: set[Need] = {*_OF_THE_LAUNCH, "nvtx", "steps", "samples", "gpu_metrics", "memory", "os_calls", "openmp"}
+DETAIL: set[Need] = {
+    *_OF_THE_LAUNCH,
+    "nvtx",
+    "steps",
+    "samples",
+    "gpu_metrics",
+    "memory",
+    "os_calls",
+    "openmp",
+    "telemetry",
+    "engine_steps",
+}
 """A usual recording lacks these, so a gate does not ask for them on behalf of a built-in rule."""
 _NEARLY_ALL = 0.9
 _FEW_CALLS, _WORTH_MEASURING = 3, 0.1
@@ -74,6 +88,7 @@ def beside_the_point(timeline: Timeline, has: set[Need]) -> set[Need]:
         **dict.fromkeys(_RESTS_ON_GPU | {"gpu_specs", "streams"}, without_gpu),
         "openmp": trace.framework != "default" or 2 * timeline.busy.within(window.start, window.end) > window.duration,
         "comms": not is_parallel,
+        "engine_steps": "server" not in trace.stacks,
         "ranks": not is_parallel,
         **dict.fromkeys(("operators", "shapes"), trace.framework != "pytorch"),
         "gpu_metrics": bool(trace.capture.profiler.step_mark)
@@ -122,6 +137,8 @@ def available(timeline: Timeline) -> set[Need]:
         "shapes": (timeline.has_operators and trace.operands.shapes.any()) or len(timeline.roofline.rows),
         "memory": trace.allocations.total.any(),
         "os_calls": len(trace.os_calls),
+        "telemetry": any(gpu.telemetry for gpu in trace.gpus),
+        "engine_steps": len(timeline.engine_steps),
     }
     return {need for need, present in has.items() if present}
 

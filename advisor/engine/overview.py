@@ -38,6 +38,7 @@ def describe(run: Run, ranks: Sequence[RankResult], floor: float) -> Report:
             cuda=capture.cuda,
             options=capture.options,
             profiler=capture.profiler.name,
+            variables=capture.variables,
             stacks=list(dict.fromkeys(stack for rank in ranks for stack in rank.stacks)),
             framework=mode([rank.framework for rank in ranks if rank.framework != "default"] or ["default"]),
         ),

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate, pairwise
+from typing import cast
 
 from advisor.execute.ranks import Member
+from advisor.read.companions import Accompanied
 from advisor.read.pytorch.reader import PyTorchReader
 from advisor.read.reader import Reader
 
@@ -16,19 +18,26 @@ def joined_cycles(readers: Sequence[Reader], members: Sequence[Member]) -> list[
 
     The time between two cycles was not recorded, and is cut out: as much on each rank, so that they stay in step.
     """
-    cycles: dict[object, list[tuple[PyTorchReader, Member]]] = {}
+    cycles: dict[object, list[tuple[Reader, Member]]] = {}
     for reader, member in sorted(zip(readers, members, strict=False), key=lambda pair: pair[1].capture.epoch_ns):
-        if not isinstance(reader, PyTorchReader):
+        if not isinstance(_bare(reader), PyTorchReader):
             return None
         cycles.setdefault((member.capture.host, member.pid, member.rank), []).append((reader, member))
     pauses = [[_pause(first[1], second[1]) for first, second in pairwise(own)] for own in cycles.values()]
     if len({*map(len, pauses)}) > 1 or not pauses[0] or any(None in own for own in pauses):
         return None
     cuts = [*accumulate(min(pause or 0 for pause in same) for same in zip(*pauses, strict=True))]
-    return [
-        replace(own[0][0], later_cycles=tuple(zip((reader for reader, _ in own[1:]), cuts, strict=True)))
-        for own in cycles.values()
-    ]
+    return [_joined([reader for reader, _ in own], cuts) for own in cycles.values()]
+
+
+def _bare(reader: Reader) -> Reader:
+    return reader.recording if isinstance(reader, Accompanied) else reader
+
+
+def _joined(cycles: list[Reader], cuts: list[int]) -> Reader:
+    first, *later = cast(list[PyTorchReader], [*map(_bare, cycles)])
+    whole = replace(first, later_cycles=tuple(zip(later, cuts, strict=True)))
+    return replace(cycles[0], recording=whole) if isinstance(cycles[0], Accompanied) else whole
 
 
 def _pause(first: Member, second: Member) -> int | None:

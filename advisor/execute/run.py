@@ -19,6 +19,7 @@ from advisor.execute.cycles import joined_cycles
 from advisor.execute.ranks import Member, number_ranks, ranks_missing
 from advisor.execute.workers import Workers, local_processes
 from advisor.knowledge.model import Knowledge
+from advisor.read.companions import NO_COMPANIONS, Companions, with_companions
 from advisor.read.files import readers_for
 from advisor.read.folders import find_recordings
 from advisor.read.reader import Progress, Reader, silent
@@ -166,9 +167,10 @@ def open_run(
     nsys: Path | None = None,
     scheduler: str | None = None,
     progress: Progress = silent,
+    companions: Companions = NO_COMPANIONS,
 ) -> Iterator[Run]:
     found = find_recordings(paths)
-    readers, workers = readers_for(found.files, nsys), None
+    readers, workers = [with_companions(one, companions, nsys) for one in readers_for(found.files, nsys)], None
     with ExitStack() as stack:
         if scheduler:
             try:

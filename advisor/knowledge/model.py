@@ -151,7 +151,8 @@ class KnownSlowPath(Named):
             " `sync`."
         )
     )
-    beside: Pattern = Field(default="", description="Kernels within four launches of such a kernel that go with it.")
+    beside: Pattern = Field(default="", description="Kernels near such a kernel that go with it.")
+    reach: Count = Field(default=4, description="How many launches away those may be. Default: 4.")
     title: str = Field(description="The finding's headline.")
     why: str = Field(description="What selects this path, and why it is slow.")
     fix: str = Field(description="What replaces it.")
@@ -247,7 +248,7 @@ class Knowledge(Strict):
         ]
         bases = {stack.name: stack.built_on for stack in reversed(self.stacks) if stack.built_on}
         # Engines borrow each other's kernels and marks, so the first on each base is the one that runs.
-        shown = [name for place, name in enumerate(shown) if bases.get(name, 0) not in map(bases.get, shown[:place])]
+        shown = [name for place, name in enumerate(shown) if bases.get(name, "") not in map(bases.get, shown[:place])]
         for name in shown:
             shown += [bases[name]] if name in bases and bases[name] not in shown else []
         # An engine, and then what all engines share, come before a library that the engine merely imports.

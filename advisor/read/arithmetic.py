@@ -14,6 +14,7 @@ from advisor.trace import Arithmetic, Trace
 Shapes = list[list[int]]
 Work = tuple[int, int]  # FLOPs, and elements read or written
 _MOST = 2**62
+_BLOWN_UP = 16  # times as many elements as the inputs have
 
 
 def _gemm(shapes: Shapes, _: list[Any]) -> Work:
@@ -56,7 +57,9 @@ def _scores(query: list[int], key: list[int], arguments: list[Any]) -> int:
 
 def _attention(shapes: Shapes, arguments: list[Any]) -> Work:
     query, key, value = shapes[:3]
-    flops = 2 * _scores(query, key, arguments) * (query[-1] + value[-1])
+    # NVTX ranges have no arguments, but attention with a mask is not causal too.
+    has_a_mask = len(shapes) > 3 and shapes[3]
+    flops = 2 * _scores(query, key, arguments or ([0.0, False] if has_a_mask else [])) * (query[-1] + value[-1])
     return flops, 2 * prod(query) + prod(key) + prod(value)
 
 
@@ -114,6 +117,12 @@ def _counted(formula: str, shapes: str, arguments: str) -> Work:
         return 0, 0
 
 
+def _work(formula: str, shapes: str, elements: int) -> str:
+    if formula == "elementwise" and elements > _BLOWN_UP * _counted("one_pass", shapes, "")[1]:
+        return "broadcast"
+    return _FORMULAS[formula][0]
+
+
 def count_arithmetic(knowledge: Knowledge, trace: Trace) -> None:
     names, operands = trace.names, trace.operands.take(trace.operands.shapes > 0)
     if not len(operands):
@@ -129,6 +138,7 @@ def count_arithmetic(knowledge: Knowledge, trace: Trace) -> None:
         formula, known = knowledge.arithmetic[entry[row]].formula, types[operands.types[row]]
         flops, elements = _counted(formula, names[operands.shapes[row]], names[operands.arguments[row]])
         size, precision = (known.bytes, names.code(known.name)) if known else (0, 0)
-        counted.append((flops, elements, size, precision, names.code(_FORMULAS[formula][0])))
+        work = _work(formula, names[operands.shapes[row]], elements)
+        counted.append((flops, elements, size, precision, names.code(work)))
     arithmetic = Arithmetic(operands.range, *np.array(counted, np.int64).reshape(-1, 5)[which].T)
     trace.arithmetic = arithmetic.take(arithmetic.elements > 0)

@@ -34,6 +34,7 @@ from advisor.trace import (
 _VERSION_SUFFIXES = re.compile(r"(_v\d+|_ptsz|_ptds)+$")
 _STAGED_UPLOAD_BYTES = 64 * 1024  # The driver buffers a pageable upload of this size and returns.
 _LONGEST_TEST_PAUSE_NS = 100_000
+_IMPORTING = re.compile(r"<module> .* < |\b(_find_and_load|_handle_fromlist|import_module) \(")
 _BYTES = {"fp64": 8, "bf16": 2, "fp16": 2, "fp8": 1, "fp4": 1}
 _UNKNOWN_CALL = Call.model_construct(matches="")
 
@@ -162,7 +163,8 @@ def _files_in_use(trace: Trace) -> set[str]:
     """Those of its Python frames. A library that was only imported is not in use."""
     names = trace.names
     stacks = (names[code] for code in names.used(trace.samples.stack))
-    labels = {label for stack in stacks if "<frozen importlib" not in stack for label in stack.split(" < ")}
+    running = (stack for stack in stacks if not _IMPORTING.search(stack))
+    labels = {label for stack in running for label in stack.split(" < ")}
     labels.update(names[code] for code in names.used(np.r_[trace.frames.text, trace.operands.site]))
     return {names.files[label].path for label in labels & names.files.keys()}
 

@@ -206,6 +206,7 @@ class Setup(Record):
     framework: str = "default"
     stacks: list[str] = []  # the libraries and engines on top of it, from the most specific on
     profiler: str = "Nsight Systems"
+    variables: dict[str, str] = {}  # of a fixed list, and only numbers
 
 
 class Report(Versioned):

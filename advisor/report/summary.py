@@ -67,6 +67,21 @@ class PeakMemory(Record):
     holders: list[Holder] = []
 
 
+class Serving(Record):
+    """An LLM server's figures, from the marks on its steps. None if those do not tell."""
+
+    steps: dict[str, int]  # by phase
+    prefill_tokens: int | None = None
+    output_tokens: int | None = None  # one for each decoding request in each step
+    prefill_tokens_per_s: float | None = None
+    output_tokens_per_s: float | None = None
+    tpot_p50_ns: int | None = None  # time per output token
+    tpot_p99_ns: int | None = None
+    batch_sizes: list[int] = []  # of the steps or, if they are many, the mean of each equal run of them
+    steps_in_graphs: float = 0
+    decode_bandwidth: dict[str, float] = {}  # the share of the memory's peak that `gemm` and `attention` reach
+
+
 class Summary(Versioned):
     unit: Literal["step", "window"] = "step"
     step_ns: float = 0
@@ -82,6 +97,7 @@ class Summary(Versioned):
     host_ranges: list[Cost] = []
     host_functions: list[Cost] = []
     memory: PeakMemory | None = None
+    serving: Serving | None = None
     ranks_lacking: bool = False  # Without them, waiting cannot be told from transfer.
 
     @property

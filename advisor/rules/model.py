@@ -33,6 +33,8 @@ Need = Literal[
     "shapes",
     "memory",
     "os_calls",
+    "telemetry",
+    "engine_steps",
 ]
 Severity = Literal["error", "warning", "info"]
 Condition = Annotated[str, WithJsonSchema({"type": ["string", "boolean"]})]

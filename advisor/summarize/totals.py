@@ -167,6 +167,7 @@ def devices_of(timelines: list[Timeline]) -> list[list[Device]]:
             busy |= timelines[other].busy_by_gpu[own_number]
         window = max((timelines[other].window for other, _ in sharing), key=lambda window: window.duration)
         gpu, ranks = timelines[member].trace.gpus[number], {timelines[other].peers.rank for other, _ in sharing}
+        state = timelines[member].gpu_states[number]
         known = sorted(rank for rank in ranks if rank is not None)
         devices[member].append(
             Device(
@@ -176,6 +177,8 @@ def devices_of(timelines: list[Timeline]) -> list[list[Device]]:
                 ranks=known,
                 busy_ns=busy.within(window.start, window.end),
                 idle_ns=0,
+                sm_clock_mhz=(clock := state.usual.get("sm_clock_mhz")) and round(clock),
+                throttled_by=state.throttled_by,
             )
         )
     return devices

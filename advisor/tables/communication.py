@@ -168,7 +168,7 @@ RANKS = Table(
         Field("other_rank", "integer", "Its number.", lambda v: optional(v.t.peers.totals.rank)),
         Field("job", "index", "Equal for ranks whose main kernels are the same.", lambda v: v.t.peers.totals.job),
         _of_ranks("mean_step_ns", "step", "The step."),
-        _of_ranks("kernels_ns", "kernels", "The sum of its kernels, collectives aside; 0 for a run without comms."),
+        _of_ranks("kernels_ns", "kernels", "The sum of its kernels, collectives aside."),
         _of_ranks("comms_ns", "comms", "The sum of its comms."),
         _of_ranks("waiting_ns", "wait", "The part of that spent waiting for other ranks."),
         _of_ranks("pipeline_ns", "pipeline", "The part between the stages of a pipeline."),

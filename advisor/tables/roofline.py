@@ -43,7 +43,7 @@ ROOFLINE = Table(
         Field(
             "work",
             "text",
-            "`gemm`, `convolution`, `attention`, or `memory` if it only moves bytes.",
+            "`gemm`, `convolution`, `attention`, `memory`, or `broadcast` if its result dwarfs its inputs.",
             lambda v: v.t.roofline.work,
         ),
         Field(

@@ -26,6 +26,6 @@ SLOW_PATHS = Table(
         *(_text(f"path_{key}", key, f"Its `{key}`.") for key in ("name", "kind", "matches", "beside")),
         *(_text(f"path_{key}", key, f"Its `{key}`.") for key in ("title", "why", "fix", "risk")),
         _number("path_min_ns", "min_ns", "Its `longer_than`."),
-        *(_number(f"path_{key}", key, f"Its `{key}`.") for key in ("at_worst", "likely", "at_best")),
+        *(_number(f"path_{key}", key, f"Its `{key}`.") for key in ("reach", "at_worst", "likely", "at_best")),
     ],
 )

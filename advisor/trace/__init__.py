@@ -19,7 +19,18 @@ from advisor.trace.kinds import (
     StreamKind,
 )
 from advisor.trace.names import Names
-from advisor.trace.process import METRICS, OLDER_THAN_THE_DRIVER, Capture, Costs, Gpu, Profiler, Series, SlowPath, Trace
+from advisor.trace.process import (
+    METRICS,
+    OLDER_THAN_THE_DRIVER,
+    TELEMETRY,
+    Capture,
+    Costs,
+    Gpu,
+    Profiler,
+    Series,
+    SlowPath,
+    Trace,
+)
 from advisor.trace.rows import (
     Allocations,
     Arithmetic,
@@ -47,6 +58,7 @@ __all__ = [
     "METRICS",
     "OLDER_THAN_THE_DRIVER",
     "SERVING_PHASES",
+    "TELEMETRY",
     "Allocations",
     "Arithmetic",
     "CallKind",

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from advisor.core.arrays import Ints
+from advisor.core.arrays import Column, Ints
 from advisor.trace.names import Names
 from advisor.trace.rows import (
     Allocations,
@@ -31,16 +31,29 @@ from advisor.trace.rows import (
 
 @dataclass(frozen=True)
 class Series:
-    """A sampled GPU metric, sorted by time, in percent of its peak."""
+    """Samples, sorted by time. Those of GPU metrics are in percent of their peak."""
 
     time: Ints
-    value: Ints
+    value: Column
 
 
 OLDER_THAN_THE_DRIVER = (
     "The nsys that recorded this is older than the CUDA driver, which may be why events are missing."
 )
 METRICS = ("sm_active", "sm_issue", "tensor_active", "warps", "dram_read", "dram_write")
+
+TELEMETRY = {
+    "sm_clock_mhz": "The clock of the SMs.",
+    "max_sm_clock_mhz": "The highest that it can be.",
+    "clock_reasons": "NVML's bit mask of what holds the clock down.",
+    "power_w": "The power that the GPU draws.",
+    "power_limit_w": "The limit in force.",
+    "default_power_limit_w": "The limit that the GPU comes with.",
+    "temperature_c": "The GPU's temperature.",
+    "memory_used_mib": "The memory in use, by all processes.",
+    "processes": "How many processes have a context on the GPU.",
+    "cpu_wait_percent": "The time for which the program was ready to run and had no core.",
+}
 
 
 @dataclass
@@ -59,6 +72,9 @@ class Gpu:
     copy_engines: int = 0
     generation: float = 0
     metrics: dict[str, Series] = field(default_factory=dict)
+    telemetry: dict[str, Series] = field(default_factory=dict)  # by the keys of TELEMETRY
+    max_clock_mhz: float = 0
+    in_the_machine: int = 0  # how many GPUs the recording lists
     # The rest comes from the knowledge files, which explain it.
     vendor: str = ""
     words: Mapping[str, str] = field(default_factory=dict)
@@ -106,6 +122,7 @@ class SlowPath(NamedTuple):
     kind: str
     matches: str
     beside: str
+    reach: int
     title: str
     why: str
     fix: str
@@ -131,6 +148,9 @@ class Capture:
     cuda: str = ""
     delayed: bool = False  # The program had been running for a while when the capture began.
     processes: int = 1
+    cores: int = 0
+    utc_offset_s: int | None = None  # of the host's local time
+    variables: dict[str, str] = field(default_factory=dict)  # only those of read/variables.py
     first_ns: int = 0
     last_ns: int = 0
 

@@ -42,6 +42,13 @@ tasks:
   - {name: foreach_update, matches: 'multi_tensor_apply_kernel<.*PointwiseOp.*divides'}
   - {name: foreach, matches: 'multi_tensor_apply_kernel'}
   - {name: update, matches: 'addcdiv_cuda_kernel'}
+  - {name: choose_token, matches: 'ArgMaxOps'}
+  - {name: concatenate, matches: 'CatArrayBatchedCopy|^cupy_concatenate'}
+  - {name: flush_cache, matches: 'FillFunctor<int>'}
+  - {name: recurrent_cell, matches: '(lstm|gru)_cell_forward'}
+  - {name: embedding_gradient, matches: 'embedding_backward_feature_kernel|compute_grad_weight|sum_and_scatter'}
+  - {name: training_only, matches: 'batch_norm_collect_statistics_channels_last|batch_norm_update_stats|fused_dropout_kernel|batchnorm_fwtr'}
+  - {name: copy, matches: 'direct_copy_kernel'}
   - {name: experts, matches: '(?i)moe|matmul_ogs|grouped_?gemm|GroupProblemShape|topk_?gating|deep_ep'}
   - {name: tuning, matches: 'Redzone|DelayKernel|xla_fp_comparison|redzone_checker'}
 
@@ -56,9 +63,9 @@ libraries:
   - {name: CUTLASS, matches: '(?i)cutlass|fmha'}
   - {name: cuBLAS, matches: '(?i)nvjet|xmma|cublas|gemv[2xNT]|gemmk1|gemmSN|splitKreduce'}
   - {name: cuBLAS, matches: '(?i)^(void )?(maxwell|pascal|volta|turing|ampere|hopper|blackwell|sm\d+)_'}
-  - {name: cuFFT, matches: '(?i)cufft|(regular|vector)_fft'}
+  - {name: cuFFT, matches: '(?i)cufft|(regular|vector|bluestein|prime)_fft'}
   - {name: cuSPARSE, matches: '(?i)cusparse'}
-  - {name: cuSOLVER, matches: '(?i)cusolver'}
+  - {name: cuSOLVER, matches: '(?i)cusolver|^(void )?(gesvd|svd_\w+_rotate|geqr|getrf|potrf|syev|sytrd|orgqr|ormqr)'}
   - {name: MAGMA, matches: '(?i)magma'}
   - {name: CUB, matches: '(?i)\bcub::'}
   - {name: Marlin, matches: '(?i)marlin|machete'}

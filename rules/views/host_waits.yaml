@@ -3,7 +3,7 @@ about: The syncs and blocking copies, each with the copy that it waits for.
 thresholds:
   scalar_bytes: {default: 256B, about: A download this small reads a value back.}
 sql: |
-  SELECT calls.id, calls.name, calls.kind, calls.step, phase, closes_step, waits_for, next_gap_ns, idle_ns, calls.end_ns, calls.operator,
+  SELECT calls.id, calls.name, calls.kind, calls.step, phase, closes_step, waits_for, next_gap_ns, idle_ns, calls.end_ns, coalesce(calls.operator, copies.operator) AS operator,
          coalesce(calls.function, copies.function) AS function, calls.start_ns + waited_ns AS drained_ns, copies.call AS copy_call, bytes,
          CASE WHEN direction = 'download' AND bytes <= $scalar_bytes THEN 'read' ELSE coalesce(direction, 'sync') END AS purpose
   FROM calls LEFT JOIN copies ON copies.id = waits_for AND with_host

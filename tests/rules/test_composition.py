@@ -13,7 +13,8 @@ from tests.synthetic import run_of, traces_of
 from tests.traces import EXAMPLE
 
 STALLS = """[{repeat: 8, range: step, do: [
-    {host: 6ms, range: load_batch}, {kernel: 5ms}, {sync: device}, {host: 4ms, range: reply}, {kernel: 1ms}, {sync: device}]}]"""
+    {host: 6ms, range: load_batch}, {kernel: 5ms}, {sync: device}, {host: 4ms, range: reply},
+    {kernel: 1ms}, {sync: device}]}]"""
 IN_REPLY = {"match": "SELECT id FROM gaps WHERE range = 'reply' AND duration_ns > 1000000", "explains": ["host-stall"]}
 
 
@@ -193,7 +194,8 @@ def random_rule(chance, known):
     table = chance.choice(["gaps", "calls", "operations"])
     rule = {"id": "added", "explains": chance.sample(known, chance.randint(0, 3)), "priority": 99, "claims": ["event"]}
     rule["match"] = (
-        f"SELECT id FROM {table} WHERE duration_ns > {chance.choice([0, 10**4, 10**6])} AND id % {chance.randint(1, 2)} = 0"
+        f"SELECT id FROM {table} WHERE duration_ns > {chance.choice([0, 10**4, 10**6])}"
+        f" AND id % {chance.randint(1, 2)} = 0"
     )
     if chance.random() < 0.8:
         rule["what_if"] = [{"edit": "scale", "by": chance.choice([0, 0.3, 0.6, 0.95, 1])}]

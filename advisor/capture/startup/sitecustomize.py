@@ -24,7 +24,7 @@ _MOST_ALLOCATIONS, _POLL_S = 10_000, 0.005
 class _OperatorMarks:
     def __init__(self, torch: Any) -> None:
         self._torch, self._is_on, self._steps = torch, False, 0
-        self._stop_from_c = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p)(lambda _: self.stop() or 0)
+        self._pending_call = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p)(self._stop_for_c)
 
     def start(self) -> None:
         """The marks belong to one thread, and only the main one can be asked from outside to end them."""
@@ -51,6 +51,10 @@ class _OperatorMarks:
                 self._torch.autograd._disable_profiler()
                 self._torch.autograd.profiler._run_on_profiler_stop()
 
+    def _stop_for_c(self, _: object) -> int:
+        self.stop()
+        return 0
+
     def _after_stopping(self, function: Callable[..., object]) -> Callable[..., object]:
         def call(*arguments: object, **named: object) -> object:
             self.stop()
@@ -74,7 +78,7 @@ class _OperatorMarks:
                 time.sleep(_POLL_S)
                 count, now = self._allocations()
                 peak, at_peak = now, count if now != peak else at_peak
-        ctypes.pythonapi.Py_AddPendingCall(self._stop_from_c, None)
+        ctypes.pythonapi.Py_AddPendingCall(self._pending_call, None)
 
     def _allocations(self) -> tuple[int, tuple[int, int]]:
         """How many there have been, and the most tensors and bytes that were alive."""

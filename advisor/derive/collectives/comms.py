@@ -111,6 +111,7 @@ class Survey:
     job: frozenset[str]  # the kernels that take most of that
     progress: Floats  # for each comm, the share of its step's kernels that was issued before it
     has_experts: bool
+    gpu: str  # what tells its one GPU from all others of the run; empty if nothing does
 
 
 @dataclass
@@ -127,6 +128,9 @@ class Peers:
     window: Window | None = None
     sample: Sample | None = None
     late_start_ns: int = 0  # how long after the median rank its window begins
+    on_its_host: int = 1  # ranks, with itself
+    on_its_gpu: int = 1
+    load_of_its_gpu: float = 0  # the kernels' time of all those ranks, over the window
 
 
 def find_comms(trace: Trace) -> Comms:
@@ -205,7 +209,8 @@ def survey(trace: Trace, ranges: RangeIndex, outline: Outline) -> Survey:
     known_as = np.where((comms.op >= 0) & (comms.operation > 0), comms.operation, comms.name)
     codes, places = np.unique(np.r_[known_as, comms.operation], return_inverse=True)
     comms.name, comms.operation = np.split(places, 2)
-    time = _kernel_times(trace, outline.window) if len(comms) else np.zeros(1, np.int64)
+    is_a_rank = len(comms) or trace.rank is not None or trace.capture.processes > 1
+    time = _kernel_times(trace, outline.window) if is_a_rank else np.zeros(1, np.int64)
     messages = trace.messages.take(slice(None))
     messages.call = find(comms.call, messages.call)
     usual = usual_times(trace, ranges, len(comms)) if len(comms) else {}
@@ -224,7 +229,16 @@ def survey(trace: Trace, ranges: RangeIndex, outline: Outline) -> Survey:
         frozenset(trace.names[code] for code in np.flatnonzero(time > _A_MAIN_KERNEL * time.sum())),
         _progress(trace, comms, outline.window),
         has_experts=trace.names.code("experts") in trace.kernel_types.task,
+        gpu=_identity_of_the_gpu(trace),
     )
+
+
+def _identity_of_the_gpu(trace: Trace) -> str:
+    if len(trace.gpus) != 1:
+        return ""
+    gpu, host = trace.gpus[0], trace.capture.host
+    # A process that sees only its own GPU calls it number 0.
+    return gpu.uuid or (f"{host} {gpu.card}" if host and gpu.in_the_machine > 1 and gpu.card.isdecimal() else "")
 
 
 def _progress(trace: Trace, comms: Comms, window: Window) -> Floats:

@@ -1,5 +1,6 @@
 """Who waited for whom: the one place where the summaries of ranks meet."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -57,6 +58,9 @@ def meet(run: AllComms, complete: bool) -> tuple[list[Peers], SyncPoints]:
     within, usual = points.take(~spans_ranks), _usual_on_other_ranks(surveys)
     own_points = rows_by(run.member[within.comm])
     began = np.array([survey.outline.window.host_start for survey in surveys]) + run.shift
+    hosts, gpus, loads = Counter(one.host for one in surveys), Counter(one.gpu for one in surveys), Counter[str]()
+    for survey in surveys:
+        loads[survey.gpu] += survey.kernel_time
     peers = []
     for member, survey in enumerate(surveys):
         own = within.take(own_points.get(member, slice(0)))
@@ -64,6 +68,10 @@ def meet(run: AllComms, complete: bool) -> tuple[list[Peers], SyncPoints]:
         own_sync_points = replace(own, comm=own.comm - run.first[member])
         peers.append(Peers(survey.rank, len(surveys), own_lateness, usual[member], complete, totals, own_sync_points))
         peers[-1].late_start_ns = max(0, int(began[member] - np.median(began)))
+        peers[-1].on_its_host = hosts[survey.host] if survey.host else 1
+        if survey.gpu:
+            peers[-1].on_its_gpu = gpus[survey.gpu]
+            peers[-1].load_of_its_gpu = loads[survey.gpu] / survey.outline.window.duration
     return peers, points
 
 

@@ -269,7 +269,9 @@ class WindowFinder:
         # The first step of a pipeline takes long only because nothing ran before it.
         fills_a_pipeline = (own <= _SLOW_START * np.median(own[settled])) & (2 * np.diff(edges) < durations)
         slow = (durations > _SLOW_START * usual) & ~fills_a_pipeline
-        slow |= (calls > calls[early:].max()) & (durations > _NOTICEABLE * usual)  # It sets something up.
+        loads = np.diff(np.searchsorted(self.trace.calls.start[self.trace.calls.kind == CallKind.SETUP], edges))
+        sets_up = (calls > calls[early:].max()) | (loads > loads[early:].max())
+        slow |= sets_up & (durations > _NOTICEABLE * usual)
         # A loop with a slow step every so often has it early on too, and that is no warm-up.
         stands_out = slow & (durations > max(_SLOW_START * durations[early:].max(), _MATERIAL * window.duration))
         dropped = int(np.flatnonzero(np.r_[True, stands_out[:early]])[-1])

@@ -11,6 +11,7 @@ import numpy as np
 from advisor.core.groups import rows_by
 from advisor.read.nsight.database import Database
 from advisor.read.nsight.rows import pid_of
+from advisor.read.nsight.telemetry import read_telemetry
 from advisor.trace import Gpu, Series
 
 _CARDS, _OLD_CARDS = "TARGET_INFO_GPU", "TARGET_INFO_CUDA_GPU"
@@ -42,7 +43,8 @@ class Machine:
         """`ordinals` is how many different ones the report's processes use."""
         self._ordinals = ordinals
         self._cards = _read_cards(db)
-        self._metrics = _read_metrics(db)
+        self._metrics, self._telemetry = _read_metrics(db), read_telemetry(db, list(self._cards))
+        self._clocks = dict(db.rows(_CARDS, "id", "clockRate"))
         mapping = db.rows("TARGET_INFO_CUDA_DEVICE", "pid", "cudaId", "gpuId")
         self._card_of = {(pid, ordinal): card for pid, ordinal, card in mapping}
         # MPS, MIG and green contexts give a process a part of the SMs.
@@ -57,12 +59,19 @@ class Machine:
 
     def gpu(self, process: int, ordinal: int) -> Gpu:
         whole = self._whole_card(process, ordinal)
-        return replace(whole, sms=self._sms.get((pid_of(process), ordinal), whole.sms))
+        return replace(whole, sms=self._sms.get((pid_of(process), ordinal), whole.sms), in_the_machine=len(self._cards))
 
     def _whole_card(self, process: int, ordinal: int) -> Gpu:
         card = self._card_of.get((pid_of(process), ordinal), next(iter(self._cards)) if len(self._cards) == 1 else None)
         if card in self._cards and (ordinal == 0 or self._card_of):
-            return Gpu(ordinal, f"card {card}", **self._cards[card], metrics=self._metrics.get(card, {}))
+            return Gpu(
+                ordinal,
+                f"card {card}",
+                **self._cards[card],
+                metrics=self._metrics.get(card, {}),
+                telemetry=dict(self._telemetry.get(card, {})),
+                max_clock_mhz=(self._clocks.get(card) or 0) / 1e6,
+            )
         models = {specs.get("name") for specs in self._cards.values()}
         specs = {**next(iter(self._cards.values())), "uuid": ""} if len(models) == 1 else {}
         metrics = next(iter(self._metrics.values())) if len(self._metrics) == 1 and len(self._cards) <= 1 else {}

@@ -1,12 +1,15 @@
-"""How a report was recorded. The stored environment is read here and goes no further, a rank number aside."""
+"""How a report was recorded. Of its stored environment, only a rank and a fixed list of variables leave here."""
 
 import re
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 from advisor.core.quoting import HIDDEN, host_digest
 from advisor.read.nsight.database import Database
 from advisor.read.nsight.remedies import NSIGHT
 from advisor.read.nsight.rows import process_of
+from advisor.read.variables import performance_variables
 from advisor.trace import OLDER_THAN_THE_DRIVER, Capture
 
 _RANK_VARIABLES = ("RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID")
@@ -78,7 +81,17 @@ class Metadata:
             driver="".join(self._system("NvDriverVersion")[:1]),
             cuda=f"{int(cuda) // 1000}.{int(cuda) % 1000 // 10}" if cuda.isdecimal() and int(cuda) else "",
             delayed=self._setting("START_DELAY_MS") not in ("", "0") or self._started_late(),
+            cores=int(cores) if (cores := "".join(self._system("CpuCores")[:1])).isdecimal() else 0,
+            utc_offset_s=self._utc_offset(),
+            variables=performance_variables(self._environment),
         )
+
+    def _utc_offset(self) -> int | None:
+        for times in self._db.rows("TARGET_INFO_SESSION_START_TIME", "localTime", "utcTime"):
+            with suppress(TypeError, ValueError):
+                local, utc = (datetime.fromisoformat(time).replace(tzinfo=None) for time in times)
+                return round((local - utc).total_seconds())
+        return None
 
     @property
     def was_stopped(self) -> bool:

@@ -7,6 +7,7 @@ from math import prod
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from advisor.core.arrays import Ints
 from advisor.read.pytorch.schema import Args, Event, whole
@@ -48,6 +49,7 @@ class EventColumns:
     def __init__(self) -> None:
         self.threads, self.texts, self.operands, self.launches = Numbering(), Numbering(), Numbering(), Numbering()
         self.operations, self.collectives = Numbering(), Numbering()
+        self.named_launches_ran = False  # The capture of a graph runs no kernels, but shows which the graph will.
         self.counts_only = False  # It holds hardware counters in place of kernels.
         self._rows = {table: array("q") for table in _COLUMNS}
         takers: dict[Callable[[Event, Args, int, int], None], tuple[str, ...]] = {
@@ -91,6 +93,8 @@ class EventColumns:
         launch = (_count(args.grid), _count(args.block), whole(args.bytes, 0), whole(args.copy_kind))
         row = (self.texts[event.name or ""], whole(args.correlation), self.launches[launch])
         self._rows["calls"].extend((start, end, self.threads[event.pid, event.tid], *row))
+        if self.named_launches_ran and isinstance(args.kernel, str):
+            self._operation(replace(event, cat="kernel", name=args.kernel, pid=0), args, end, end + 1)
 
     def _operation(self, event: Event, args: Args, start: int, end: int) -> None:
         shape = (_count(args.grid), _count(args.block), whole(args.registers, 0), whole(args.shared_bytes, 0))

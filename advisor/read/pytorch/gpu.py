@@ -95,6 +95,8 @@ def gpu_of(header: Header, ordinal: int) -> Gpu:
         ordinal,
         card=str(ordinal),
         name=device.name,
+        uuid=device.uuid * (device.id == ordinal),
+        in_the_machine=len(header.devices or header.old_devices),
         sms=device.sms,
         warps_per_sm=device.threads_per_sm // max(device.warp_size, 1),
         registers_per_sm=device.registers_per_sm,

@@ -33,6 +33,7 @@ class PyTorchReader:
     path: Path  # absolute, for workers in another folder
     given: Path
     later_cycles: tuple[tuple["PyTorchReader", int], ...] = ()  # each with the unrecorded time to cut out before it
+    may_be_a_capture: bool = False
 
     @property
     def source(self) -> str:
@@ -45,6 +46,7 @@ class PyTorchReader:
 
     def read(self, knowledge: Knowledge, progress: Progress = silent) -> list[Trace]:
         events = EventColumns()
+        events.named_launches_ran = self.may_be_a_capture
         header = self._add_to(events, 0, progress)
         for cycle, earlier_ns in self.later_cycles:
             cycle._add_to(events, earlier_ns, progress)

@@ -12,6 +12,7 @@ class Args(Struct, gc=False):
     """A key may have another type in another version or on another GPU, so each is checked where it is used."""
 
     correlation: Any = None
+    kernel: Any = None  # On ROCm a launch call names it.
     device: Any = None
     in_device: Any = field(default=None, name="inDevice")
     stream: Any = None
@@ -61,6 +62,7 @@ class Event(Struct, gc=False):
 class Device(Struct):
     id: int = 0
     name: str = ""
+    uuid: str = ""
     major: int = field(default=0, name="computeMajor")
     minor: int = field(default=0, name="computeMinor")
     sms: int = field(default=0, name="numSms")

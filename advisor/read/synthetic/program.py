@@ -4,7 +4,9 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from advisor.core.errors import did_you_mean
 from advisor.core.fields import Count, Names, Share, Size, Strict, Time
+from advisor.trace import TELEMETRY
 
 GPU_WORK = ("kernel", "graph", "upload", "download", "memset", "nccl")
 _ON_THE_HOST = ("sync", "record", "wait", "join", "call", "mpi", "parallel", "migrate", "allocate", "free")
@@ -118,6 +120,9 @@ class Program(Strict):
     card: Card = Field(default=Card(), description="The GPU, if no H100: `{name: Tesla T4, sms: 40, generation: 7.5}`.")
     ranks: Count = Field(default=1, ge=1, le=1024, description="How many ranks run it.")
     gpus: Count = Field(default=1, ge=1, le=16, description="GPUs of each rank. All of them take part in each `nccl`.")
+    variables: dict[str, str] = Field(default={}, description="Its environment, as in `{NCCL_P2P_DISABLE: 1}`.")
+    telemetry: dict[str, float] = Field(default={}, description="Steady readings, named as in the table `telemetry`.")
+    share_a_gpu: bool = Field(default=False, description="All ranks use the first GPU of a machine that has eight.")
     queue_depth: Count = Field(
         default=0, description="A launch blocks while its stream holds this many. Default: never."
     )
@@ -128,6 +133,8 @@ class Program(Strict):
     def _is_small(self) -> Self:
         if self.ranks * sum(action.size for action in self.timeline) > MAX_ACTIONS:
             raise ValueError(f"the timeline has over {MAX_ACTIONS:,} actions. Lower a `repeat`")
+        for metric in sorted(self.telemetry.keys() - TELEMETRY.keys()):
+            raise ValueError(f"telemetry has no metric {metric}. {did_you_mean(metric, TELEMETRY)}")
         if (highest := max((action.highest_gpu for action in self.timeline), default=0)) >= self.gpus:
             raise ValueError(f"the timeline uses GPU {highest}, so it needs `gpus: {highest + 1}`")
         return self

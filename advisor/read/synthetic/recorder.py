@@ -11,6 +11,7 @@ from advisor.knowledge.model import Knowledge
 from advisor.read.meaning import complete, described_gpu, kernel_types, typed_calls, typed_os_calls, vendor_of
 from advisor.read.nsight.remedies import NSIGHT
 from advisor.read.synthetic.program import Action, Program
+from advisor.read.variables import performance_variables
 from advisor.trace import (
     METRICS,
     Allocations,
@@ -51,6 +52,9 @@ Stream = tuple[int, int]  # the GPU, and the number on it
 def _outermost_first(ranges: Ranges) -> Ints:
     """An order by start. Of two ranges with the same span, the one that was added later is the outer."""
     return np.lexsort((-np.arange(len(ranges)), -ranges.end, ranges.start))
+
+
+_TELEMETRY_SAMPLES, _CORES = 200, 16
 
 
 class Recorder:
@@ -114,7 +118,10 @@ class Recorder:
 
     def _gpu(self, knowledge: Knowledge, number: int, last: int) -> Gpu:
         card = replace(_H100, ordinal=number, card=f"card {self.rank}.{number}", metrics=self._sampled(number, last))
-        card = replace(card, **self.program.card.model_dump())
+        time = np.linspace(0, last, _TELEMETRY_SAMPLES).astype(np.int64)
+        readings = {key: Series(time, np.full(len(time), value)) for key, value in self.program.telemetry.items()}
+        card = replace(card, **self.program.card.model_dump(), telemetry=readings)
+        card = replace(card, uuid="shared", in_the_machine=8) if self.program.share_a_gpu else card
         vendor = vendor_of(knowledge, self.names, self.names.codes([]), card.name)
         return replace(described_gpu(knowledge, card, vendor), queue_depth=self.program.queue_depth)
 
@@ -137,8 +144,9 @@ class Recorder:
         calls.kind[messages.call[calls.kind[messages.call] != CallKind.IO]] = CallKind.MPI
         unknown = np.setdiff1d(ops.config[ops.kind == OpKind.COLLECTIVE], np.flatnonzero(types.comm))
         types.comm[unknown], types.comm_library[unknown] = CommKind.COLLECTIVE, self.names.code("NCCL")
+        variables = performance_variables(self.program.variables)
         trace = Trace(
-            Capture(NSIGHT, source=source, command=["./app"], last_ns=last),
+            Capture(NSIGHT, source=source, command=["./app"], last_ns=last, cores=_CORES, variables=variables),
             self.names,
             calls,
             ops,

@@ -35,6 +35,7 @@ fix:
       do: Compute the part that is sent first, launch the rest, and communicate while that runs. Synchronize after the exchange, not before it.
       risk: The part that is sent must be finished before MPI reads it, so wait for its stream or event.
     - Issue the collective on a stream of its own as soon as its data is ready, and wait with an event only where the result is used.
+  server: {do: "Use fewer GPUs for each copy of the model, or remove --disable-custom-all-reduce if it is set.", risk: Each GPU then holds more of the weights.}
   pytorch: Start the communication with async_op=True as soon as its data is ready, and call wait() only where the result is used.
 risk: Its buffers must stay untouched until that wait, and all ranks must keep one order of collectives.
 assumes: There are kernels that neither produce nor need the data in flight. If there are none, only sending less helps.

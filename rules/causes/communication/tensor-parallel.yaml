@@ -6,8 +6,8 @@ why: Each layer needs the sum of all ranks before the next can start, so only a 
 range_only: true
 fix:
   default: Use fewer ranks in each tensor-parallel group, or overlap the collectives with the GEMMs (async tensor parallelism).
-  vllm: Lower --tensor-parallel-size, and use the other GPUs with --data-parallel-size.
-  sglang: Lower --tp-size, and use the other GPUs with --dp-size.
+  vllm: Remove --disable-custom-all-reduce if it is set. Otherwise lower --tensor-parallel-size, and use the other GPUs with --data-parallel-size.
+  sglang: Remove --disable-custom-all-reduce if it is set. Otherwise lower --tp-size, and use the other GPUs with --dp-size.
 risk: With fewer ranks, each holds more of the weights.
 tests:
   - name: an all-reduce in each layer

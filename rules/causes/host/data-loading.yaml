@@ -1,6 +1,6 @@
 id: data-loading
 explains: [host-stall]
-where: regexp_matches(clues, $loading_code)
+where: regexp_matches(clues, $loading_code) AND NOT EXISTS (FROM engine_steps)  -- A server's batches are requests.
 about: The GPU waits for the data loader
 title: The GPU waits for the host to load data{% if stall.range %} in `{{ stall.range }}`{% endif %}
 why: A batch is read and prepared only when the step asks for it, so the GPU and the loader take turns.

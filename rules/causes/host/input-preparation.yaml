@@ -1,6 +1,6 @@
 id: input-preparation
 explains: [host-stall]
-where: ends_in_upload AND NOT regexp_matches(clues, $loading_code) AND (SELECT steps FROM run) > 1
+where: ends_in_upload AND NOT regexp_matches(clues, $loading_code) AND (SELECT steps FROM run) > 1 AND NOT EXISTS (FROM engine_steps)
 about: The host makes data that it then uploads
 title: The GPU waits while the host prepares its input{% if stall.function %} in `{{ stall.function }}`{% endif %}
 why: Host code that ends in a large upload was making that data. The GPU could make it, or the host could do so a step ahead.

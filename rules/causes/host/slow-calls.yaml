@@ -1,7 +1,7 @@
 id: slow-calls
 explains: [host-stall, setup-calls, launch-overhead]
 about: A call that belongs in the set-up is made in the loop
-title: "`{{ called }}` is called in the loop, and the GPU waits for it"
+title: "`{{ call.name or called }}` is called in the loop, and the GPU waits for it"
 why: Some calls go to the driver or the kernel and take up to milliseconds. They are meant to be made once.
 when: {call: [other, setup]}
 needs: [cuda, computing, calls]
@@ -9,12 +9,13 @@ thresholds:
   slow: {default: 50us, about: The mean call must take this long.}
   min_calls: {default: 5, about: Fewer calls are set-up.}
 match: |
-  SELECT id, 'call' AS role, name AS called,
+  SELECT id, 'call' AS role, replace(name, 'Unload', 'LoadData') AS called,
          CASE WHEN contains(name, 'GraphInstantiate') THEN 'graph' WHEN regexp_matches(name, 'Create|Destroy') THEN 'handle'
-              WHEN regexp_matches(name, 'Properties|Attribute|GetInfo') THEN 'query' WHEN regexp_matches(name, 'Load') THEN 'load' END AS kind
+              WHEN regexp_matches(name, 'Properties|Attribute|GetInfo') THEN 'query' WHEN regexp_matches(name, 'Load|Unload') THEN 'load' END AS kind
   FROM calls WHERE calls.kind IN ('other', 'setup') AND NOT starts_with(name, 'MPI_')
   WINDOW same AS (PARTITION BY name)
   QUALIFY median(duration_ns) OVER same >= $slow AND count(*) OVER same >= greatest($min_calls, (SELECT steps FROM run) / 2)
+      AND count(DISTINCT step) OVER same != 1  -- In one step only, it is set-up.
 group_by: [called]
 what_if:
   - {edit: scale, role: call, by: {low: 0.5, estimate: 0, high: 0}}

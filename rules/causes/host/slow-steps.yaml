@@ -14,6 +14,7 @@ match: |
   SELECT id, 'slow' AS role, duration_ns - usual_ns AS weight, usual_ns, culprit_name AS name, culprit_range AS range,
          culprit_function AS function, CASE WHEN count(*) FILTER (duration_ns > $min_ratio * usual_ns) OVER () > 1 THEN 0.5 ELSE 0 END AS at_worst
   FROM steps, run
+  WHERE id NOT IN (SELECT id FROM engine_steps WHERE serves != 'decode')  -- Prompts differ in length.
   WINDOW alike AS (PARTITION BY usual_ns)
   QUALIFY count(*) OVER alike >= $min_steps AND extra_ns > 0 AND (steps_marked OR usual_ns >= $min_extra)
     -- An inferred step that issues more work than the others is a larger part of the program, such as its last layer.

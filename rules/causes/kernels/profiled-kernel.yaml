@@ -6,11 +6,12 @@ title: "`{{ kernel.name }}` is slowed by what Nsight Compute calls {{ kernel.ncu
 why: Nsight Compute estimates what a kernel would gain without one cause. Replay carries that through to the step.
 needs: [kernels]
 match: |
-  SELECT id, 'kernel' AS role, t.full_name, ncu_finding, ncu_speedup, 1 - ncu_speedup AS factor, 1 - ncu_speedup / 2 AS at_worst
-  FROM kernels JOIN (SELECT config, full_name, ncu_finding, ncu_speedup FROM kernel_totals WHERE ncu_speedup > 0) t USING (config)
+  SELECT id, 'kernel' AS role, t.full_name, ncu_finding, ncu_cause, ncu_speedup, 1 - ncu_speedup AS factor, 1 - ncu_speedup / 2 AS at_worst,
+         factor / 8 AS at_best
+  FROM kernels JOIN (SELECT config, full_name, ncu_finding, ncu_cause, ncu_speedup FROM kernel_totals WHERE ncu_speedup > 0) t USING (config)
 group_by: [full_name]
 what_if:
-  - {edit: scale, role: kernel, by: {low: at_worst, estimate: factor, high: factor}}
+  - {edit: scale, role: kernel, by: {low: at_worst, estimate: factor, high: at_best}}
 message: It takes {{ kernel.share | percent }} of the time, and Nsight Compute expects {{ kernel.mean.ncu_speedup | percent }} of that to go.
 fix: Start with what Nsight Compute names first. Its Source page shows the lines at fault.
 assumes: Nsight Compute's largest estimate comes true, for every launch of the kernel.

@@ -34,6 +34,7 @@ range_only: not chained.sure
 message: Elementwise kernels take {{ (chained.share + single.share) | percent }} of the time, and {{ chained.per_step | number }}{% if steps %} in a step{% endif %} run right beside another.
 fix:
   default: {do: "Merge neighbouring kernels into one, so that intermediate values stay in registers.", risk: The last bits of the results may differ.}
+  server: Leave the engine's compilation and fused kernels on. In vLLM, --enforce-eager turns them off.
   pytorch: Apply torch.compile to the model or to its repeated block; it fuses such chains.
   cupy: Wrap the expression in cupy.fuse, or write it as one ElementwiseKernel.
 risk: The first call, and each new shape or type, compiles. The last bits of the results differ.

@@ -10,9 +10,11 @@ thresholds:
   max_gap: {default: 1ms, about: Longer host work between two launches is a stall; merging them would not remove it.}
   min_launches: {default: 50, about: Fewer launches are not worth a graph.}
   max_waits: {default: 10, about: A graph cannot hold a wait; a step with more of them would need too many graphs.}
+  min_graph: {default: 30, about: That is no obstacle if so many operations lie between two waits.}
 match: |
   WITH step AS (
-    SELECT (SELECT count(*) FROM calls WHERE blocks) > $max_waits * steps AND steps > 0 AS interrupted,
+    SELECT (SELECT count(*) FROM calls WHERE blocks) > greatest($max_waits * steps, (SELECT count(*) FROM operations) / $min_graph)
+           AND steps > 0 AS interrupted,
            -- The code around a read-back, such as the choice of a token, stays outside a graph.
            (SELECT count(*) FROM calls WHERE blocks AND NOT closes_step) >= greatest(steps, 1) AS reads_back
     FROM run
@@ -31,6 +33,9 @@ fix:
   pytorch:
     - {if: graphs_in_use, do: "A part of the step is a CUDA graph already, and these launches lie outside it. Capture them too, or use larger batches."}
     - Replay the step as a CUDA graph, with torch.compile(mode="reduce-overhead") or torch.cuda.graph. Where shapes change, use larger batches.
+  server: Turn on the engine's CUDA graphs for batches of this size. Launches around the model's pass are the engine's own.
+  vllm: Remove --enforce-eager, and set --max-cudagraph-capture-size to cover these batches. Launches around the model's pass are vLLM's own.
+  sglang: Remove --disable-decode-cuda-graph, and set --cuda-graph-max-bs-decode to cover these batches. Launches around the model's pass are SGLang's own.
   cupy: Fuse the operations with cupy.fuse, or capture them in a graph with begin_capture on a Stream(non_blocking=True), and launch that in each step.
   jax:
     do: Put the whole step in one jax.jit. Replace Python loops in it with jax.vmap or, where each round needs the last, lax.scan.

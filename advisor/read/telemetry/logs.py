@@ -1,0 +1,97 @@
+"""Reads the logs of `nvidia-smi --query-gpu`, of `advisor record` and of `dcgmi dmon`."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import datetime, timedelta, timezone
+from itertools import chain
+from pathlib import Path
+
+from advisor.read.telemetry.samples import NoTelemetry, Samples, plain_uuid
+
+MAX_BYTES = 256 * 2**20
+# nvidia-smi's columns without their units, and then dcgmi's.
+_KEYS = {
+    "sm_clock_mhz": ("clocks.current.sm", "clocks.sm", "SMCLK"),
+    "max_sm_clock_mhz": ("clocks.max.sm", "SMMAX"),
+    "clock_reasons": ("clocks_event_reasons.active", "clocks_throttle_reasons.active", "DVCCTR"),
+    "power_w": ("power.draw", "power.draw.average", "power.draw.instant", "POWER"),
+    "power_limit_w": ("enforced.power.limit", "power.limit"),
+    "default_power_limit_w": ("power.default_limit",),
+    "temperature_c": ("temperature.gpu", "TMPTR"),
+    "memory_used_mib": ("memory.used", "FBUSD"),
+    "processes": ("processes",),
+    "cpu_wait_percent": ("cpu.wait",),
+}
+_KEY_OF_COLUMN = {column: key for key, columns in _KEYS.items() for column in columns}
+_DMON_ROW = re.compile(r"(?P<timestamp>.*?)\s*\bGPU\s+(?P<index>\d+)\s+(?P<values>.*)")
+_HOW_TO_LOG = (
+    "Log with `nvidia-smi --query-gpu=timestamp,uuid,clocks.sm,clocks.max.sm,clocks_event_reasons.active,power.draw,"
+    "temperature.gpu --format=csv -lms 200`"
+)
+
+
+def read_log(path: Path, utc_offset_s: int | None) -> Samples:
+    """Times without a zone are the local ones of the host that was recorded or, if that is unknown, of this one."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise NoTelemetry(f"it is over the limit of {MAX_BYTES >> 20} MiB. Cut it to the time of the run")
+        with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+            lines = filter(str.strip, file)
+            first = next(lines, "")
+            rows = _dmon_rows(first, lines) if "Entity" in first else _csv_rows(first, lines)
+            return _samples(rows, None if utc_offset_s is None else timezone(timedelta(seconds=utc_offset_s)))
+    except OSError as error:
+        raise NoTelemetry(str(error.strerror).lower()) from error
+    except csv.Error as error:
+        raise NoTelemetry(f"it is no log of nvidia-smi or dcgmi. {_HOW_TO_LOG}") from error
+
+
+def _csv_rows(header: str, lines: Iterable[str]) -> Iterator[dict[str, str]]:
+    rows = csv.reader(chain([header], lines), skipinitialspace=True)
+    columns = [name.partition("[")[0].strip() for name in next(rows, [])]
+    if "timestamp" not in columns:
+        raise NoTelemetry(f"its first line names no `timestamp` column, between commas. {_HOW_TO_LOG}")
+    return (dict(zip(columns, row, strict=True)) for row in rows if len(row) == len(columns))
+
+
+def _dmon_rows(header: str, lines: Iterable[str]) -> Iterator[dict[str, str]]:
+    columns = header.partition("Entity")[2].replace("UUID#", "uuid").split()
+    for row in filter(None, map(_DMON_ROW.match, lines)):
+        if not row["timestamp"]:
+            raise NoTelemetry(
+                "dcgmi writes no times. Add them as it runs: `dcgmi dmon -e 54,100,113,112,150,155 | ts %.s`"
+            )
+        yield {
+            "timestamp": row["timestamp"],
+            "index": row["index"],
+            **dict(zip(columns, row["values"].split(), strict=False)),
+        }
+
+
+def _samples(rows: Iterable[dict[str, str]], zone: timezone | None) -> Samples:
+    samples = Samples()
+    for row in rows:
+        if (time := _time(row["timestamp"], zone)) is None:  # A header that is repeated, or a line that was cut.
+            continue
+        samples.has_uuids = "uuid" in row
+        gpu = plain_uuid(row["uuid"]) if samples.has_uuids else row.get("index", "")
+        for column in row.keys() & _KEY_OF_COLUMN.keys():
+            with suppress(ValueError):  # [N/A]
+                text = row[column].strip().partition(" ")[0]
+                value = int(text, 16) if text.startswith("0x") else float(text)
+                samples.by_gpu[gpu][_KEY_OF_COLUMN[column]].append((time, value))
+    if not samples.by_gpu:
+        raise NoTelemetry(f"it has no row with a time and a clock, power or temperature. {_HOW_TO_LOG}")
+    return samples
+
+
+def _time(text: str, zone: timezone | None) -> float | None:
+    if re.fullmatch(r"\d{9,10}(\.\d*)?", text := text.strip()):
+        return float(text)
+    try:
+        time = datetime.fromisoformat(text.replace("/", "-"))
+    except ValueError:
+        return None
+    return time.replace(tzinfo=time.tzinfo or zone).timestamp()

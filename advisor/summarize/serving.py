@@ -1,0 +1,59 @@
+"""The figures by which people judge an LLM server."""
+
+import numpy as np
+
+from advisor.core.arrays import Ints
+from advisor.derive.serving import graph_share
+from advisor.derive.timeline import Timeline
+from advisor.report.summary import Serving
+from advisor.summarize.totals import thinned
+from advisor.trace import SERVING_PHASES
+
+_MOST_OF_ITS_KIND = 0.5
+
+
+def serving_of(t: Timeline) -> Serving | None:
+    if not len(steps := t.engine_steps):
+        return None
+    seconds, counts = t.window.duration / 1e9, np.bincount(steps.phase, minlength=len(SERVING_PHASES)).tolist()
+    prefill, output = _total(steps.prefill_tokens), _total(steps.decode_requests)
+    # Each decoding request waits one step for its next token.
+    weights = np.maximum(steps.decode_requests, 0)
+    tpot = [
+        int(np.quantile(t.window.step_durations, share, weights=weights, method="inverted_cdf"))
+        if weights.any()
+        else None
+        for share in (0.5, 0.99)
+    ]
+    return Serving(
+        steps={phase: count for phase, count in zip(SERVING_PHASES, counts, strict=True) if count},
+        prefill_tokens=prefill,
+        output_tokens=output,
+        prefill_tokens_per_s=None if prefill is None else round(prefill / seconds, 1),
+        output_tokens_per_s=None if output is None else round(output / seconds, 1),
+        tpot_p50_ns=tpot[0],
+        tpot_p99_ns=tpot[1],
+        batch_sizes=thinned(np.maximum(steps.requests, 0)),
+        steps_in_graphs=round(float(np.mean(graph_share(t) > 0.5)), 3),
+        decode_bandwidth=_decode_bandwidth(t),
+    )
+
+
+def _total(counts: Ints) -> int | None:
+    return int(counts.sum()) if (counts >= 0).all() else None
+
+
+def _decode_bandwidth(t: Timeline) -> dict[str, float]:
+    """Only for a kind of kernel of which most have known shapes."""
+    roofline, shares = t.roofline, {}
+    decodes = t.engine_steps.phase[np.maximum(t.window.step_at(t.ops.issued), 0)] == SERVING_PHASES.index("decode")
+    for work in ("gemm", "attention"):
+        own = (roofline.work == t.names.code(work)) & decodes[roofline.rows] & (roofline.memory_ns > 0)
+        of_its_kind = np.append(t.trace.kernel_types.family == t.names.code(work), False)[t.ops.config]
+        if (
+            own.any()
+            and (time := roofline.duration[own].sum())
+            >= _MOST_OF_ITS_KIND * t.ops.duration[decodes & of_its_kind].sum()
+        ):
+            shares[work] = round(float(roofline.memory_ns[own].sum() / time), 3)
+    return shares

@@ -1,0 +1,54 @@
+id: slow-code
+explains: [host-stall, slow-steps, input-preparation, saving, data-loading, small-launches, pageable-copy, read-back, small-copies]
+part_of: host-stall
+about: The GPU waits for host code that has a faster replacement
+title: "{{ stall.whole.path_title }}"
+why: The knowledge files list host code that is known to hold a loop up, by the frames of its stack.
+needs: [cuda, computing, calls]
+match: |
+  WITH known AS (
+    SELECT clues, min(path_order) AS path_order FROM (SELECT DISTINCT clues FROM host_work)
+    JOIN slow_paths ON path_kind = 'host' AND regexp_matches(clues, path_matches) GROUP BY clues
+  ), lines AS (
+    -- A line of the program that spends much of its time there goes as a whole, with its copies and waits.
+    SELECT function, path_order FROM host_work LEFT JOIN known USING (clues) GROUP BY function, path_order
+    QUALIFY 3 * sum(own_ns) > sum(sum(own_ns)) OVER (PARTITION BY function) AND path_order IS NOT NULL
+        AND row_number() OVER (PARTITION BY function ORDER BY path_order IS NULL, sum(own_ns) DESC) = 1
+  ), found AS (
+    SELECT id, 'stall' AS role, step, idle_ns AS weight, coalesce(lines.path_order, known.path_order) AS path_order
+    FROM host_work LEFT JOIN known USING (clues) LEFT JOIN lines USING (function)
+    UNION ALL SELECT id, 'copy', step, 0, path_order FROM copies JOIN lines USING (function) WHERE with_host
+    UNION ALL SELECT id, 'copy', step, 0, path_order FROM calls JOIN lines USING (function) WHERE kind IN ('copy', 'sync')
+  )
+  SELECT id, role, weight, path_name, path_title, path_why, path_fix, path_risk, path_likely IS NULL AS is_unsure,
+         path_at_worst AS at_worst, coalesce(path_likely, path_at_best) AS likely, path_at_best AS at_best
+  FROM found JOIN slow_paths USING (path_order), run
+  QUALIFY count(DISTINCT step) OVER (PARTITION BY path_name) > 1 OR steps < 3  -- What happens once is no part of the loop.
+group_by: [path_name]
+evidence: [stall]
+what_if:
+  - {edit: scale, role: stall, by: {low: at_worst, estimate: likely, high: at_best}}
+  - {edit: scale, role: copy, by: {low: 1, estimate: likely, high: at_best}}
+uncertainty: 20%
+range_only: stall.is_unsure > 0
+message: The host is in that code {{ stall.how_often }}, for {{ stall.each.duration_ns }}. {{ stall.whole.path_why }}
+fix: "{{ stall.whole.path_fix }}"
+risk: "{{ stall.whole.path_risk }}"
+tests:
+  - name: an EMA update that asks for the state again and again
+    timeline:
+      - repeat: 6
+        range: step
+        do:
+          - {repeat: 20, do: [{host: 1ms, function: "update (ema.py:7) < state_dict (module.py:2260)"}, {kernel: 5us}]}
+          - {kernel: 10ms, name: gemm}
+          - {sync: device}
+    expect: [{saving: 120ms, says: _foreach_lerp_}]
+  - name: once
+    timeline:
+      - {repeat: 4, range: step, do: [{kernel: 10ms}, {sync: device}]}
+      - {range: step, do: [{host: 30ms, function: "keep (train.py:7) < deepcopy (copy.py:136)"}, {kernel: 10ms}, {sync: device}]}
+      - {repeat: 4, range: step, do: [{kernel: 10ms}, {sync: device}]}
+  - name: other code
+    timeline:
+      - {repeat: 6, range: step, do: [{host: 5ms, function: "update (ema.py:7)"}, {kernel: 10ms}, {sync: device}]}

@@ -1,0 +1,48 @@
+id: slow-path
+explains: [kernel-time, hot-kernel, small-grid, unfused-elementwise]
+about: A library takes a slow path that has a faster replacement
+title: "{{ kernel.whole.path_title }}"
+why: Some kernels of PyTorch and the CUDA libraries are fallbacks. The knowledge files say what selects each, and what replaces it.
+needs: [kernels]
+thresholds:
+  min_share: {default: 10%, about: Of the window. Less is the ordinary price of that operation.}
+match: |
+  SELECT id, CASE WHEN is_main THEN 'kernel' ELSE 'companion' END AS role, path_name, path_title, path_why, path_fix, path_risk,
+         path_at_worst AS at_worst, coalesce(path_likely, path_at_best) AS likely, path_at_best AS at_best, path_likely IS NULL AS is_unsure
+  FROM slow_kernels JOIN slow_paths USING (path_order) JOIN kernels USING (id), run
+  QUALIFY sum(duration_ns) OVER (PARTITION BY path_name) >= $min_share * window_ns
+group_by: [path_name]
+evidence: [kernel]
+what_if:
+  - {edit: scale, role: kernel, by: {low: at_worst, estimate: likely, high: at_best}}
+  - {edit: scale, role: companion, by: {low: 1, estimate: likely, high: at_best}}
+  - {edit: merge, role: kernel, gaps_under: 1ms, only: [high]}
+  - {edit: merge, role: companion, gaps_under: 1ms, only: [high]}
+range_only: kernel.is_unsure > 0
+message: >-
+  {% if kernel.name %}`{{ kernel.name }}` takes{% else %}These kernels take{% endif %} {{ kernel.share | percent }} of the time.
+  {{ kernel.whole.path_why }}
+fix: "{{ kernel.whole.path_fix }}"
+risk: "{{ kernel.whole.path_risk }}"
+tests:
+  - name: the gradient of indexing
+    timeline:
+      - repeat: 6
+        range: step
+        do: [{kernel: 1ms, name: gemm}, {kernel: 10ms, name: "void at::native::indexing_backward_kernel<float, 4>(long const*)"}, {sync: device}]
+    expect: [{saving: 57.6ms, says: [functional.embedding, another order]}]
+  - name: a gather goes with the scatter after it, and the gain is unknown
+    timeline:
+      - repeat: 6
+        range: step
+        do:
+          - {kernel: 2ms, name: "at::native::vectorized_gather_kernel<16, long>"}
+          - {kernel: 2ms, name: "at::native::_scatter_gather_elementwise_kernel<128, 8, ReduceAdd>"}
+          - {sync: device}
+    expect: [{low: 0ms, high: 22ms, says: CSR}]
+  - name: few indices
+    timeline:
+      - {repeat: 6, range: step, do: [{repeat: 50, kernel: 20us, name: indexing_backward_kernel}, {sync: device}]}
+  - name: a small part of the step
+    timeline:
+      - {repeat: 6, range: step, do: [{kernel: 30ms, name: gemm}, {kernel: 2ms, name: multi_bluestein_fft}, {sync: device}]}

@@ -1,0 +1,40 @@
+id: small-batch
+explains: [kernel-time, small-launches]
+title: The GEMMs have so few rows that they only read their weights
+why: A GEMM with a handful of rows takes as long as one with a hundred, since both read the same weights. A larger batch is then nearly free.
+when: {family: gemm}
+needs: [kernels, shapes, steps]
+thresholds:
+  min_share: {default: 60%, about: Of the kernels' time.}
+  max_intensity: {default: 4, about: FLOPs for each byte. In 16 bits that is about the number of rows.}
+match: |
+  WITH thin AS (
+    SELECT id, duration_ns, shapes FROM roofline WHERE work = 'gemm' AND flops <= $max_intensity * moved_bytes AND regexp_matches(counted_as, '^aten::(add)?mm$')
+    QUALIFY sum(duration_ns) OVER () >= $min_share * (SELECT all_kernels_ns FROM kernel_shares)
+      AND NOT EXISTS (FROM engine_steps)  -- A server's batches have rules of their own.
+  )
+  SELECT id, 'gemm' AS role, shapes FROM thin
+  UNION ALL SELECT id, 'rest', NULL FROM operations ANTI JOIN thin USING (id) WHERE EXISTS (FROM thin)
+  UNION ALL SELECT id, 'rest', NULL FROM calls WHERE EXISTS (FROM thin)
+  UNION ALL SELECT id, 'rest', NULL FROM gaps WHERE duration_ns < 1e6 AND EXISTS (FROM thin)
+evidence: [gemm]
+what_if:
+  - {edit: scale, role: gemm, by: {low: 0.5, estimate: 0.03, high: 0.03}}
+  - {edit: scale, role: rest, by: {low: 0.5, estimate: 0.03, high: 0.03}}
+range_only: true
+message: GEMMs with at most a few rows{% if gemm.shapes %}, such as `{{ gemm.shapes }}`,{% endif %} take {{ gemm.share | percent }} of the time.
+fix: Pass several samples or requests through the model at once, as one batch, in place of a loop over them.
+risk: A request has to wait for its batch, and sequences have to be padded. In training, a larger batch gives other gradients.
+assumes: The saving is for the same samples. The range runs from batches that are twice as large to 32 times.
+tests:
+  - name: one request at a time
+    timeline:
+      - repeat: 20
+        range: step
+        do: [{repeat: 6, kernel: 50us, name: gemm, operator: "aten::mm", dtype: bfloat16, shapes: [[1, 8192], [8192, 8192]]}, {sync: device}]
+    expect: [{says: as one batch}]
+  - name: a batch of 256
+    timeline:
+      - repeat: 20
+        range: step
+        do: [{repeat: 6, kernel: 60us, name: gemm, operator: "aten::mm", dtype: bfloat16, shapes: [[256, 8192], [8192, 8192]]}, {sync: device}]

@@ -1,0 +1,46 @@
+id: hidden-read
+explains: [read-back, sync-stall]
+part_of: sync-stall
+about: A library function reads a value back where it need not
+title: "{{ sync.whole.path_title }}"
+why: The knowledge files list the operators and functions that wait for the GPU without saying so.
+when: {direction: download}
+needs: [cuda, computing, calls]
+match: |
+  WITH reads AS (
+    SELECT id, copy_call, drained_ns, w.end_ns + least(w.next_gap_ns, $max_gap) AS resumed_ns, w.operator,
+           concat_ws(' < ', w.operator, w.function, call_stack) AS clues
+    FROM host_waits w JOIN calls USING (id) ANTI JOIN needed_waits USING (id) WHERE purpose = 'read'
+  ), known AS (
+    SELECT clues, min(path_order) AS path_order FROM (SELECT DISTINCT clues FROM reads)
+    JOIN slow_paths ON path_kind = 'sync' AND regexp_matches(clues, path_matches) GROUP BY clues
+  ), hidden AS (SELECT reads.*, slow_paths.* FROM reads JOIN known USING (clues) JOIN slow_paths USING (path_order))
+  SELECT id, 'sync' AS role, path_name, path_title, path_why, path_fix, path_risk, operator, 'GPU idle after the read' AS label,
+         drained_ns AS start_ns, resumed_ns AS end_ns, resumed_ns - drained_ns AS weight FROM hidden
+  UNION ALL BY NAME SELECT DISTINCT copy_call AS id, 'read' AS role, path_name FROM hidden WHERE copy_call != id
+group_by: [path_name]
+evidence: [sync]
+what_if:
+  - {edit: remove, role: sync, only: [estimate, high]}
+  - {edit: remove, role: read, only: [estimate, high]}
+  - {edit: merge, role: sync, gaps_under: $max_gap, only: [estimate, high]}
+  - {edit: merge, role: read, gaps_under: $max_gap, only: [estimate, high]}
+  - {edit: unblock, role: sync, only: [low]}
+uncertainty: 30%
+message: The host waits for the GPU {{ sync.how_often }}, in a sync that reads a value back. {{ sync.whole.path_why }}
+fix: "{{ sync.whole.path_fix }}"
+risk: "{{ sync.whole.path_risk }}"
+tests:
+  - name: a distribution checks its scale
+    timeline:
+      - repeat: 6
+        range: step
+        do:
+          - repeat: 10
+            do: [{kernel: 300us}, {download: 2us, bytes: 1, blocking: true, operator: "aten::_is_all_true"}, {host: 200us}]
+    expect: [{says: set_default_validate_args}]
+  - name: a plain item()
+    timeline:
+      - repeat: 6
+        range: step
+        do: [{repeat: 10, do: [{kernel: 300us}, {download: 2us, bytes: 4, blocking: true, operator: "aten::item"}, {host: 200us}]}]

@@ -1,0 +1,41 @@
+id: cpu-quota
+explains: [host-code, launch-overhead, host-stall, slow-steps, too-few-cores, garbage-collection]
+title: A CPU quota stops the program until the next period of 100 ms
+why: A container that has used up its quota is frozen until the period ends. The pauses then come at any place in the code, and end on a beat of 100 ms.
+needs: [cuda, calls]
+thresholds:
+  period: {default: 100ms, about: Linux's default period.}
+  min_pause: {default: 5ms, about: Shorter pauses have many causes.}
+  min_pauses: {default: 5, about: Fewer could keep the beat by chance.}
+match: |
+  WITH pauses AS (
+    SELECT id, end_ns, next_call AS call, duration_ns FROM gaps WHERE duration_ns >= $min_pause AND NOT is_wait AND os_wait IS DISTINCT FROM 'time'
+    UNION ALL SELECT id, end_ns, id, duration_ns FROM calls WHERE duration_ns - waited_ns >= $min_pause AND kind IN ('launch', 'sync', 'memset') AND NOT queue_full
+  ), timed AS (
+    SELECT id, call, (end_ns - lag(end_ns) OVER (ORDER BY end_ns)) / $period AS beats FROM pauses WHERE duration_ns < $period
+  )
+  SELECT timed.id, 'pause' AS role FROM timed ASOF LEFT JOIN (SELECT call, name FROM operations) o ON timed.call <= o.call
+  QUALIFY count(beats) OVER () >= $min_pauses AND avg((beats > 0.5 AND abs(beats - round(beats)) < 0.02)::INT) OVER () >= 0.8
+    -- A loop that keeps its own beat pauses at one place.
+    AND count(DISTINCT name) OVER () >= 3
+what_if:
+  - {edit: scale, role: pause, by: {low: 0.3, estimate: 0, high: 0}}
+message: It pauses {{ pause.count | times }}, for {{ pause.each.duration_ns }}, at different places and always until the same beat. That is the machine, and not the code.
+fix: Confirm it with `nr_throttled` in /sys/fs/cgroup/cpu.stat. Raise the container's CPU limit, or run fewer threads, as with OMP_NUM_THREADS.
+risk: Other containers on the host get less.
+tests:
+  - name: frozen for 60 ms in each period
+    timeline:
+      - repeat: 3
+        do:
+          - &work {repeat: 40, do: [{host: 995us}, {kernel: 500us}]}
+          - {do: [{host: 59995us}, {kernel: 5us, name: a}]}
+          - *work
+          - {do: [{host: 59995us}, {kernel: 5us, name: b}]}
+          - *work
+          - {do: [{host: 59995us}, {kernel: 5us, name: c}]}
+    window: all
+    expect: [{says: nr_throttled}]
+  - name: a camera at 10 Hz
+    timeline:
+      - {repeat: 9, do: [*work, {host: 59995us}, {kernel: 5us, name: a}]}

@@ -1,0 +1,14 @@
+id: tf32-overridden
+explains: [tensor-cores-unused]
+where: EXISTS (FROM variables WHERE variable = 'NVIDIA_TF32_OVERRIDE' AND set_to = 0) AND NOT lacks_tf32
+title: NVIDIA_TF32_OVERRIDE=0 keeps FP32 GEMMs and convolutions off the tensor cores
+why: That variable overrides whatever the program or its framework allows.
+fix: Unset NVIDIA_TF32_OVERRIDE, and allow TF32 in the program if it does not. `env | grep TF32` confirms it.
+risk: It changes numerics, as inputs are rounded to 10 bits.
+tests:
+  - name: it is set
+    variables: {NVIDIA_TF32_OVERRIDE: "0"}
+    timeline: &steps [{repeat: 6, range: step, do: [{kernel: 10ms, name: ampere_sgemm_128x64_nn}, {sync: device}]}]
+    expect: [{says: Unset}]
+  - name: it is not
+    timeline: *steps

@@ -1,0 +1,29 @@
+id: dense-embedding
+explains: [kernel-time, optimizer-loop]
+title: The optimizer updates all rows of a large embedding, though a step uses few
+why: A dense gradient has a row for every entry of the table. It is cleared, and passed through the optimizer, in each step.
+when: {task: embedding_gradient}
+needs: [kernels]
+thresholds:
+  min_share: {default: 50%, about: Of the kernels' time. So much must go to the optimizer.}
+match: |
+  SELECT id, 'kernel' AS role FROM kernels, kernel_shares WHERE regexp_matches(task, 'update|foreach') OR contains(full_name, 'FillFunctor')
+  -- In a model whose GEMMs take long, it is the batch that is small.
+  QUALIFY sum(duration_ns) OVER () >= $min_share * all_kernels_ns
+      AND coalesce((SELECT sum(total_ns) FROM kernel_totals WHERE family = 'gemm'), 0) < 0.1 * all_kernels_ns
+what_if:
+  - {edit: scale, role: kernel, by: {low: 0.9, estimate: 0.02, high: 0.02}}
+range_only: true
+message: Clearing gradients and updating weights take {{ kernel.share | percent }} of the time, in a model that is mostly an embedding.
+fix: Create the embedding with sparse=True, and train it with torch.optim.SparseAdam, Adagrad or SGD.
+risk: Rows that a step does not use no longer decay or move with their momentum. The sparse update also waits for the GPU.
+tests:
+  - name: a table of millions of rows
+    timeline:
+      - repeat: 6
+        range: step
+        do: [&gradient {kernel: 100us, name: "at::native::compute_grad_weight"}, &adam {kernel: 5ms, name: "at::native::multi_tensor_apply_kernel<FusedAdam>"}, {sync: device}]
+    expect: [{says: sparse=True}]
+  - name: a transformer at a small batch
+    timeline:
+      - {repeat: 6, range: step, do: [{kernel: 3ms, name: gemm}, *gradient, *adam, {sync: device}]}

@@ -1,0 +1,48 @@
+id: kernel-autotuning
+explains: [kernel-time, hot-kernel, host-stall, small-launches, sync-stall, slow-steps]
+title: Triton autotunes a kernel again and again in mid-run
+why: For each value of its key that is new, triton.autotune times every configuration for about 100 ms, and clears the L2 cache before each trial.
+when: {task: flush_cache}
+needs: [kernels, calls, steps]
+thresholds:
+  flush_blocks: {default: 30000, about: Triton clears the cache by filling 256 MB.}
+  min_trials: {default: 50, about: Fewer are the program's own fills.}
+match: |
+  WITH trials AS (
+    SELECT id, next, step, call FROM kernels JOIN next_operations USING (id) WHERE task = 'flush_cache' AND blocks >= $flush_blocks
+    QUALIFY count(*) OVER () >= $min_trials AND count(DISTINCT step) OVER () > 1
+      -- Each trial lies between two events.
+      AND (SELECT count(*) FROM calls WHERE kind = 'event') >= count(*) OVER ()
+  ), spans AS (SELECT step, min(call) AS first_call, max(call) AS last_call FROM trials GROUP BY step)
+  SELECT id, 'trial' AS role FROM kernels JOIN spans USING (step)
+  WHERE call > first_call AND (call < last_call OR id IN (SELECT next FROM trials))
+    AND full_name IN (SELECT full_name FROM kernels WHERE id IN (SELECT next FROM trials) AND task IS DISTINCT FROM 'flush_cache')
+  UNION ALL SELECT id, 'flush' FROM trials
+  UNION ALL SELECT id, 'timing' FROM calls JOIN spans USING (step) WHERE kind IN ('event', 'sync') AND id BETWEEN first_call AND last_call
+  UNION ALL SELECT id, 'host' FROM gaps JOIN spans USING (step) WHERE next_call > first_call AND next_call <= last_call
+evidence: [trial]
+what_if:
+  - {edit: remove, role: trial}
+  - {edit: remove, role: flush}
+  - {edit: remove, role: timing}
+  - {edit: scale, role: host, by: {low: 1, estimate: 0, high: 0}}
+message: >-
+  {% if trial.name %}`{{ trial.name }}`{% else %}A kernel{% endif %} is benchmarked {{ trial.how_often }}, each time after the cache was
+  cleared. That takes {{ (trial.share + flush.share) | percent }} of the time.
+fix: Take the size that keeps changing out of the `key` of triton.autotune, or round it to a few buckets, as with triton.next_power_of_2.
+risk: Some sizes then run with a configuration that is not their best.
+assumes: The trials are the autotuner's, and not a benchmark that the program is meant to run.
+tests:
+  - name: a new key in each step
+    timeline:
+      - repeat: 6
+        range: step
+        do:
+          - repeat: 20
+            do: [&fill {kernel: 100us, name: "at::native::vectorized_elementwise_kernel<4, FillFunctor<int>>", blocks: 65536}, {record: a}, {kernel: 400us, name: rms_norm}, {record: b}]
+          - {kernel: 5ms, name: gemm}
+          - {sync: device}
+    expect: [{saving: 60ms, says: key}]
+  - name: a large counter is cleared, and nothing is timed
+    timeline:
+      - {repeat: 6, range: step, do: [{repeat: 20, do: [*fill, {kernel: 400us, name: count}]}, {sync: device}]}

@@ -1,0 +1,27 @@
+id: training-mode
+explains: [kernel-time]
+title: The model is in training mode, and nothing is trained
+why: In training mode, batch normalization first computes the statistics of the batch, and dropout draws a mask. Ignore this for Monte Carlo dropout.
+when: {framework: pytorch, task: [training_only, channel_sums]}
+needs: [kernels, steps]
+match: |
+  SELECT id, 'kernel' AS role FROM kernels
+  WHERE task IN ('training_only', 'channel_sums')
+    AND NOT EXISTS (FROM kernel_totals WHERE regexp_matches(full_name, $backward_kernels) OR contains(task, 'update'))
+what_if:
+  - {edit: remove, role: kernel}
+  - {edit: merge, role: kernel, gaps_under: 1ms}
+uncertainty: 30%
+message: No backward pass runs, yet batch statistics or dropout take {{ kernel.share | percent }} of the time.
+fix: Call model.eval(), and run the model under torch.inference_mode().
+risk: The outputs change, as they now use the running statistics and no dropout.
+tests:
+  - name: inference without eval()
+    timeline:
+      - repeat: 6
+        range: step
+        do: [{kernel: 3ms, name: fprop}, &statistics {kernel: 1ms, name: "at::native::batch_norm_collect_statistics_channels_last_kernel"}, {sync: device}]
+    expect: [{saving: 6ms, says: model.eval()}]
+  - name: training
+    timeline:
+      - {repeat: 6, range: step, do: [{kernel: 3ms, name: fprop}, *statistics, {kernel: 3ms, name: wgrad}, {sync: device}]}

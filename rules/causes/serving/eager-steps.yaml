@@ -1,0 +1,52 @@
+id: eager-steps
+explains: [small-launches, host-stall, launch-overhead]
+part_of: small-launches
+about: A server runs steps without CUDA graphs
+title: "{{ 'Batches above the captured sizes run' if launch.some_in_graphs else 'The server runs' }} in eager mode, and the GPU waits for the launches"
+why: >-
+  A pass through the model is hundreds of short kernels. An engine replays it as a CUDA graph, but only for the sizes that it captured
+  at start-up, and not at all in eager mode.
+when: {stack: server}
+needs: [cuda, calls, engine_steps]
+thresholds:
+  max_gap: {default: 5ms, about: Longer host code inside the model's pass is no cost of launching.}
+match: |
+  WITH eager AS (SELECT step, tokens, serves, (SELECT bool_or(is_graph) FROM server_steps) AS some_in_graphs FROM server_steps WHERE NOT is_graph)
+  SELECT id, 'launch' AS role, tokens, serves, some_in_graphs FROM operations JOIN eager USING (step)
+  -- What the engine does around the model's pass stays outside a graph.
+  WHERE contains(range_path, 'engine step') AND call IS NOT NULL AND NOT in_graph AND kind IN ('kernel', 'memset', 'copy')
+what_if:
+  - {edit: merge, role: launch, gaps_under: {low: 100us, estimate: $max_gap, high: $max_gap}}
+uncertainty: 25%
+message: >-
+  {{ launch.steps | plural((launch.serves or 'engine') ~ ' step') }}{% if launch.max.tokens %} of up to {{ launch.max.tokens | plural('token') }}{% endif %}
+  {{ 'launches' if launch.steps == 1 else 'launch' }} {{ launch.per_step | number }} kernels one by one.
+fix:
+  server: Turn on the engine's CUDA graphs, and capture them for batches of this size.
+  vllm: >-
+    {% if not launch.some_in_graphs %}Remove --enforce-eager, and leave cudagraph_mode of --compilation-config at its default. Then set
+    {% else %}Raise{% endif %} --max-cudagraph-capture-size to {{ launch.max.tokens | number }} or more.
+  sglang:
+    - {if: "launch.serves == 'decode'", do: "Remove --disable-decode-cuda-graph, and set --cuda-graph-max-bs-decode to {{ launch.max.tokens | number }} or more."}
+    - Remove --disable-prefill-cuda-graph, and set --cuda-graph-max-bs-prefill to cover these steps.
+  tensorrt-llm: Set cuda_graph_config in the LLM options, with enable_padding and a max_batch_size that covers these steps.
+  continuous-batching: Pass use_cuda_graph=True in ContinuousBatchingConfig.
+risk: Capturing takes time at start-up, and memory that the KV cache then lacks. Batches are padded to the captured sizes.
+assumes: A graph can hold all of the model's pass. Where attention stays outside, expect the low end.
+tests:
+  - name: vLLM in eager mode
+    timeline:
+      - repeat: 6
+        do:
+          - {range: "execute_context_0(0)_generation_8(8)", do: &eager [{repeat: 100, do: [{host: 30us}, {kernel: 10us}]}]}
+          - {sync: device}
+    expect: [{says: [--enforce-eager, capture-size to 8], never_says: torch.compile}]
+  - name: SGLang's large batches lie above its graphs
+    timeline:
+      - repeat: 6
+        do: [{range: "step[DECODE bs=64]", graph: 1ms}, {sync: device}, {range: "step[DECODE bs=200]", do: *eager}, {sync: device}]
+    expect: [{says: [above the captured sizes, --cuda-graph-max-bs-decode to 200]}]
+  - name: a long prefill keeps the GPU busy without a graph
+    timeline:
+      - repeat: 6
+        do: [{range: "step[EXTEND bs=4 toks=8192]", do: [{repeat: 100, do: [{host: 30us}, {kernel: 500us}]}]}, {sync: device}]

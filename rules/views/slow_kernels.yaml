@@ -1,0 +1,23 @@
+view: slow_kernels
+about: The kernels that a knowledge file calls a slow path, and those beside them that go with them.
+sql: |
+  WITH known AS (
+    SELECT config, min(path_order) AS path_order
+    FROM (SELECT config, full_name, sum(total_ns) OVER same / sum(launches) OVER same AS mean_ns FROM kernel_totals WINDOW same AS (PARTITION BY full_name))
+    JOIN slow_paths ON path_kind = 'kernel' AND mean_ns >= path_min_ns AND regexp_matches(full_name, path_matches) GROUP BY config
+  ), placed AS (SELECT id, config, row_number() OVER (ORDER BY id) AS place FROM kernels WHERE EXISTS (FROM known)),
+  main AS (SELECT id, place, path_order FROM placed JOIN known USING (config)),
+  beside AS (
+    SELECT id, place, path_order, path_reach FROM placed ANTI JOIN known USING (config)
+    JOIN (SELECT config, path_order, path_reach FROM kernel_totals JOIN slow_paths ON regexp_matches(full_name, path_beside)) USING (config)
+  )
+  SELECT id, path_order, true AS is_main FROM main
+  UNION ALL
+  SELECT b.id, min(b.path_order), false FROM beside b
+  ASOF LEFT JOIN main earlier ON earlier.path_order = b.path_order AND earlier.place < b.place
+  ASOF LEFT JOIN main later ON later.path_order = b.path_order AND later.place > b.place
+  WHERE least(b.place - earlier.place, later.place - b.place) <= path_reach GROUP BY b.id
+columns:
+  id: The kernel.
+  path_order: Its row in `slow_paths`.
+  is_main: It is the slow kernel itself.
