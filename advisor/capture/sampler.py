@@ -72,14 +72,25 @@ class CoreWaits:
         self._at = time.monotonic_ns()
 
     def share_since_last_time(self) -> float:
-        """Of the main thread that waited most. Time that a CPU quota withholds counts too."""
+        """Of the process that waited most. Time that a CPU quota withholds counts too."""
         now, waited = time.monotonic_ns(), {}
         for process in _descendants("self"):
             with suppress(OSError):  # It has ended.
-                waited[process] = int(Path("/proc", process, "schedstat").read_text("ascii").split()[1])
+                waited[process] = sum(map(_waited_ns, _launching_threads(process)))
         longest = max((ns - self._waited.get(process, ns) for process, ns in waited.items()), default=0)
         share, self._waited, self._at = longest / (now - self._at), waited, now
         return min(share, 1)
+
+
+def _launching_threads(process: str) -> Iterator[Path]:
+    """The main thread, and PyTorch's for the backward pass, which takes turns with it."""
+    for thread in Path("/proc", process, "task").iterdir():
+        if thread.name == process or (thread / "comm").read_bytes().startswith(b"pt_autograd"):
+            yield thread
+
+
+def _waited_ns(thread: Path) -> int:
+    return int((thread / "schedstat").read_bytes().split()[1])
 
 
 def _descendants(process: str) -> Iterator[str]:

@@ -152,7 +152,7 @@ def needs_of(loaded: LoadedRule) -> list[Need]:
 
 def why_not_checked(needs: Iterable[Need], has: set[Need], lost_gpu_events: bool, profiler: Profiler) -> str | None:
     needs = list(needs)
-    if lost_gpu_events and _RESTS_ON_GPU.intersection(needs):
+    if lost_gpu_events and (_RESTS_ON_GPU.intersection(needs) or "steps" in needs):
         return profiler.remedies["lost_events"]
     missing = next((need for need in needs if need not in has), None)
     return profiler.remedies["cuda" if missing in _RESTS_ON_GPU and "cuda" not in has else missing] if missing else None

@@ -6,6 +6,7 @@ from operator import attrgetter
 import numpy as np
 
 from advisor.core.arrays import Column, Ints
+from advisor.derive.gradients import optimizers, weights_with_gradients
 from advisor.derive.links import measured_rate, pinned_rate
 from advisor.derive.timeline import Timeline
 from advisor.tables.schema import (
@@ -103,6 +104,18 @@ RUN = Table(
             "integer",
             "How often a stream was told to call the host back. JAX does that for each program that it dispatches.",
             _single(lambda t: int(np.count_nonzero(t.calls.effect == Effect.CALLS_BACK))),
+        ),
+        Field(
+            "weights_with_gradients",
+            "number",
+            "How many elements get a gradient in a backward pass, embeddings aside; 0 without shapes.",
+            _single(lambda t: weights_with_gradients(t.trace)),
+        ),
+        Field(
+            "optimizers",
+            "integer",
+            "How many kinds of optimizer are seen to step.",
+            _single(lambda t: optimizers(t.trace)),
         ),
         Field(
             "pinned_rate",

@@ -268,7 +268,7 @@ slow_paths:
   - name: image-decoding
     kind: host
     matches: '\((Image|ImageFile|JpegImagePlugin|_functional_pil|_color|_geometry|_functional_tensor)\.py'
-    title: The GPU waits while the main process loads and transforms images
+    title: The GPU waits for data loading, as the main process decodes and transforms the images
     why: Decoding and augmenting one image after another takes longer than the GPU needs for the batch.
     fix: Do that in the DataLoader's workers, with num_workers=8 or more, or transform whole batches on the GPU with torchvision.transforms.v2.
     risk: Each worker yields all of an IterableDataset unless that shards itself by get_worker_info().

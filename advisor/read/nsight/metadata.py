@@ -26,7 +26,12 @@ _DIAGNOSTICS = [
         "nsys lost events while recording.",
         True,
     ),
-    (_IMPORT_FAILED, "nsys failed to process some events, so the capture is incomplete.", True),
+    (
+        _IMPORT_FAILED,
+        "nsys failed to process some events, so the capture is incomplete. Version 2025.3 does so with JAX's NVTX"
+        " ranges; record with --trace=cuda then.",
+        True,
+    ),
     (r"CUDA driver version.*is not supported", OLDER_THAN_THE_DRIVER, False),
 ]
 

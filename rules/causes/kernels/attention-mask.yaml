@@ -18,7 +18,7 @@ what_if:
 range_only: true
 message: Fused attention with an explicit mask takes {{ kernel.share | percent }} of the time.
 fix:
-  pytorch: If the mask is causal, pass is_causal=True and no attn_mask. If it masks nothing, pass None. For other patterns, use flex_attention.
+  pytorch: If the mask is causal, pass is_causal=True and no attn_mask. If it marks padding, pad only to the longest sequence of each batch, or pack them. For other patterns, use flex_attention.
   transformers: Pass no attention_mask where nothing is padded, as with packed sequences. The model then uses is_causal=True.
 risk: Without the mask, padding is attended to.
 assumes: The trace has the mask's shape and not its values. At the top of the range it is causal.

@@ -24,7 +24,8 @@ match: |
     WHERE NOT of_a_framework AND share >= $min_share
       AND (state IN ('stalled', 'memory') OR state = 'unmeasured' AND share >= $min_share_unmeasured AND compute_ns >= $min_busy * window_ns)
   )
-  SELECT id, 'kernel' AS role, j.full_name, occupancy, limiter, sm_active, sm_issue, dram, state, at_best FROM kernels JOIN judged j USING (config)
+  SELECT id, 'kernel' AS role, j.full_name, occupancy, limiter, sm_active, sm_issue, dram, state, at_best,
+         j.full_name = name AS has_no_signature FROM kernels JOIN judged j USING (config)
 group_by: [full_name]
 what_if:
   - {edit: scale, role: kernel, by: {low: 1, estimate: at_best, high: at_best}}
@@ -38,6 +39,9 @@ message: >-
 fix:
   default:
     - {if: "kernel.state == 'memory'", do: "Move fewer bytes: fuse passes over the same data, reuse values, or store narrower types.", risk: Narrower types change numerics.}
+    - if: kernel.has_no_signature and framework == 'pytorch'
+      do: If it is a Triton kernel, let triton.autotune try larger tiles, more warps and more stages. Otherwise profile it with Nsight Compute.
+      risk: Each new value of the autotuner's key takes time to tune.
     - Profile it with Nsight Compute before you change it{% if gpu_vendor == 'NVIDIA' %}, and pass that report with --ncu-report{% endif %}.
 assumes: >-
   {% if kernel.state == 'stalled' %}At the top of the range its busiest unit reaches its peak.

@@ -4,20 +4,23 @@ title: The model runs in float32, without mixed precision
 why: >-
   In half precision, GEMMs run twice as fast as in TF32 and every other kernel moves half the bytes. Ignore this where the
   model needs the precision.
-when: {framework: [pytorch, jax], precision: tf32}
+when: {framework: [pytorch, jax], precision: [tf32, fp32]}
 needs: [kernels]
 thresholds:
-  min_share: {default: 15%, about: The share of the kernels' time in TF32 GEMMs and convolutions.}
+  min_share: {default: 15%, about: The share of the kernels' time in FP32 and TF32 GEMMs and convolutions.}
 match: |
-  SELECT id, CASE WHEN precision = 'tf32' THEN 'product' ELSE 'other' END AS role FROM kernels, kernel_shares
+  SELECT id, CASE WHEN precision = 'tf32' OR precision = 'fp32' AND tuned THEN 'product' ELSE 'other' END AS role,
+         CASE WHEN precision = 'fp32' THEN coalesce(1.4 * fp32_tflops / half_tflops, 0.4) ELSE 0.4 END AS at_best
+  FROM kernels JOIN gpus USING (device), kernel_shares
   -- The optimizer keeps its state in float32.
-  WHERE family != 'collective' AND NOT contains(coalesce(task, ''), 'update') AND in_tf32 >= $min_share AND in_half < 0.05
+  WHERE family != 'collective' AND NOT contains(coalesce(task, ''), 'update') AND in_tf32 + in_fp32 >= $min_share AND in_half < 0.05
+    AND (tf32_tflops IS NOT NULL OR in_tf32 > 0)  -- An older GPU has no bfloat16.
 evidence: [product]
 what_if:
-  - {edit: scale, role: product, by: {low: 0.7, estimate: 0.4, high: 0.4}}
+  - {edit: scale, role: product, by: {low: 0.7, estimate: at_best, high: at_best}}
   - {edit: scale, role: other, by: {low: 1, estimate: 0.5, high: 0.5}}
 range_only: true
-message: GEMMs and convolutions in TF32 take {{ product.share | percent }} of the time, and none runs in 16 bits.
+message: GEMMs and convolutions in FP32 or TF32 take {{ product.share | percent }} of the time, and none runs in 16 bits.
 fix:
   pytorch: Run the forward pass under torch.autocast("cuda", torch.bfloat16).
   jax: Keep the activations in bfloat16, as with `dtype=jnp.bfloat16` in Flax's layers.

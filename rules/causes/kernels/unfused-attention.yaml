@@ -24,7 +24,8 @@ fix:
   default: Call a fused attention kernel, such as FlashAttention or cuDNN's, in 16 bits.
   transformers: Load the model with attn_implementation="sdpa"{% if kernel.in_float32 %}, and run it in bfloat16{% endif %}.
   pytorch: >-
-    Call torch.nn.functional.scaled_dot_product_attention, with is_causal=True in place of a causal mask
+    Call torch.nn.functional.scaled_dot_product_attention, with is_causal=True in place of a causal mask (for
+    nn.MultiheadAttention, pass need_weights=False)
     {%- if kernel.in_float32 %}, under torch.autocast with bfloat16: in float32 it gains nothing{% endif %}.
   jax: Call jax.nn.dot_product_attention with implementation="cudnn", in bfloat16.
 risk: It returns no attention weights, and changes numerics.

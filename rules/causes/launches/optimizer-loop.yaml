@@ -1,5 +1,5 @@
 id: optimizer-loop
-explains: [small-launches, unfused-elementwise]
+explains: [launch-overhead, unfused-elementwise]
 about: The optimizer is not fused
 title: >-
   {% if kind == 'loop' %}The optimizer loops over the parameters, with several kernels for each

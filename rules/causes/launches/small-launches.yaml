@@ -10,7 +10,7 @@ thresholds:
   max_gap: {default: 1ms, about: Longer host work between two launches is a stall; merging them would not remove it.}
   min_launches: {default: 50, about: Fewer launches are not worth a graph.}
   max_waits: {default: 10, about: A graph cannot hold a wait; a step with more of them would need too many graphs.}
-  min_graph: {default: 30, about: That is no obstacle if so many operations lie between two waits.}
+  min_graph: {default: 20, about: That is no obstacle if so many operations lie between two waits.}
 match: |
   WITH step AS (
     SELECT (SELECT count(*) FROM calls WHERE blocks) > greatest($max_waits * steps, (SELECT count(*) FROM operations) / $min_graph)
@@ -67,7 +67,7 @@ tests:
     expect: [{saving: 9.6ms}]
   - name: waits keep the step out of a graph
     timeline:
-      - {repeat: 4, range: step, do: [{repeat: 20, do: [{repeat: 21, do: [{host: 15us}, {kernel: 2us}]}, {sync: device}]}]}
+      - {repeat: 4, range: step, do: [{repeat: 40, do: [{repeat: 11, do: [{host: 15us}, {kernel: 2us}]}, {sync: device}]}]}
     expect: [{saving: 8ms, high: 31ms, says: too often to be captured}]
   - name: queued behind a long kernel
     timeline:

@@ -22,8 +22,9 @@ match: |
            CASE WHEN throttled_by IN ('heat', 'hardware', 'setting') THEN throttled_by WHEN temperature_c >= $hot THEN 'heat'
                 WHEN power_limit_w < 0.95 * default_power_limit_w THEN 'power' END AS why,
            coalesce(throttled_by = 'power' OR gemm_ns >= window_ns / 2, false) AS is_loaded,
-           why IS NOT NULL OR clock_fall >= $min_fall OR clock < $lowest_under_load * top OR NOT is_loaded AS is_fault,
-           CASE WHEN why IS NULL AND clock_fall >= $min_fall THEN 1 - clock_fall / 2 ELSE clock / top END AS ratio
+           clock_fall >= $min_fall AND throttled_by IS NULL AS falls,
+           why IS NOT NULL OR falls OR clock < $lowest_under_load * top OR NOT is_loaded AS is_fault,
+           CASE WHEN why IS NULL AND falls THEN 1 - clock_fall / 2 ELSE clock / top END AS ratio
     FROM machine JOIN gpus USING (device), run, gemms
     -- A GPU that mostly idles lowers its clock by itself.
     WHERE (clock <= $max_clock * top OR clock_fall >= $min_fall) AND compute_ns >= window_ns / 2

@@ -10,7 +10,7 @@ match: |
   SELECT id, 'kernel' AS role FROM kernels, kernel_shares WHERE regexp_matches(task, 'update|foreach') OR contains(full_name, 'FillFunctor')
   -- In a model whose GEMMs take long, it is the batch that is small.
   QUALIFY sum(duration_ns) OVER () >= $min_share * all_kernels_ns
-      AND coalesce((SELECT sum(total_ns) FROM kernel_totals WHERE family = 'gemm'), 0) < 0.1 * all_kernels_ns
+      AND coalesce((SELECT sum(total_ns) FROM kernel_totals WHERE family = 'gemm'), 0) < sum(duration_ns) OVER () / 3
 what_if:
   - {edit: scale, role: kernel, by: {low: 0.9, estimate: 0.02, high: 0.02}}
 range_only: true

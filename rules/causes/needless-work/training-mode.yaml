@@ -9,9 +9,10 @@ match: |
   WHERE task IN ('training_only', 'channel_sums')
     AND NOT EXISTS (FROM kernel_totals WHERE regexp_matches(full_name, $backward_kernels) OR contains(task, 'update'))
 what_if:
-  - {edit: remove, role: kernel}
-  - {edit: merge, role: kernel, gaps_under: 1ms}
-uncertainty: 30%
+  - {edit: remove, role: kernel, only: [estimate, high]}
+  - {edit: merge, role: kernel, gaps_under: 1ms, only: [estimate, high]}
+  - {edit: scale, role: kernel, by: 0, only: [low]}
+range_only: true
 message: No backward pass runs, yet batch statistics or dropout take {{ kernel.share | percent }} of the time.
 fix: Call model.eval(), and run the model under torch.inference_mode().
 risk: The outputs change, as they now use the running statistics and no dropout.
@@ -21,7 +22,7 @@ tests:
       - repeat: 6
         range: step
         do: [{kernel: 3ms, name: fprop}, &statistics {kernel: 1ms, name: "at::native::batch_norm_collect_statistics_channels_last_kernel"}, {sync: device}]
-    expect: [{saving: 6ms, says: model.eval()}]
+    expect: [{high: 6ms, says: model.eval()}]
   - name: training
     timeline:
       - {repeat: 6, range: step, do: [{kernel: 3ms, name: fprop}, *statistics, {kernel: 3ms, name: wgrad}, {sync: device}]}

@@ -10,8 +10,10 @@ when: {stack: server}
 needs: [cuda, calls, engine_steps]
 thresholds:
   max_gap: {default: 5ms, about: Longer host code inside the model's pass is no cost of launching.}
+  busy: {default: 80%, about: A step whose GPU works for this much of it needs no graph.}
 match: |
-  WITH eager AS (SELECT step, tokens, serves, (SELECT bool_or(is_graph) FROM server_steps) AS some_in_graphs FROM server_steps WHERE NOT is_graph)
+  WITH eager AS (SELECT step, tokens, serves, (SELECT bool_or(is_graph) FROM server_steps) AS some_in_graphs 
+                 FROM server_steps JOIN (SELECT id, gpu_ns FROM steps) USING (id) WHERE NOT is_graph AND gpu_ns < $busy * duration_ns)
   SELECT id, 'launch' AS role, tokens, serves, some_in_graphs FROM operations JOIN eager USING (step)
   -- What the engine does around the model's pass stays outside a graph.
   WHERE contains(range_path, 'engine step') AND call IS NOT NULL AND NOT in_graph AND kind IN ('kernel', 'memset', 'copy')
@@ -19,7 +21,7 @@ what_if:
   - {edit: merge, role: launch, gaps_under: {low: 100us, estimate: $max_gap, high: $max_gap}}
 uncertainty: 25%
 message: >-
-  {{ launch.steps | plural((launch.serves or 'engine') ~ ' step') }}{% if launch.max.tokens %} of up to {{ launch.max.tokens | plural('token') }}{% endif %}
+  {{ launch.steps | plural('step') }}{% if launch.max.tokens %} of up to {{ launch.max.tokens | plural('token') }}{% endif %}
   {{ 'launches' if launch.steps == 1 else 'launch' }} {{ launch.per_step | number }} kernels one by one.
 fix:
   server: Turn on the engine's CUDA graphs, and capture them for batches of this size.
