@@ -9,7 +9,7 @@ Flags = dict[str, str]
 
 # None traces osrt: the rules do without it, and it makes a Python program's trace hundreds of megabytes long.
 PRESETS: dict[str, Flags] = {
-    "training": {"trace": "cuda,nvtx"},
+    "training": {"trace": "cuda,nvtx", "cuda-graph-trace": "node"},  # or a graph would hide its kernels from all rules
     # Servers replay CUDA graphs, in workers that they fork.
     "inference": {"trace": "cuda,nvtx", "cuda-graph-trace": "node", "trace-fork-before-exec": "true"},
     "mpi": {"trace": "cuda,nvtx,mpi"},

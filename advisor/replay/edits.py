@@ -130,7 +130,10 @@ class _Editor:
                     )  # The others are ordinary lags.
                     lag[held] = np.maximum(lag - sooner[edges.target], 0)[held]
             case "remove":
-                self.removed[issuers], self.kept[self.run[ops]] = True, 0
+                # The launch of a graph stays for its other kernels.
+                staying = marked(self.ops.host_call[~marked(ops, len(self.ops))], len(self.removed))
+                self.removed[calls], self.kept[self.run[ops]] = True, 0
+                self.removed[issuers[~staying[issuers]]] = True
             case "unblock":
                 self.unblocked[issuers] = True
                 woken = self._edges_into(self.gap[gaps], EdgeKind.WAKE_UP) & ~self.gone

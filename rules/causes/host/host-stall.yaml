@@ -6,12 +6,9 @@ why: >-
   While the host runs code that launches nothing, the GPU's queue runs dry. Host work that ends before the queue does
   costs nothing, and is not counted.
 needs: [cuda, computing, calls]
-thresholds:
-  batch_bytes: {default: 64KiB, about: An upload this large right after a gap is data that the host has just made.}
 match: |
   SELECT id, range AS place, step, clues, os_call, os_wait, idle_ns, idle_ns AS weight, stays_ns,
          CASE WHEN 10 * idle_ns > duration_ns THEN 'stall' ELSE 'hidden' END AS role,
-         next_call IN (SELECT call FROM copies WHERE direction = 'upload' AND bytes >= $batch_bytes) AS ends_in_upload,
          -- One thread beside the GPU hides no more than the GPU's own time.
          greatest((duration_ns + stays_ns) / 2, duration_ns - (SELECT max(busy_ns) FROM gpus) / count(*) OVER ()) AS at_worst_ns
   FROM host_work JOIN stalls USING (id)

@@ -1,9 +1,34 @@
 id: input-preparation
 explains: [host-stall]
-where: ends_in_upload AND NOT regexp_matches(clues, $loading_code) AND (SELECT steps FROM run) > 1 AND NOT EXISTS (FROM engine_steps)
+part_of: host-stall
 about: The host makes data that it then uploads
 title: The GPU waits while the host prepares its input{% if stall.function %} in `{{ stall.function }}`{% endif %}
 why: Host code that ends in a large upload was making that data. The GPU could make it, or the host could do so a step ahead.
+needs: [cuda, computing, calls]
+thresholds:
+  batch_bytes: {default: 64KiB, about: An upload this large right after a gap is data that the host has just made.}
+match: |
+  WITH preparing AS (
+    SELECT w.id, c.id AS upload, w.range AS place, w.idle_ns, stays_ns, w.duration_ns
+    FROM host_work w JOIN stalls USING (id) JOIN copies c ON c.call = next_call, run
+    WHERE direction = 'upload' AND bytes >= $batch_bytes AND w.duration_ns - stays_ns >= least(own_ns, $min_gap) / 2
+      AND NOT regexp_matches(clues, $loading_code) AND steps > 1 AND NOT EXISTS (FROM engine_steps)
+  )
+  SELECT id, CASE WHEN 10 * idle_ns > duration_ns THEN 'stall' ELSE 'hidden' END AS role, place, idle_ns, stays_ns,
+         -- One thread beside the GPU hides no more than the GPU's own time.
+         greatest((duration_ns + stays_ns) / 2, duration_ns - (SELECT max(busy_ns) FROM gpus) / count(*) OVER ()) AS at_worst_ns
+  FROM preparing
+  UNION ALL SELECT upload, 'upload', place, 0, 0, 0 FROM preparing
+group_by: [place]
+evidence: [stall]
+what_if:
+  - {edit: scale, role: stall, to: {low: at_worst_ns, estimate: stays_ns, high: stays_ns}}
+  - {edit: scale, role: hidden, to: {low: at_worst_ns, estimate: stays_ns, high: stays_ns}}
+  - {edit: scale, role: upload, by: 0, only: [high]}
+message: >-
+  The host works {{ stall.how_often }}, for {{ stall.each.duration_ns }}, and then uploads {{ upload.mean.bytes | size }}.
+  The GPU idles for {{ (stall.idle_ns / stall.duration_ns) | percent }} of that.
+assumes: All of this host time can go. At the top, the GPU makes the data, and the upload goes too.
 fix:
   default:
     do: Prepare this data in another thread while the GPU works on the step before, or compute it on the GPU.
