@@ -9,16 +9,16 @@ thresholds:
   batch_bytes: {default: 64KiB, about: An upload this large right after a gap is data that the host has just made.}
 match: |
   WITH preparing AS (
-    SELECT w.id, c.id AS upload, w.range AS place, w.idle_ns, stays_ns, w.duration_ns
+    SELECT w.id, c.id AS upload, bytes, w.range AS place, w.idle_ns, stays_ns, w.duration_ns
     FROM host_work w JOIN stalls USING (id) JOIN copies c ON c.call = next_call, run
     WHERE direction = 'upload' AND bytes >= $batch_bytes AND w.duration_ns - stays_ns >= least(own_ns, $min_gap) / 2
       AND NOT regexp_matches(clues, $loading_code) AND steps > 1 AND NOT EXISTS (FROM engine_steps)
   )
-  SELECT id, CASE WHEN 10 * idle_ns > duration_ns THEN 'stall' ELSE 'hidden' END AS role, place, idle_ns, stays_ns,
+  SELECT id, CASE WHEN 10 * idle_ns > duration_ns THEN 'stall' ELSE 'hidden' END AS role, place, bytes, idle_ns, stays_ns,
          -- One thread beside the GPU hides no more than the GPU's own time.
          greatest((duration_ns + stays_ns) / 2, duration_ns - (SELECT max(busy_ns) FROM gpus) / count(*) OVER ()) AS at_worst_ns
   FROM preparing
-  UNION ALL SELECT upload, 'upload', place, 0, 0, 0 FROM preparing
+  UNION ALL SELECT upload, 'upload', place, bytes, 0, 0, 0 FROM preparing
 group_by: [place]
 evidence: [stall]
 what_if:
