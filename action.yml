@@ -68,6 +68,8 @@ runs:
         RULES: ${{ inputs.rules }}
         WINDOW: ${{ inputs.window }}
         COMMIT: ${{ github.event.pull_request.head.sha || github.sha }}
+        BASE: ${{ github.event.pull_request.base.sha }}
+        TOKEN: ${{ inputs.token }}
 
     - name: Comment
       shell: bash

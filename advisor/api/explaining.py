@@ -22,6 +22,7 @@ from advisor.report.record import Record
 from advisor.report.store import read_report, to_json
 from advisor.report.summary import TABLES as SUMMARY_TABLES
 from advisor.report.summary import Cost, Holder, Product, Summary, Transfer, WhatIf
+from advisor.repository.tree import WorkingTree
 from advisor.rules.config import Settings, load_settings
 from advisor.rules.loaded import RuleSet
 from advisor.summarize.excerpt import with_excerpt
@@ -48,6 +49,8 @@ _FINDING_COLUMNS = [
     "fix",
     "ncu",
     "risk",
+    "file",
+    "line",
 ]
 
 
@@ -59,7 +62,8 @@ def analyse_files(
     profiles = [profile for path in ncu_reports for profile in read_profiles(path)]
     window, knowledge = settings.config.window, settings.rule_set.knowledge
     with open_run(paths, window, knowledge, nsys, scheduler, progress, companions) as run:
-        report = analyse(run, settings, profiles)
+        report = analyse(run, settings, profiles, tree := WorkingTree(Path.cwd(), os.environ))
+        report.commit = tree.commit
         report = report if show_command else hide_arguments(report)
         return with_excerpt(run, report) if excerpt else report
 
@@ -115,11 +119,11 @@ class Explanation:
         import pandas as pd
 
         rows = [
-            {**finding.model_dump(), **finding.saving.model_dump(), **finding.subject.model_dump()}
+            {**dict(finding.location or ()), **dict(finding), **dict(finding.saving), **dict(finding.subject)}
             for finding in self.report.findings
         ]
         return pd.DataFrame(rows, columns=_FINDING_COLUMNS).astype(
-            dict.fromkeys(("estimate_ns", "low_ns", "high_ns", "rank"), "Int64")
+            dict.fromkeys(("estimate_ns", "low_ns", "high_ns", "rank", "line"), "Int64")
         )
 
     @cached_property
@@ -192,6 +196,7 @@ def explain(
     show_command: bool = False,
     telemetry: Paths = (),
     eager_trace: PathLike | None = None,
+    label: str = "",
 ) -> Explanation:
     """Analyse a report, or the ranks of one run. The keywords are the flags of `advisor explain`.
 
@@ -205,14 +210,7 @@ def explain(
     )
     files, program = as_paths(paths), Path(nsys) if nsys else None
     companions = Companions(as_sources(telemetry), Path(eager_trace).absolute() if eager_trace else None)
-    return Explanation(
-        analyse_files(
-            files, settings, program, scheduler, as_paths(ncu_report), show_command=True, companions=companions
-        ),
-        files,
-        settings.config.window,
-        program,
-        settings.rule_set,
-        show_command,
-        companions,
-    )
+    profiles = as_paths(ncu_report)
+    report = analyse_files(files, settings, program, scheduler, profiles, show_command=True, companions=companions)
+    report.label = label
+    return Explanation(report, files, settings.config.window, program, settings.rule_set, show_command, companions)

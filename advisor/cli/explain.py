@@ -15,8 +15,10 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("reports", nargs=-1, required=True, type=shared.PATH, metavar="REPORT...")
-@shared.format_option("text", "markdown", "json", "html", "prometheus")
+@shared.format_option("text", "markdown", "json", "html", "prometheus", "github")
 @shared.output_option
+@click.option("-v", "--verbose", is_flag=True, help="Also show the window, the assumptions and all notes.")
+@click.option("--label", default="", metavar="NAME", help="What `advisor compare` calls this run once it is saved.")
 @shared.window_option
 @shared.rules_option
 @shared.ignore_option
@@ -32,6 +34,8 @@ if TYPE_CHECKING:
     multiple=True,
     help="Join Nsight Compute's diagnosis to the finding about its kernel.",
 )
+@shared.telemetry_option
+@shared.eager_trace_option
 @shared.show_command_option
 @shared.nsys_option
 @shared.scheduler_option
@@ -39,12 +43,16 @@ def explain(
     reports: tuple[Path, ...],
     output_format: str,
     output: Path | None,
+    verbose: bool,
+    label: str,
     window: str | None,
     rule_folders: tuple[Path, ...],
     ignore: tuple[str, ...],
     config: Path | None,
     fail_above: float | None,
     ncu_reports: tuple[Path, ...],
+    telemetry: tuple[str, ...],
+    eager_trace: Path | None,
     show_command: bool,
     nsys: Path | None,
     scheduler: str | None,
@@ -65,24 +73,27 @@ def explain(
       advisor explain report.nsys-rep --ncu-report kernel.ncu-rep
     """
     from advisor.api.explaining import analyse_files, saved_report
+    from advisor.read.companions import Companions
     from advisor.report.gate import judge
     from advisor.rules.config import load_settings
 
-    check_output(output, [*reports, *ncu_reports])
+    check_output(output, [*reports, *ncu_reports, *map(Path, telemetry), *filter(None, [eager_trace])])
     settings = load_settings(config, rule_folders, ignore, window)
-    report = saved_report(
-        reports,
-        reanalysed_by={"--window": window, "--rules": rule_folders, "--ignore": ignore, "--ncu-report": ncu_reports},
-        show_command=show_command,
-    )
+    reanalysed_by = {
+        "--window": window, "--rules": rule_folders, "--ignore": ignore, "--ncu-report": ncu_reports,
+        "--telemetry": telemetry, "--eager-trace": eager_trace,
+    }  # fmt: skip
+    report = saved_report(reports, reanalysed_by, show_command)
     if report is None:
         with shared.progress_line() as progress:
             report = analyse_files(
                 reports, settings, nsys, scheduler, ncu_reports, progress,
                 excerpt=output_format == "html", show_command=show_command,
+                companions=Companions(telemetry, eager_trace),
             )  # fmt: skip
+    report.label = label or report.label
     gate = judge(report, settings.config.fail_above if fail_above is None else fail_above)
-    show(report, output_format, output, show_command, gate.why)
+    show(report, output_format, output, show_command, gate.why, verbose)
     for entry in report.broken:
         shared.complain(entry.why)
     if gate.why:
@@ -96,6 +107,7 @@ def show(
     output: Path | None = None,
     show_command: bool = False,
     gate: str = "",
+    verbose: bool = False,
 ) -> None:
     if output_format == "json":
         from advisor.report.store import to_json
@@ -113,7 +125,11 @@ def show(
         from advisor.render.prometheus import render_prometheus
 
         emit(render_prometheus(report), output)
+    elif output_format == "github":
+        from advisor.render.annotations import render_annotations
+
+        emit(render_annotations(report), output)
     else:
         from advisor.render.terminal import show_report
 
-        show_text(lambda console: show_report(console, report), output)
+        show_text(lambda console: show_report(console, report, verbose), output)

@@ -25,7 +25,7 @@ class Side:
     def saving(self, finding: Finding | None) -> Saving | None:
         if finding is None or finding.policy:
             return None
-        return Saving(**{name: ns and self.report.unprofiled(ns / self.steps) for name, ns in finding.saving})
+        return finding.saving.scaled((1 - self.report.share(self.report.profiler_ns)) / self.steps)
 
     def short_name(self, kernel: str | None) -> str | None:
         return next((one.short_name for one in self.report.kernels if one.name == kernel), kernel)

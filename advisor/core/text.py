@@ -47,3 +47,9 @@ def ranks_text(ranks: Sequence[int]) -> str:
     listed = ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:_RUNS_LISTED])
     more = " and others" * (len(runs) > _RUNS_LISTED)
     return "the process" if listed == "-1" else f"rank{'s' * (len(ranks) > 1)} {listed}{more}"
+
+
+def sparkline(values: Sequence[float], most: int = 20) -> str:
+    """Bars from zero to the largest value, for at most so many of them, evenly spread."""
+    count, top = min(len(values), most), max(values) or 1
+    return "".join("▁▂▃▄▅▆▇█"[round(7 * max(values[at * len(values) // count], 0) / top)] for at in range(count))

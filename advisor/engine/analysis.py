@@ -14,8 +14,10 @@ from advisor.engine.savings import Pricer
 from advisor.engine.verdicts import skipped, verdict_on
 from advisor.execute.run import Run
 from advisor.ncu.profiles import KernelProfile
+from advisor.report.figures import add_shown_savings
 from advisor.report.model import Report, Skipped, Verdict
 from advisor.report.verdict import is_healthy, verdict_of
+from advisor.repository.tree import WorkingTree
 from advisor.rules.config import Settings
 
 _SEVERITIES = ("error", "warning", "info")
@@ -23,7 +25,9 @@ _SEVERITIES = ("error", "warning", "info")
 _LEAST_SYMPTOM, _LEAST_LEFTOVER = 0.05, 0.15
 
 
-def analyse(run: Run, settings: Settings, profiles: Sequence[KernelProfile] = ()) -> Report:
+def analyse(
+    run: Run, settings: Settings, profiles: Sequence[KernelProfile] = (), tree: WorkingTree | None = None
+) -> Report:
     config, rules = settings.config, settings.active.rules
     ranks = run.map("Analysing", RankTask(list(rules.values()), config, profiles))
     _check_profiles(profiles, ranks)
@@ -33,7 +37,7 @@ def analyse(run: Run, settings: Settings, profiles: Sequence[KernelProfile] = ()
     if report.host:
         gains = replayer.gains([frozenset({key}) for key in OTHER_HOSTS])
         report.host.slower, report.host.faster = (round(1 - gain / replayer.window_ns, 4) for gain in gains)
-    writer = Writer(report, ranks, config.waivers)
+    writer = Writer(report, ranks, config.waivers, tree)
     candidates = writer.sound(candidates_of((one.matches for one in ranks), rules))
     if report.too_little_work:
         candidates = [one for one in candidates if not one.loaded.built_in]
@@ -47,6 +51,7 @@ def analyse(run: Run, settings: Settings, profiles: Sequence[KernelProfile] = ()
         if number not in used and waiver.rule in ran and not waiver.has_expired
     ]
     report.warnings += [f"The waiver of {one} ended on {one.until}." for one in config.waivers if one.has_expired]
+    add_shown_savings(report)
     report.healthy, report.verdict = is_healthy(report), verdict_of(report)
     return report
 

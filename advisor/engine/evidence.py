@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from advisor.core.arrays import Ints, is_sorted
+from advisor.core.intervals import Spans
 from advisor.core.text import plural, shorten
 from advisor.engine.selection import Selection
 from advisor.report.record import Evidence
@@ -15,8 +16,8 @@ SPANS_KEPT = 100
 _BRIDGED_NS = 200_000
 
 
-def longest_spans(source: Source, rows: Selection, ids: Ints, start: Ints, end: Ints) -> tuple[list[Evidence], int]:
-    """Short events that follow closely in one step are one span. Returns the longest spans, and how many there are."""
+def densest_spans(source: Source, rows: Selection, ids: Ints, start: Ints, end: Ints) -> tuple[list[Evidence], int]:
+    """Short events that follow closely in one step are one span. Returns the densest spans, and how many there are."""
     timeline, capture = source.timeline, source.timeline.trace.capture
     if not is_sorted(start):
         order = np.argsort(start, kind="stable")
@@ -30,7 +31,11 @@ def longest_spans(source: Source, rows: Selection, ids: Ints, start: Ints, end: 
     lasts = np.r_[firsts[1:], len(start)] - 1
     starts = np.clip(start[firsts], capture.first_ns, capture.last_ns - 1)
     ends = np.clip(reach[lasts], starts + 1, capture.last_ns)
-    kept = np.argsort(starts - ends, kind="stable")[:SPANS_KEPT]
+    on_gpu = source.events.stream(ids[firsts]) >= 0
+    lost = np.where(
+        on_gpu, Spans.union(start, end).overlap(starts, ends), ends - starts - timeline.busy.overlap(starts, ends)
+    )
+    kept = np.lexsort((starts - ends, -(lost / (ends - starts) * lost)))[:SPANS_KEPT]
     owns = [slice(first, last + 1) for first, last in zip(firsts[kept].tolist(), lasts[kept].tolist(), strict=True)]
     longest = np.array([own.start + np.argmax(end[own] - start[own]) for own in owns], np.int64)
     events = source.events
@@ -43,24 +48,33 @@ def longest_spans(source: Source, rows: Selection, ids: Ints, start: Ints, end: 
             end_ns=ended,
             label=label,
             events=count,
+            lost_ns=lost_ns,
             rank=timeline.peers.rank,
             **{key: value for key, value in zip(("device", "stream", "thread"), place, strict=True) if value >= 0},
         )
-        for begun, ended, label, count, *place in zip(
-            starts[kept].tolist(), ends[kept].tolist(), labels, counts, *places, strict=True
+        for begun, ended, label, count, lost_ns, *place in zip(
+            starts[kept].tolist(), ends[kept].tolist(), labels, counts, lost[kept].tolist(), *places, strict=True
         )
     ]
     return spans, len(firsts)
 
 
-def longest_of(spans: Iterable[Evidence]) -> list[Evidence]:
-    return sorted(spans, key=lambda span: (span.start_ns - span.end_ns, span.start_ns))[:SPANS_KEPT]
+def densest_of(spans: Iterable[Evidence]) -> list[Evidence]:
+    """By the time lost, weighed by its share of the span: a span that is merely long shows nothing."""
+
+    def order(span: Evidence) -> tuple[float, int, int]:
+        length = span.end_ns - span.start_ns
+        return -(span.lost_ns / length * span.lost_ns), -length, span.start_ns
+
+    return sorted(spans, key=order)[:SPANS_KEPT]
 
 
 def _labels(source: Source, rows: Selection, ids: Ints, counts: list[int]) -> Iterator[str]:
     timeline = source.timeline
     readable = cache(lambda code: shorten(timeline.names[code]))
-    named = zip(ids.tolist(), source.events.name(ids).tolist(), source.events.range(ids).tolist(), counts, strict=True)
+    named = zip(
+        ids.tolist(), source.events.readable_name(ids).tolist(), source.events.range(ids).tolist(), counts, strict=True
+    )
     for event, name_code, range_code, count in named:
         if "label" in rows.texts and (
             given := rows.value("label", int(np.searchsorted(rows.ids, rows.ids.dtype.type(event))))

@@ -1,7 +1,7 @@
 """What is known about the rows of one role. Facts are small, and those of several ranks add up."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import NamedTuple, TypeVar
@@ -105,6 +105,14 @@ class RoleFacts:
                 return next(label for label, _ in lines.most_common() if label.startswith(function))
         return None
 
+    def main_line(self, among: Collection[str]) -> tuple[str, float]:
+        """That of the main function or else the heaviest, and its share of the rows that have a line."""
+        lines = self.texts.get("function", Counter())
+        label = max(lines.keys() & among, key=lambda label: (label == self._function, lines[label], label), default="")
+        if not label or lines[label] < _FAIR_SAMPLE * max(lines.total(), _FAIR_SAMPLE * self.weight):
+            return "", 0
+        return label, lines[label] / lines.total()
+
     @property
     def module(self) -> str | None:
         """The innermost one that has half of the weight, with the one around it."""
@@ -125,6 +133,10 @@ class RoleFacts:
         """Whether a single row has most of the time."""
         time = self.numbers.get("spent_ns") or self.numbers.get("duration_ns")
         return bool(time and 2 * time.most > time.total)
+
+    def happens_once(self, steps: int) -> bool:
+        # Of two steps, one always has the larger half.
+        return self.in_steps.bit_count() == 1 or (steps > 2 and self.is_one_event and len(self.by_rank) < 2)
 
     @property
     def phase(self) -> str | None:

@@ -1,18 +1,20 @@
 """Puts candidates in words."""
 
 from collections.abc import Sequence
+from pathlib import PureWindowsPath
 
 from advisor.core.document import Place
 from advisor.core.errors import AdvisorError
 from advisor.core.text import in_words, plural, shorten
 from advisor.core.units import format_share
 from advisor.engine.candidates import Candidate
-from advisor.engine.evidence import longest_of
+from advisor.engine.evidence import densest_of
 from advisor.engine.facts import Extent, RoleFacts
 from advisor.engine.matches import Match
 from advisor.engine.rank import RankResult
 from advisor.ncu.handoff import HandOffPlanner
-from advisor.report.model import Finding, Report, Subject
+from advisor.report.model import Finding, Location, Report, Subject
+from advisor.repository.tree import WorkingTree
 from advisor.rules.config import Waiver
 from advisor.rules.edits import DEFAULT_ROLE
 from advisor.rules.loaded import LoadedRule
@@ -74,7 +76,10 @@ class _Templates:
 class Writer:
     """A rule whose template fails is noted in `errors`, and gives no finding."""
 
-    def __init__(self, report: Report, ranks: Sequence[RankResult], waivers: Sequence[Waiver]) -> None:
+    def __init__(
+        self, report: Report, ranks: Sequence[RankResult], waivers: Sequence[Waiver], tree: WorkingTree | None
+    ) -> None:
+        self._tree, self._frames = tree, {label: frame for rank in ranks for label, frame in rank.own_frames.items()}
         self._run_facts, self._waivers, self._words = _run_facts(report, ranks), waivers, dict(ranks[0].words)
         self._stacks = _stacks(report)
         steps, places = report.steps, sum(max(len(rank.gpu_names), 1) for rank in ranks)
@@ -119,6 +124,19 @@ class Writer:
         share = format_share(candidate.saving.high_ns / self._extent.window_ns)
         return f"{self._templates(candidate, candidate.match).say('title')}: at most {share}."
 
+    def _location(self, facts: RoleFacts) -> Location | None:
+        label, share = facts.main_line(self._frames.keys())
+        if not (frame := self._frames.get(label)):
+            return None
+        location = Location(
+            file=PureWindowsPath(frame.path).name,  # Folders name people.
+            line=frame.line,
+            function=frame.function,
+            function_only=not frame.has_the_line,
+            share=round(share, 2),
+        )
+        return self._tree.locate(location, frame.path) if self._tree else location
+
     def finding(self, candidate: Candidate) -> Finding:
         loaded, match, key = candidate.loaded, candidate.match, candidate.key
         rule, shown, templates = loaded.rule, match.shown, self._templates(candidate, match)
@@ -134,6 +152,9 @@ class Writer:
             severity=rule.severity or (None if rule.what_if else "warning"),
             policy=not rule.what_if,
             is_symptom=loaded.is_symptom,
+            certainty=None if not rule.what_if else "unknown" if loaded.is_symptom else rule.certainty,
+            happens_once=self._extent.steps > 1 and shown.happens_once(self._extent.steps),
+            location=self._location(shown),
             message=(templates.say("message") or f"{plural(shown.count, 'event')} matched.") + _on_means(loaded, match),
             why=in_words(" ".join(rule.why.split()), self._words if loaded.built_in else {}),
             fix=fix,
@@ -141,7 +162,7 @@ class Writer:
             assumes=templates.say("assumes"),
             subject=subject,
             saving=candidate.saving,
-            evidence=longest_of(match.evidence),
+            evidence=densest_of(match.evidence),
             evidence_count=match.evidence_count,
             ncu=command.whole if command else None,
             ncu_options=command.options if command else None,

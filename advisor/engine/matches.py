@@ -9,7 +9,7 @@ import numpy as np
 from advisor.core.arrays import Floats, Ints
 from advisor.core.groups import rows_by
 from advisor.core.intervals import Spans
-from advisor.engine.evidence import longest_of, longest_spans
+from advisor.engine.evidence import densest_of, densest_spans
 from advisor.engine.facts import PHASE, Numbers, RoleFacts, heaviest_texts
 from advisor.engine.selection import Selection
 from advisor.report.record import Evidence
@@ -54,7 +54,7 @@ class Match:
         for role, facts in other.roles.items():
             self.roles.setdefault(role, RoleFacts()).add(facts)
         self.shown.add(other.shown)
-        self.evidence = longest_of([*self.evidence, *other.evidence])
+        self.evidence = densest_of([*self.evidence, *other.evidence])
         self.evidence_count += other.evidence_count
         self.number_columns, self.text_columns = other.number_columns, other.text_columns
         self.varies |= other.varies
@@ -71,7 +71,7 @@ def match_of(source: Source, rule: Rule, rows: Selection) -> Match:
                 (own.ids, _or_given(start, own.numbers.get("start_ns")), _or_given(end, own.numbers.get("end_ns")))
             )
     if spans:
-        match.evidence, match.evidence_count = longest_spans(
+        match.evidence, match.evidence_count = densest_spans(
             source, rows, *map(np.concatenate, zip(*spans, strict=True))
         )
     return match

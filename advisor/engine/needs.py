@@ -1,6 +1,7 @@
 """Which kinds of data a rank's capture has."""
 
 from collections.abc import Iterable
+from typing import get_args
 
 import numpy as np
 
@@ -62,6 +63,21 @@ DETAIL: set[Need] = {
     "engine_steps",
 }
 """A usual recording lacks these, so a gate does not ask for them on behalf of a built-in rule."""
+_IN_WORDS: dict[Need, str] = {
+    **dict.fromkeys(("cuda", "computing"), "GPU work"),
+    **dict.fromkeys(("samples", "stacks"), "source lines"),
+    "host_memory": "kinds of host memory",
+    "calls": "CUDA calls",
+    "nvtx": "ranges",
+    "gpu_specs": "the GPU's properties",
+    "gpu_metrics": "GPU metrics",
+    "comms": "communication",
+    "ranks": "all ranks",
+    "openmp": "OpenMP",
+    "os_calls": "OS calls",
+    "telemetry": "clocks",
+    "engine_steps": "the server's steps",
+}
 _NEARLY_ALL = 0.9
 _FEW_CALLS, _WORTH_MEASURING = 3, 0.1
 
@@ -148,6 +164,11 @@ def needs_of(loaded: LoadedRule) -> list[Need]:
     if "needs" in loaded.rule.model_fields_set:
         return loaded.rule.needs
     return [need for table, need in _TABLE_NEEDS.items() if table in loaded.query.tables]
+
+
+def in_words(missing: set[Need]) -> str:
+    """The most basic of them."""
+    return next((_IN_WORDS.get(need, need) for need in get_args(Need) if need in missing), "")
 
 
 def why_not_checked(needs: Iterable[Need], has: set[Need], lost_gpu_events: bool, profiler: Profiler) -> str | None:

@@ -39,6 +39,7 @@ def describe(run: Run, ranks: Sequence[RankResult], floor: float) -> Report:
             options=capture.options,
             profiler=capture.profiler.name,
             variables=capture.variables,
+            has_source_lines=longest.has_source_lines,
             stacks=list(dict.fromkeys(stack for rank in ranks for stack in rank.stacks)),
             framework=mode([rank.framework for rank in ranks if rank.framework != "default"] or ["default"]),
         ),

@@ -58,6 +58,9 @@ def in_order(candidates: Sequence[Candidate], pricer: Pricer) -> list[Candidate]
                 one.taken[leader.key.rule] = one.match.rows
             else:
                 leader.alternatives.append(one)
+                if leader.saving.alone_ns:  # It would come after the same fixes.
+                    rest = [fix for other, fix in before.items() if other is not leader]
+                    one.saving = _part_of(one.saving, min(1, _added(one, rest, pricer) / alone), alone)
     return sorted(listed, key=by_saving)
 
 
@@ -101,5 +104,4 @@ def _wins_half(cause: Candidate, wider: Candidate, pricer: Pricer) -> bool:
 
 
 def _part_of(saving: Saving, share: float, alone_ns: int) -> Saving:
-    scaled = {key: round(ns * share) for key, ns in saving if ns is not None}
-    return Saving(**{**scaled, "alone_ns": alone_ns})
+    return saving.scaled(share).model_copy(update={"alone_ns": alone_ns})

@@ -41,6 +41,7 @@ class Scope:
             matters = not loaded.built_in or self._needless.isdisjoint(wanted)
             could_fail = not loaded.built_in or (matters and needs.DETAIL.isdisjoint(set(wanted) - self._has))
             self.not_checked[loaded.id] = self._skipped(loaded, why, matters, could_fail)
+            self.not_checked[loaded.id].lacks = needs.in_words(set(wanted) - self._has)
         elif (
             loaded.rule.what_if
             and not (loaded.rule.harmless or loaded.rule.severity)

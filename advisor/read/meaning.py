@@ -166,7 +166,7 @@ def _files_in_use(trace: Trace) -> set[str]:
     running = (stack for stack in stacks if not _IMPORTING.search(stack))
     labels = {label for stack in running for label in stack.split(" < ")}
     labels.update(names[code] for code in names.used(np.r_[trace.frames.text, trace.operands.site]))
-    return {names.files[label].path for label in labels & names.files.keys()}
+    return {names.frames[label].path for label in labels & names.frames.keys()}
 
 
 def _believe_collectives(trace: Trace) -> None:

@@ -8,14 +8,14 @@ import numpy as np
 
 from advisor.core.arrays import Mask
 from advisor.knowledge.model import Knowledge, first_matches
-from advisor.trace.names import Names, SourceFile
+from advisor.trace.names import Frame, Names
 
 
-def frame_label(names: Names, function: str, line: object, file: SourceFile) -> str:
+def frame_label(names: Names, frame: Frame) -> str:
     """Folders are left out, as they name people. `names` keeps them."""
-    label = f"{function} ({PureWindowsPath(file.path).name}:{line})"
-    if label not in names.files or not file.is_installed:
-        names.files[label] = file
+    label = f"{frame.function} ({PureWindowsPath(frame.path).name}:{frame.line})"
+    if label not in names.frames or not frame.is_installed:
+        names.frames[label] = frame
     return label
 
 

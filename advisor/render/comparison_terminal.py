@@ -11,7 +11,8 @@ from advisor.comparison.model import ComparisonReport, FindingChange, Pair
 from advisor.core.text import printable
 from advisor.render import comparison_phrases as words
 from advisor.render import phrases
-from advisor.render.console import command, paragraph, paragraphs, styled
+from advisor.render.console import paragraph, paragraphs, styled
+from advisor.render.terminal import show_details
 from advisor.report.model import Report
 
 _COLUMN = 13
@@ -79,16 +80,7 @@ def _show_change(console: Console, comparison: ComparisonReport, pair: Pair, cha
         costs = " → ".join(words.saving_text(saving) for saving in (change.before, change.after) if saving)
         paragraph(console, "   Cost", f"{costs} per {comparison.unit}", _COLUMN)
     if words.needs_fix(change):
-        where = phrases.evidence_text(pair.report, finding)
-        for label, line in (
-            ("Seen", finding.message),
-            ("Where", where),
-            ("Fix", finding.fix),
-            ("Assumes", finding.assumes),
-        ):
-            paragraphs(console, f"   {label}", [line], _COLUMN)
-        if finding.ncu:
-            command(console, "   Profile", finding.ncu, _COLUMN)
+        show_details(console, pair.report, finding)
 
 
 def _show_side_by_side(console: Console, comparison: ComparisonReport) -> None:

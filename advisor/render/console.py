@@ -54,6 +54,6 @@ def paragraphs(console: Console, label: str, bodies: Iterable[str], column: int)
         label = ""
 
 
-def command(console: Console, label: str, line: str, column: int) -> None:
+def command(console: Console, label: str, line: str, column: int, style: str = "green") -> None:
     """On one line however long, so that it can be pasted."""
-    console.print(Text.assemble((label.ljust(column), "dim"), (printable(line), "green")), soft_wrap=True)
+    console.print(Text.assemble((label.ljust(column), "dim"), (printable(line), style)), soft_wrap=True)

@@ -12,9 +12,9 @@ from markupsafe import Markup
 
 from advisor.core.text import plural, printable
 from advisor.core.units import format_share, format_span, format_time
-from advisor.render import phrases
+from advisor.render import finding_phrases, phrases
 from advisor.render.html_data import Wording, page_data, without_home_folders
-from advisor.render.summary_tables import basis_line, tables_of
+from advisor.render.summary_tables import basis_line, serving_lines, tables_of
 from advisor.report.excerpt import SPANS_IN_DETAIL
 from advisor.report.model import Breakdown, Report
 
@@ -32,6 +32,7 @@ _SCRIPTS = (
     "reading.js",
     "steps.js",
     "summary.js",
+    "place.js",
     "print.js",
     "main.js",
 )
@@ -80,6 +81,8 @@ def _environment(wording: Wording) -> Environment:
     html.filters.update(sentence=sentence, text=wording, time=format_time, percent=format_share, plural=plural)
     html.globals.update(
         phrases=phrases,
+        finding_phrases=finding_phrases,
+        serving_lines=serving_lines,
         format_span=format_span,
         segments=_segments,
         basis_line=basis_line,

@@ -8,12 +8,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from advisor.core.text import plural, printable, shorten
 from advisor.core.units import format_share, format_time
-from advisor.render import phrases
-from advisor.render.summary_tables import top_lines
+from advisor.render import finding_phrases, phrases
+from advisor.render.summary_tables import serving_lines, top_lines
 
 MAX_CHARACTERS = 60_000  # GitHub takes 65,536, and `advisor comment` adds a marker.
 _SPECIAL = re.compile(r"[\\`*\[\]|~$]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])")
-# Forges find mentions, references, emoji and links in the rendered text, so escaping does not stop them.
+# Git hosts find mentions, references, emoji and links in the rendered text, so escaping does not stop them.
 _REFERENCE = re.compile(r"([@#!&%]|://|www\.|GH-|:(?=[\w+-]+:))(?=[\w+\"-])", re.IGNORECASE)
 
 
@@ -35,9 +35,9 @@ def _plain(text: str) -> str:
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
-def fenced(line: str) -> str:
+def fenced(line: str, language: str = "sh") -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", line))])
-    return f"{fence}sh\n{printable(line)}\n{fence}"
+    return f"{fence}{language}\n{printable(line)}\n{fence}"
 
 
 @cache
@@ -50,7 +50,9 @@ def environment() -> Environment:
         keep_trailing_newline=True,
     )
     markdown.filters.update(md=inline, code=code, fenced=fenced, time=format_time, percent=format_share, plural=plural)
-    markdown.globals.update(phrases=phrases, top_lines=top_lines)
+    markdown.globals.update(
+        phrases=phrases, finding_phrases=finding_phrases, top_lines=top_lines, serving_lines=serving_lines
+    )
     return markdown
 
 

@@ -1,14 +1,19 @@
-"""The wording that all formats share. Names stand between backticks."""
+"""What all formats say of a report as a whole. Names stand between backticks."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from advisor.core.text import plural, shorten
-from advisor.core.units import format_share, format_span, format_time, format_time_range
-from advisor.report.model import Breakdown, Finding, Report, Saving
-from advisor.report.record import Evidence
+from advisor.core.units import format_share, format_span, format_time
+from advisor.report.model import Breakdown, Report
 
-_ROWS_SHOWN, _SPANS_SHOWN, _NOTICEABLE_COST = 8, 3, 0.03
-_NO_RANGES = "The window has no ranges of the program's own, so findings cannot name a part of it."
+_ROWS_SHOWN, _NOTICEABLE_COST, _LARGE_COST, _MOST_OF_THE_WORK = 8, 0.03, 0.1, 0.7
+
+
+class Note(NamedTuple):
+    label: str
+    lines: Sequence[str]
+    matters: bool = False  # Otherwise it is folded away.
 
 
 def file_names(report: Report) -> str:
@@ -18,7 +23,7 @@ def file_names(report: Report) -> str:
 
 
 def overview(report: Report) -> list[str]:
-    """Short facts for the first line."""
+    """Short facts about the run."""
     facts = [shorten(name.removeprefix("NVIDIA "), 40) for name in report.setup.gpus[:2]]
     facts += [plural(len(report.ranks), "rank")] if len(report.ranks) > 1 else []
     steps = report.steps
@@ -56,7 +61,7 @@ def window_line(report: Report) -> str:
         inside = [f"`{shorten(name)}` {format_time(ns)}" for name, ns in window.startup_calls.items()]
         inside += [plural(steps.warm_up, "warm-up step")] if steps and steps.warm_up else []
         text += (
-            f" Left out {'as start-up' if window.work_share > 0.7 or inside else 'before it'}:"
+            f" Left out {'as start-up' if window.work_share > _MOST_OF_THE_WORK or inside else 'before it'}:"
             f" {format_time(window.startup_ns)}" + (f" ({', '.join(inside)})." if inside else ".")
         )
     if window.after_ns > noticeable:
@@ -111,40 +116,11 @@ def breakdown_text(row: Breakdown) -> str:
     return ", ".join(texts)
 
 
-def saving_text(report: Report, saving: Saving) -> str:
-    span = format_time_range(report.unprofiled(saving.low_ns), report.unprofiled(saving.high_ns))
-    if saving.estimate_ns is not None:
-        return (
-            f"about {format_time(report.unprofiled(saving.estimate_ns))}"
-            f" ({format_share(report.share(saving.estimate_ns))}), range {span}"
-        )
-    low, high = (format_share(report.share(ns)) for ns in (saving.low_ns, saving.high_ns))
-    return f"{span} ({low[:-1]}-{high}); no estimate"
-
-
-def step_change(report: Report, saving: Saving) -> str:
-    """How long a step takes, before and after; nothing without steps or an estimate."""
-    if not report.steps or saving.estimate_ns is None:
-        return ""
-    step = report.unprofiled(report.steps.mean_ns)
-    without = " without the profiler" * (format_time(step) != format_time(report.steps.mean_ns))
-    return f"{format_time(step)} → about {format_time(step * (1 - report.share(saving.estimate_ns)))}{without}"
-
-
-def code_text(finding: Finding) -> str:
-    subject = finding.subject
-    places = (("operator", subject.operator), ("module", subject.module), ("function", subject.function))
-    unsaid = [(kind, shorten(name)) for kind, name in places if name and shorten(name) not in finding.message]
-    return ", ".join(f"{kind} `{name}`" for kind, name in unsaid)
-
-
 def profiler_note(report: Report) -> list[str]:
     share, profiler = report.share(report.profiler_ns), report.setup.profiler
-    on_gpu = ", which keeps the GPU waiting" * bool(report.devices)
-    lighter = " Stacks cost most; profile without them to check." * ("python samples" in report.setup.options)
     text = (
-        f"About {format_share(share)} of this time is the cost of {profiler}{on_gpu}. Savings are for a run without it,"
-        f" and findings about {'launches and host code' if on_gpu else 'short regions'} are less sure.{lighter}"
+        f"About {format_share(share)} of this time is the cost of {profiler}. Savings are for a run without it,"
+        f" and findings about {'launches and host code' if report.devices else 'short regions'} are less sure."
     )
     return [text] * (share >= _NOTICEABLE_COST)
 
@@ -164,39 +140,8 @@ def phase_lines(report: Report) -> list[str]:
 
 
 def leaves_out_more(report: Report) -> bool:
-    return max(report.window.startup_ns, report.window.after_ns) > report.window.duration_ns
-
-
-def evidence_text(report: Report, finding: Finding) -> str:
-    def place(span: Evidence) -> str:
-        return format_span(span.start_ns, span.end_ns) + (f" on rank {span.rank}" if len(report.ranks) > 1 else "")
-
-    spans = finding.evidence[:_SPANS_SHOWN]
-    more = finding.evidence_count - len(spans)
-    phase = f"; in the phase of {phase_name(finding.subject.phase)}" if finding.subject.phase else ""
-    return ", ".join(map(place, spans)) + (f", and {more:,} shorter" if more > 0 else "") + phase
-
-
-def alternatives(finding: Finding) -> list[Finding]:
-    """Those that win enough of the same time to be another way."""
-    return [
-        other
-        for other in finding.alternatives
-        if 4 * other.saving.high_ns >= finding.saving.expected_ns or other.severity == "error"
-    ]
-
-
-def alternative_text(report: Report, other: Finding) -> str:
-    risk = f" Risk: {other.risk}" * bool(other.risk)
-    return f"{other.title} [{other.rule}] wins the same time: {saving_text(report, other.saving)}. {other.fix}{risk}"
-
-
-def advice_lines(finding: Finding) -> list[str]:
-    return [
-        f"{advice.title}{f' (up to {format_share(advice.speedup)} of the kernel)' if advice.speedup else ''}:"
-        f" {advice.text}"
-        for advice in finding.ncu_advice
-    ]
+    """Whether the window leaves out what may matter: much of the work, or more time after it than it holds."""
+    return report.window.work_share <= _MOST_OF_THE_WORK or report.window.after_ns > report.window.duration_ns
 
 
 def not_checked_lines(report: Report) -> list[str]:
@@ -206,27 +151,30 @@ def not_checked_lines(report: Report) -> list[str]:
     return [f"{', '.join(rules)}: {why}" for why, rules in by_reason.items()]
 
 
-def closing_notes(report: Report) -> list[tuple[str, Sequence[str]]]:
-    """The labelled notes that follow the findings, the hand-off aside."""
-    small = (
-        [f"{plural(report.below_floor, 'more finding')} would save under {format_share(report.floor)} of the time."]
-        if report.below_floor and report.findings
-        else []
-    )
-    sampled = [
-        f"Savings come from replaying {format_share(report.replayed_share)} of the window, its outliers included."
+def coverage_line(report: Report) -> str:
+    lacking = [entry.lacks for entry in report.not_checked if entry.matters and entry.lacks]
+    lacking += ["source lines"] * (report.setup.has_source_lines is False)
+    ran = f"{plural(len(report.rules_that_ran), 'rule')} ran"
+    if skipped := sum(entry.matters for entry in report.not_checked):
+        ran += f", and {skipped} could not"
+    return f"{ran}." + f" Not recorded: {', '.join(dict.fromkeys(lacking))}." * bool(lacking)
+
+
+def notes(report: Report) -> list[Note]:
+    """What follows the findings, the hand-off aside."""
+    floor, replayed = format_share(report.floor), format_share(report.replayed_share)
+    small = [f"{plural(report.below_floor, 'more finding')} would save under {floor} of the time."]
+    sampled = [f"Savings come from replaying {replayed} of the window, its outliers included."]
+    stale = [f"{waiver} matches nothing. Check its names, or remove it." for waiver in report.unused_waivers]
+    waived = [f"{finding.title} ({finding.rule}): {finding.waiver}" for finding in report.waived]
+    listed = [
+        Note("Window", [window_line(report)], leaves_out_more(report)),
+        Note("Profiler", profiler_note(report), report.share(report.profiler_ns) >= _LARGE_COST),
+        Note("Waived", waived, matters=True),
+        Note("Stale waiver", stale, matters=True),
+        Note("Harmless", report.harmless, not report.findings),
+        Note("Not listed", small * bool(report.below_floor and report.findings) + report.small_losses),
+        Note("Sampled", sampled * (report.replayed_share < 1)),
+        Note("Not checked", not_checked_lines(report), bool(report.unchecked_errors) or not report.findings),
     ]
-    names_ranges = report.ranges or any(finding.subject.range for finding in report.findings)
-    notes: list[tuple[str, Sequence[str]]] = [
-        ("Profiler", profiler_note(report)),
-        ("Harmless", report.harmless),
-        ("Waived", [f"{finding.title} ({finding.rule}): {finding.waiver}" for finding in report.waived]),
-        (
-            "Stale waiver",
-            [f"{waiver} matches nothing. Check its names, or remove it." for waiver in report.unused_waivers],
-        ),
-        ("Not listed", [*small, *report.small_losses]),
-        ("Sampled", sampled * (report.replayed_share < 1)),
-        ("Not checked", not_checked_lines(report) + [_NO_RANGES] * (bool(report.devices) and not names_ranges)),
-    ]
-    return [(label, lines) for label, lines in notes if lines]
+    return [note for note in listed if note.lines]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from advisor.core.text import shorten
+from advisor.core.text import shorten, sparkline
 from advisor.core.units import format_share, format_size, format_time
 from advisor.report.model import Report
 from advisor.report.record import Evidence
@@ -68,7 +68,7 @@ def _costs(summary: Summary, title: str, costs: Sequence[Cost], *, on_host: bool
 
 def _tree(summary: Summary) -> Table:
     """A level with only one thing in it is joined to that."""
-    table = _costs(summary, "GPU time by place", summary.tree)
+    table = _costs(summary, "GPU time by module or range", summary.tree)
     paths: dict[tuple[str, ...], int] = {}
     rows: list[Row] = []
     for place, (cost, row) in enumerate(zip(summary.tree, table.rows, strict=True)):
@@ -120,17 +120,17 @@ def _products(summary: Summary) -> Table:
         )._replace(name=one.name + " (!)" * _is_poorly_used(summary, one))
         for one in summary.products
     ]
-    peak = f", {format_share(summary.share_of_peak)} of this GPU's peak" * bool(summary.share_of_peak)
+    peak = f": an MFU of {format_share(summary.share_of_peak)}" * bool(summary.share_of_peak)
     notes = [f"The {summary.unit} does {summary.flops / 1e12:.3g} TFLOP{peak}."]
     if summary.products_cover < _NEARLY_ALL:
         notes = [
-            f"These have only {format_share(summary.products_cover)} of the time in products, convolutions and"
+            f"These have only {format_share(summary.products_cover)} of the time in GEMMs, convolutions and"
             " attention. The trace lacks what it takes to count the rest, so there is no total."
         ]
-    notes += ["(!) reaches under a quarter of both peaks."] * any(
+    notes += ["(!) reaches under a quarter of its roofline."] * any(
         _is_poorly_used(summary, one) for one in summary.products
     )
-    return Table("Arithmetic", ["Time", "Count", "TFLOP/s", "Peak", "GB/s", "Peak"], rows, notes)
+    return Table("Roofline", ["Time", "Count", "TFLOP/s", "Peak", "GB/s", "Peak"], rows, notes)
 
 
 def tables_of(summary: Summary) -> list[Table]:
@@ -179,6 +179,26 @@ def communication_line(summary: Summary) -> str:
     )
 
 
+def serving_lines(summary: Summary | None) -> list[str]:
+    if not summary or not (serving := summary.serving):
+        return []
+    rates = {"output": serving.output_tokens_per_s, "prefill": serving.prefill_tokens_per_s}
+    speed = [f"{rate:,.0f} {kind} tokens/s" for kind, rate in rates.items() if rate]
+    if serving.tpot_p50_ns and serving.tpot_p99_ns:
+        speed.append(f"{format_time(serving.tpot_p50_ns)} per output token (p99 {format_time(serving.tpot_p99_ns)})")
+    steps = [f"Steps: {', '.join(f'{count:,} {phase}' for phase, count in serving.steps.items())}"]
+    if any(sizes := serving.batch_sizes):
+        steps.append(
+            f"batch size {max(sizes)}"
+            if min(sizes) == max(sizes)
+            else f"batch size {min(sizes)}-{max(sizes)} {sparkline(sizes)}"
+        )
+    steps.append(f"{format_share(serving.steps_in_graphs)} in graphs")
+    reached = [f"{format_share(share)} in {work}" for work, share in serving.decode_bandwidth.items()]
+    bandwidth = f"Of the memory's bandwidth, decoding reaches {' and '.join(reached)}" * bool(reached)
+    return [f"{line}." for line in (", ".join(speed), "; ".join(steps), bandwidth.replace("gemm", "GEMMs")) if line]
+
+
 def top_lines(report: Report) -> list[str]:
     """For `explain`: where kernels fill the step, they are the next thing to ask about."""
     summary, rows = report.summary, [row for row in report.breakdown if row.device is not None]
@@ -194,9 +214,9 @@ def top_lines(report: Report) -> list[str]:
     in_operators, in_kernels = (sum(one.ns for one in costs) for costs in (summary.operators, summary.kernels))
     named = listed(summary.operators if in_operators >= _NEARLY_ALL * in_kernels else summary.kernels, "`")
     families = listed(summary.families, "") if len(summary.families) > 1 else ""
-    peak = f"; {format_share(summary.share_of_peak)} of peak FLOP/s"
+    peak = f"; MFU {format_share(summary.share_of_peak)}"
     peak *= bool(summary.share_of_peak) and summary.products_cover >= _NEARLY_ALL
-    first = f"{named}{f' (by family: {families})' * bool(families)}{peak}. `advisor summary` has all." * bool(named)
+    first = f"{named}{f' (by family: {families})' * bool(families)}{peak}." * bool(named)
     return [line for line in (first, communication_line(summary)) if line]
 
 

@@ -8,7 +8,7 @@ from advisor.core.units import format_share, format_time, format_time_range
 from advisor.render import phrases
 from advisor.render.console import paragraph, paragraphs, styled
 from advisor.render.markup import environment
-from advisor.render.summary_tables import Row, Table, basis_line, shown_rows, tables_of
+from advisor.render.summary_tables import Row, Table, basis_line, serving_lines, shown_rows, tables_of
 from advisor.report.model import Report
 from advisor.report.summary import Summary, WhatIf
 
@@ -33,6 +33,7 @@ def show_summary(console: Console, report: Report, summary: Summary, most: int) 
     for warning in report.warnings:
         paragraph(console, Text("Warning", "bold yellow"), warning, _COLUMN)
     paragraph(console, "", styled(" · ".join(phrases.overview(report)), "bold"), 0)
+    paragraphs(console, "Serving", serving_lines(summary), _COLUMN)
     paragraph(console, "", basis_line(report, summary), 0)
     for table in tables_of(summary):
         rows, left_out = shown_rows(table, most)

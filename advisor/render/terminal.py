@@ -6,9 +6,9 @@ from rich.console import Console
 from rich.text import Text
 
 from advisor.core.text import plural
-from advisor.render import phrases
+from advisor.render import finding_phrases, phrases
 from advisor.render.console import as_plain_text, command, paragraph, paragraphs, styled
-from advisor.render.summary_tables import top_lines
+from advisor.render.summary_tables import serving_lines, top_lines
 from advisor.report.model import Breakdown, Finding, Report
 from advisor.report.verdict import WORK_ON_THE_HOST
 
@@ -26,43 +26,45 @@ def plain_text(report: Report) -> str:
     return as_plain_text(lambda console: show_report(console, report))
 
 
-def show_report(console: Console, report: Report) -> None:
+def show_report(console: Console, report: Report, verbose: bool = False) -> None:
+    is_well = report.healthy and not report.findings
+    paragraph(console, "", styled(report.verdict, "bold green" if is_well else "bold"), 0)
     for warning in report.warnings:
         paragraph(console, Text("Warning", "bold yellow"), warning, _COLUMN)
-    if report.verdict:
-        paragraph(console, "", styled(report.verdict, "bold"), 0)
-        console.print()
-    paragraph(console, "", styled(" · ".join(phrases.overview(report)), "bold"), 0)
-    paragraph(console, "Window", phrases.window_line(report), _COLUMN)
+    console.print()
+    paragraph(console, "", styled(" · ".join(phrases.overview(report)), "dim"), 0)
     _show_breakdown(console, report)
-    paragraphs(console, "Phases", phrases.phase_lines(report), _COLUMN)
-    paragraphs(console, "GPU time", top_lines(report), _COLUMN)
+    paragraphs(console, "Serving", serving_lines(report.summary), _COLUMN)
     for place, finding in enumerate(report.findings, 1):
         console.print()
-        _show_finding(console, report, place, finding)
+        _show_finding(console, report, place, finding, verbose)
     console.print()
-    if report.together:
-        change = phrases.step_change(report, report.together)
-        paragraph(
-            console,
-            "Together",
-            f"All these fixes save {phrases.saving_text(report, report.together)}."
-            + (f" Step: {change}." if change else ""),
-            _COLUMN,
-        )
+    _show_notes(console, report, verbose)
+
+
+def _show_notes(console: Console, report: Report, verbose: bool) -> None:
+    paragraphs(console, "Phases", phrases.phase_lines(report), _COLUMN)
+    paragraphs(console, "GPU time", top_lines(report), _COLUMN)
+    hand_off, folded = report.nsight_compute, []
+    has_own_command = hand_off.ncu and not any(finding.ncu for finding in report.findings)
+    if hand_off.why and (verbose or has_own_command or not report.findings):
+        paragraph(console, "", Text.assemble(("Nsight Compute? ", "dim"), styled(hand_off.why)), 0)
+    if hand_off.ncu and has_own_command:
+        command(console, "", hand_off.ncu, _COLUMN)
+    for note in phrases.notes(report):
+        if note.matters or verbose:
+            paragraphs(console, note.label, note.lines, _COLUMN)
+        else:
+            folded.append(note.label.lower())
+    for entry in report.broken:
+        paragraph(console, Text("Broken rule", "bold red"), f"{entry.rule} did not run.", _COLUMN)
     if any(not finding.policy for finding in report.findings):
         new = "NEW.nsys-rep" if report.setup.profiler == "Nsight Systems" else "NEW.json"
         sides = f"{shlex.quote(report.sources[0])} {new}" if len(report.sources) == 1 else "OLD_FOLDER NEW_FOLDER"
         command(console, "Verify", f"advisor compare {sides}", _COLUMN)
-    hand_off = report.nsight_compute
-    if hand_off.why:
-        paragraph(console, "", Text.assemble(("Nsight Compute? ", "dim"), styled(hand_off.why)), 0)
-    if hand_off.ncu and not any(finding.ncu for finding in report.findings):
-        command(console, "", hand_off.ncu, _COLUMN)
-    for label, lines in phrases.closing_notes(report):
-        paragraphs(console, label, lines, _COLUMN)
-    for entry in report.broken:
-        paragraph(console, Text("Broken rule", "bold red"), f"{entry.rule} did not run.", _COLUMN)
+    paragraph(console, "", styled(phrases.coverage_line(report), "dim"), 0)
+    if folded:
+        paragraph(console, "", Text(f"--verbose adds: {', '.join(folded)}.", "dim"), 0)
 
 
 def _bar(row: Breakdown) -> Text:
@@ -90,23 +92,39 @@ def _show_breakdown(console: Console, report: Report) -> None:
         paragraph(console, "", f"{plural(left_out, 'more row')} in --format json.", _COLUMN)
 
 
-def _show_finding(console: Console, report: Report, place: int, finding: Finding) -> None:
+def _show_finding(console: Console, report: Report, place: int, finding: Finding, verbose: bool) -> None:
     title = styled(finding.title, "bold")
     title.append(f"  [{finding.rule}]", "not bold dim")
     paragraph(console, Text(f"{place}.", "bold"), title, 3 if place < 10 else 4)
     if finding.severity:
         paragraph(console, "   Severity", Text(finding.severity, _SEVERITY_STYLES[finding.severity]), _COLUMN)
     if not finding.policy:
-        paragraph(console, "   Saves", Text(phrases.saving_text(report, finding.saving), "bold green"), _COLUMN)
+        saves = Text(finding_phrases.saving_text(report, finding.saving), "bold green")
+        certainty = finding_phrases.certainty_text(finding)
+        saves.append(f"; {certainty}" * bool(certainty), "not bold dim default")
+        paragraph(console, "   Saves", saves, _COLUMN)
+    show_details(console, report, finding, verbose)
+    others = (finding_phrases.alternative_text(report, other) for other in finding_phrases.alternatives(finding))
+    paragraphs(console, "   Or", others, _COLUMN)
+
+
+def show_details(console: Console, report: Report, finding: Finding, verbose: bool = False) -> None:
+    if location := finding.location:
+        line = Text(finding_phrases.file_and_line(location), "bold cyan")
+        about = styled(finding_phrases.about_the_line(location))
+        paragraph(console, "   Where", Text.assemble(line, ", ", about), _COLUMN)
+        if location.source:
+            command(console, "", f"{location.line} | {location.source}", _COLUMN, "bold")
+    is_first = finding in report.findings[:1] and not finding.policy
+    unknown = finding_phrases.how_to_get_lines(report) * is_first
     for label, lines in (
-        ("Step", [phrases.step_change(report, finding.saving)]),
+        ("" if location else "Where", [finding_phrases.code_text(report, finding) or unknown]),
         ("Seen", [finding.message]),
-        ("Code", [phrases.code_text(finding)]),
-        ("Where", [phrases.evidence_text(report, finding)]),
-        ("ncu says", phrases.advice_lines(finding)),
-        ("Fix", [finding.fix]),
+        ("ncu says", finding_phrases.advice_lines(finding)),
+        (finding_phrases.fix_label(finding), [finding.fix]),
         ("Risk", [finding.risk]),
-        ("Assumes", [finding.assumes]),
+        ("When", [finding_phrases.evidence_text(report, finding, 3 if verbose else 1)]),
+        ("Assumes", [finding_phrases.assumptions(report, finding)] * verbose),
     ):
         paragraphs(console, f"   {label}", lines, _COLUMN)
     if finding.ncu and not finding.ncu_advice:
@@ -114,6 +132,3 @@ def _show_finding(console: Console, report: Report, place: int, finding: Finding
         paragraphs(
             console, "", [finding.ncu_note, "Then pass its report to `advisor explain` with --ncu-report."], _COLUMN
         )
-    paragraphs(
-        console, "   Or", (phrases.alternative_text(report, other) for other in phrases.alternatives(finding)), _COLUMN
-    )

@@ -5,8 +5,10 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 SPANS_IN_DETAIL = 10  # of each finding, and of each table of the summary
-Category = Literal["kernel", "copy", "communication", "launch", "wait", "memory", "parallel", "call", "range"]
-Shows = Literal["ranges", "operators", "library ranges", "calls", "OpenMP work", "OS calls", "stream"]
+Category = Literal[
+    "kernel", "copy", "communication", "launch", "wait", "memory", "parallel", "call", "range", "clock", "throttled"
+]
+Shows = Literal["ranges", "operators", "library ranges", "calls", "OpenMP work", "OS calls", "stream", "clock"]
 
 
 class _Record(BaseModel):

@@ -15,6 +15,7 @@ from advisor.report.summary import Summary
 HOST_FACTOR = 1.2
 TOTALS_KEPT = 40  # A report lists no more kernels or ranges than this.
 INCOMPLETE, NO_WORK = "the capture lacks events or ranks", "the capture holds no GPU work, MPI or OpenMP"
+Certainty = Literal["seen", "likely", "unknown"]
 Basis = Literal["steps", "inferred steps", "activity", "range", "times", "all"]
 
 
@@ -96,13 +97,47 @@ class Subject(Record):
     module: str | None = None
 
 
+class Location(Record):
+    """The program's own code that a finding is about."""
+
+    file: str  # from the root of the working tree or, if it is not in there, only its name
+    line: int
+    function: str = ""
+    function_only: bool = False  # The trace names just the function, and `line` is where that begins.
+    share: float = 1  # of the finding's events that have a line
+    in_tree: bool = False
+    source: str = ""  # the line itself
+    url: str = Field(default="", pattern=r"^(https?://[\w.:/%#~@+-]+)?$")  # of the line at that commit
+    changed: bool | None = None  # by the pull request, if there is one
+
+
+class ShownSaving(Record):
+    """A saving as all formats show it: for one step without the profiler or, if it does not recur, for the window."""
+
+    per: Literal["step", "window"]
+    before_ns: int
+    after_ns: int | None
+    estimate_ns: int | None
+    low_ns: int
+    high_ns: int
+    share: float | None
+    low_share: float
+    high_share: float
+
+
 class Saving(Record):
+    """Of the whole window."""
+
     estimate_ns: int | None = None
     low_ns: int = 0
     high_ns: int = 0
     # The estimate, or else the high end, without the dependencies that were inferred. None if they do not decide it.
     observed_only_ns: int | None = None
     alone_ns: int | None = None  # The same without the other findings' fixes, if those win a part of this time.
+    shown: ShownSaving | None = None
+
+    def scaled(self, factor: float) -> "Saving":
+        return Saving.model_validate({key: round(ns * factor) for key, ns in self if isinstance(ns, int)})
 
     @property
     def expected_ns(self) -> int:
@@ -134,6 +169,9 @@ class Finding(Record):
     severity: Literal["error", "warning", "info"] | None = None
     policy: bool = False  # It states a broken rule, and claims no saving.
     is_symptom: bool = False  # It says where time goes, and knows no cause.
+    certainty: Certainty | None = None  # of the cause
+    happens_once: bool = False  # in a run of several steps
+    location: Location | None = None
     message: str = ""
     why: str = ""
     fix: str = ""
@@ -141,7 +179,7 @@ class Finding(Record):
     assumes: str = ""
     subject: Subject = Subject()
     saving: Saving = Saving()
-    evidence: list[Evidence] = []  # the longest spans
+    evidence: list[Evidence] = []  # from where the fault is densest on
     evidence_count: int = 0
     ncu: str | None = None
     ncu_options: str | None = None  # the command up to the program, which is safe to publish
@@ -154,6 +192,7 @@ class Finding(Record):
 class Skipped(Record):
     rule: str
     why: str
+    lacks: str = ""  # the data, in a word or two
     matters: bool = True  # False if nothing suggests that the program has what the rule is about
     at_stake_ns: int = 0  # the most that it could have found
 
@@ -206,13 +245,16 @@ class Setup(Record):
     framework: str = "default"
     stacks: list[str] = []  # the libraries and engines on top of it, from the most specific on
     profiler: str = "Nsight Systems"
+    has_source_lines: bool | None = None  # None for a program that is not in Python
     variables: dict[str, str] = {}  # of a fixed list, and only numbers
 
 
 class Report(Versioned):
     sources: list[str] = []
     file_names: list[str] = []  # of the sources, with the host's name hidden
-    verdict: str = ""  # a sentence, unless there is a sure saving to lead with
+    label: str = ""
+    commit: str = ""  # of the working tree in which it was made
+    verdict: str = ""
     healthy: bool = False
     setup: Setup = Setup()
     warnings: list[str] = []
@@ -255,6 +297,11 @@ class Report(Versioned):
     def all_findings(self) -> list[Finding]:
         """Each finding, followed by those filed under it."""
         return [one for finding in self.findings for one in (finding, *finding.alternatives)]
+
+    @property
+    def fixes(self) -> list[Finding]:
+        """The findings that `together` is of."""
+        return [finding for finding in self.findings if not (finding.policy or finding.is_symptom)]
 
     @property
     def rules_that_ran(self) -> list[str]:

@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from advisor.core.errors import AdvisorError
 from advisor.core.quoting import shared_name
+from advisor.report.figures import add_shown_savings
 from advisor.report.model import INCOMPLETE, NO_WORK, Report
 from advisor.report.record import SCHEMA, Record
 from advisor.report.verdict import is_healthy, verdict_of
@@ -62,5 +63,6 @@ def _migrated(report: Report) -> Report:
     for part in (part for row in report.breakdown for part in row.parts):
         part.symptom = part.symptom or _SYMPTOMS_OF_LABELS.get(part.label, "")
     if "verdict" not in report.model_fields_set:
+        add_shown_savings(report)
         report.healthy, report.verdict = is_healthy(report), verdict_of(report)
     return report

@@ -1,9 +1,20 @@
 """What a report comes to, in a sentence."""
 
-from advisor.core.units import format_share
-from advisor.report.model import Report
+from collections import Counter, defaultdict
 
-_SURE_GAIN, _USEFUL = 0.05, 0.85
+from advisor.core.units import format_share, format_time
+from advisor.report.model import Report, ShownSaving
+
+_SURE_GAIN, _USEFUL, _MOSTLY, _ALSO_BOUNDS, _FAR_MORE = 0.05, 0.85, 0.6, 0.25, 0.25
+# By the labels of the step's bar.
+_BOUNDS = {
+    "kernels": "its kernels",
+    "launching": "launch overhead",
+    "restarting after syncs": "syncs",
+    "allocating": "memory allocation",
+    "queued but idle": "gaps between queued kernels",
+    "other host time": "host code",
+}
 WORK_ON_THE_HOST = ("host-code", "kernel-time")  # the symptoms that are the work of a rank without a GPU
 
 
@@ -46,20 +57,61 @@ def is_healthy(report: Report) -> bool:
 def verdict_of(report: Report) -> str:
     if report.too_little_work:
         return "Too little GPU work to judge. Record the part of the program that keeps you waiting."
-    if _has_sure_gain(report):
-        return ""
-    if _is_incomplete(report):
-        return "" if report.findings else "No findings, but this is no clean bill: see what was not checked."
     if (useful := _useful_share(report)) is None:
-        return "No findings, but the capture holds no GPU work, MPI or OpenMP to judge."
-    works = f"{'kernels run' if report.devices else 'the program computes'} for {format_share(useful)} of the time"
-    if is_healthy(report):
-        if report.findings:
-            return f"No time is lost to waiting that is worth a fix: {works}. What follows are possible gains."
-        if report.small_losses or report.waived:
-            return f"Healthy: {works}, and no finding is left to fix."
-        return f"Nothing to fix: {works}, and no rule would save {format_share(report.floor)}."
-    if report.findings:
-        return "No sure saving was found, but time is lost. The findings say where."
-    left = "the rest is waived" if report.waived else "removing no single cause of the rest would shorten the run much"
-    return f"No findings, though {works} only: {left}."
+        return "No verdict: the capture holds no GPU work, MPI or OpenMP to judge."
+    if is_healthy(report) and not report.findings:
+        works = "kernels run" if report.devices else "the program computes"
+        return _on_a_busy_run(report, f"{works} for {format_share(useful)} of the time")
+    return f"{_bound_by(report)} {_outlook(report)}"
+
+
+def _on_a_busy_run(report: Report, works: str) -> str:
+    efficient = (report.summary and report.summary.efficient_share) or 0
+    if not report.devices or efficient < _MOSTLY:
+        code = "kernels are" if report.devices else "code is"
+        return f"No time is lost to waiting: {works}. This trace cannot show whether the {code} efficient."
+    ending = "No finding is left." if report.small_losses or report.waived else "Nothing to fix."
+    return f"Healthy: {works}, mostly tuned GEMMs or near their roofline. {ending}"
+
+
+def _bound_by(report: Report) -> str:
+    """Idle time counts as one, under the name of its largest part."""
+    rows = [row for row in report.breakdown if row.device is not None] or report.breakdown
+    by_kind: dict[str, Counter[str]] = defaultdict(Counter)
+    for row in rows:
+        for part in (part for part in row.parts if part.label != "profiler"):
+            by_kind[part.kind if report.devices else part.label][_BOUNDS.get(part.label, part.label)] += part.ns
+    ordered = sorted(by_kind.values(), key=Counter.total, reverse=True)
+    whole = sum(map(Counter.total, ordered))
+    named = [*ordered[:1], *(second for second in ordered[1:2] if second.total() >= _ALSO_BOUNDS * whole)]
+    return f"Bound by {' and '.join(parts.most_common(1)[0][0] for parts in named)}."
+
+
+def _outlook(report: Report) -> str:
+    if not report.findings:
+        if _is_incomplete(report):
+            return "No findings, but not all could be checked."
+        return "The findings are waived." if report.waived else "No single fix would shorten it much."
+    if (first := report.findings[0]).policy:
+        return f"{first.title.rstrip('.')}."
+    fixes, symptoms = report.fixes, [one.saving.high_ns for one in report.findings if one.is_symptom]
+    unknown = format_share(report.share(max(symptoms, default=0)))
+    if not fixes or not (shown := (report.together or fixes[0].saving).shown):
+        return f"No cause is known; up to {unknown} could go."
+    return _gain(report, shown) + f" No cause is known for up to {unknown} more." * first.is_symptom
+
+
+def _gain(report: Report, shown: ShownSaving) -> str:
+    def after(share: float) -> str:
+        return f"{format_time(shown.before_ns * (1 - share))} (-{format_share(share)})"
+
+    recorded = report.steps.mean_ns if report.steps and shown.per == "step" else report.window.duration_ns
+    span, fixes = "a step" if shown.per == "step" else "the window", "the fix" + "es" * (len(report.fixes) > 1)
+    start = f"{fixes.capitalize()} would take {span} from {format_time(shown.before_ns)} to"
+    if format_time(recorded) != format_time(shown.before_ns):
+        start = f"Without the profiler {span} takes {format_time(shown.before_ns)}; {fixes} would make that"
+    if shown.share is None:
+        at_least = f"between {after(shown.low_share)} and" if shown.low_share >= _SURE_GAIN else "at best"
+        return f"{start} {at_least} {after(shown.high_share)}."
+    at_best = f", at best {after(shown.high_share)}" * (shown.high_share - shown.share >= _FAR_MORE)
+    return f"{start} about {after(shown.share)}{at_best}."

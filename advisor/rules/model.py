@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, WithJsonSchema, field_validator, mo
 
 from advisor.core.document import FieldError, Place
 from advisor.core.fields import Names, Share, Strict
+from advisor.report.model import Certainty
 from advisor.rules.amounts import IDENTIFIER, Threshold
 from advisor.rules.cases import RuleTest
 from advisor.rules.edits import Edit
@@ -132,6 +133,10 @@ class Rule(Strict):
     range_only: Condition = Field(
         default="false", description="true, or a condition on the template's facts: give a range and no estimate."
     )
+    certainty: Certainty = Field(
+        default="seen",
+        description="Of the cause: `seen` in the trace, `likely` from a pattern, or `unknown` if it only says where.",
+    )
     unavoidable: bool = Field(
         default=False, description="For a policy: no fix can win the time of its rows, so no other rule counts it."
     )
@@ -207,4 +212,4 @@ class Rule(Strict):
         return templates
 
 
-_NOT_INHERITED = {"about", "match", "harmless", "tests", "explains"}
+_NOT_INHERITED = {"about", "certainty", "match", "harmless", "tests", "explains"}

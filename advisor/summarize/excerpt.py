@@ -58,7 +58,7 @@ def with_excerpt(run: Run, report: Report, budget: Budget | None = None) -> Repo
     budget = budget or Budget()
     ranks = [one.rank for one in report.ranks]
     shifts = dict(zip(ranks, run.shift.tolist(), strict=True))
-    # Each finding's longest span comes before any finding's second.
+    # Each finding's first span comes before any finding's second.
     cited = sorted(
         ((place, span) for finding in report.findings for place, span in enumerate(finding.evidence[:SPANS_IN_DETAIL])),
         key=lambda entry: entry[0],

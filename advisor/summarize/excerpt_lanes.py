@@ -14,7 +14,7 @@ from advisor.derive.attribution.ranges import Nesting
 from advisor.derive.timeline import Timeline
 from advisor.report.excerpt import Category, Shows
 from advisor.report.record import Evidence
-from advisor.trace import CallKind, Direction, Effect, Events, Memory, OpKind, RangeKind, Trace
+from advisor.trace import CallKind, Direction, Effect, Events, Gpu, Memory, OpKind, RangeKind, Trace
 
 CATEGORIES: tuple[Category, ...] = get_args(Category)
 _RANGE_ROWS: dict[RangeKind, tuple[Shows, int]] = {
@@ -36,6 +36,8 @@ _OF_CALL: dict[CallKind, Category] = {
 _OF_OP: dict[OpKind, Category] = {OpKind.COPY: "copy", OpKind.MEMSET: "copy", OpKind.COLLECTIVE: "communication"}
 _CALL_CATEGORY = np.array([CATEGORIES.index(_OF_CALL.get(kind, "call")) for kind in CallKind], np.int8)
 _OP_CATEGORY = np.array([CATEGORIES.index(_OF_OP.get(kind, "kernel")) for kind in OpKind], np.int8)
+_LOWERED_CLOCK = 0.9
+_READINGS = {"power_w": "{:.0f} W", "temperature_c": "{:.0f} °C", "memory_used_mib": "{:,.0f} MiB in use"}
 _COPIES = {
     Direction.UPLOAD: "Copy to the GPU",
     Direction.DOWNLOAD: "Copy from the GPU",
@@ -91,8 +93,9 @@ def chosen_lanes(
     essential = {id(lane) for lane in host if by_need and lane.thread == by_need[0] and lane.shows == "calls"}
     fitting = {id(lane) for lane in sorted(host, key=lambda lane: id(lane) not in essential)[:room]}
     kept = [lane for lane in host if id(lane) in fitting]
-    kept += sorted(kept_streams, key=lambda lane: (lane.device, lane.stream))
-    return kept, len(host) + len(streams) - len(kept)
+    left_out = len(host) + len(streams) - len(kept) - len(kept_streams)
+    on_gpus = [*kept_streams, *(lane for gpu in trace.gpus if (lane := _clock_lane(gpu, start, end)))]
+    return [*kept, *sorted(on_gpus, key=lambda lane: (lane.device, lane.stream is None, lane.stream))], left_out
 
 
 def _split(events: Events, rows: Ints, key: Ints) -> Iterator[tuple[int, Ints, Ints, Ints]]:
@@ -170,3 +173,21 @@ def _stream_lanes(trace: Trace, start: int, end: int) -> Iterator[WholeLane]:
     for stream, rows, starts, ends in _split(ops, _between(ops, start, end), ops.stream):
         device, number = int(ordinals[stream]), int(streams.number[stream])
         yield WholeLane("stream", rows, starts, ends, _OP_CATEGORY[ops.kind[rows]], op_name, None, device, number)
+
+
+def _clock_lane(gpu: Gpu, start: int, end: int) -> WholeLane | None:
+    """Each sample of the clock stands until the next."""
+    if not (clock := gpu.telemetry.get("sm_clock_mhz")):
+        return None
+    until = np.r_[clock.time[1:], max(end, clock.time[-1])]
+    rows = np.flatnonzero((until > start) & (clock.time < end))
+
+    def reading(row: int) -> tuple[str, str]:
+        others = ((form, gpu.telemetry.get(key)) for key, form in _READINGS.items())
+        note = (form.format(np.interp(clock.time[row], one.time, one.value)) for form, one in others if one)
+        return f"{clock.value[row]:,.0f} MHz", ", ".join(note)
+
+    is_lowered = clock.value[rows] < _LOWERED_CLOCK * (gpu.max_clock_mhz or clock.value.max())
+    category = np.where(is_lowered, _all_of("throttled", rows), _all_of("clock", rows))
+    starts, ends = (np.clip(edge[rows], start, end) for edge in (clock.time, until))
+    return WholeLane("clock", rows, starts, ends, category, reading, device=gpu.ordinal) if len(rows) else None

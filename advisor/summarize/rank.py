@@ -27,6 +27,7 @@ class RankFigures:
     gpu_names: list[str]
     words: Mapping[str, str]  # of the GPUs' maker
     starts_profiler: bool
+    has_source_lines: bool | None
     phases: list[Phase]
     calls: list[Total]
     host: HostSpeed | None
@@ -69,6 +70,7 @@ def figures_of(timeline: Timeline) -> RankFigures:
         gpu_names=[gpu.name for gpu in trace.gpus],
         words=trace.gpus[0].words if trace.gpus else {},
         starts_profiler=totals.profiler_start(timeline) is not None,
+        has_source_lines=bool(trace.names.frames) if trace.in_python else None,
         phases=phase_summaries(timeline),
         calls=host_calibration.host_calls(timeline),
         host=host_calibration.host_speed(timeline),

@@ -8,10 +8,14 @@ import numpy as np
 from advisor.core.arrays import Column, Ints, marked
 
 
-class SourceFile(NamedTuple):
+class Frame(NamedTuple):
+    """A place in Python code."""
+
+    function: str
+    line: int
     path: str  # as recorded
     is_installed: bool
-    has_the_line: bool  # Otherwise a label has only the first line of its function.
+    has_the_line: bool  # Otherwise `line` is the first of its function.
 
 
 class Names:
@@ -20,7 +24,7 @@ class Names:
     def __init__(self) -> None:
         self.texts = [""]
         self._codes = {"": 0}
-        self.files: dict[str, SourceFile] = {}  # by the label of a Python frame
+        self.frames: dict[str, Frame] = {}  # by their labels
 
     def __getitem__(self, code: int | np.integer[Any]) -> str:
         return self.texts[code]

@@ -17,6 +17,19 @@ read -r baseline <<< "${BASELINE:-}"
 
 analysis=(${RULES:+--rules "$RULES"} ${WINDOW:+--window "$WINDOW"})
 
+# GitHub checks a pull request out as a merge into its base, and by default without that parent.
+if [ -n "${BASE:-}" ]; then
+  parents=$(git cat-file commit HEAD 2> /dev/null | sed -n '/^$/q; s/^parent //p' || true)
+  [[ $parents != *$'\n'"$COMMIT" ]] || BASE=${parents%$'\n'*}
+  git cat-file -e "$BASE^{commit}" 2> /dev/null ||
+    GIT_TERMINAL_PROMPT=0 GIT_CONFIG_COUNT=2 GIT_CONFIG_KEY_0="http.$GITHUB_SERVER_URL/.extraheader" GIT_CONFIG_VALUE_0="" \
+      GIT_CONFIG_KEY_1="http.$GITHUB_SERVER_URL/.extraheader" \
+      GIT_CONFIG_VALUE_1="Authorization: Basic $(printf 'x-access-token:%s' "$TOKEN" | base64 | tr -d '\n')" \
+      git fetch --quiet --no-tags --depth=1 origin "$BASE" 2> /dev/null || true
+  export ADVISOR_BASE_COMMIT=$BASE
+fi
+unset TOKEN
+
 has_recording() { # as `advisor record -o NAME` names it, with one process or with ranks
   for file in "$1".{nsys-rep,qdstrm,sqlite} "$1".{rank,process-}*; do
     [ ! -e "$file" ] || return 0
@@ -34,6 +47,8 @@ else
 fi
 cp "$folder/runs/1.json" "$folder/report.json"
 advisor explain --format html -o "$folder/report.html" -- "$folder/report.json"
+# Its own status is that of the gate, which comes below.
+advisor explain --format github -- "$folder/report.json" 2> /dev/null || true
 
 status=0
 markdown=(--format markdown -o "$folder/report.md")

@@ -103,8 +103,13 @@ class CodeIndex:
         thread, start, end = self._as_written(thread, start, end)
         if len(self._trace.frames):
             return pick(self._trace.frames.text, _covering(self.own_frames, thread, start, end), 0)
+        if not self.has_frames:
+            return np.zeros(len(thread), np.int32)
         outermost = pick(self.operators.root, self.operator_at(thread, start, end), -1)
-        return self.operand(self._trace.operands.site, outermost)
+        # Between operators, the line that opened the range will do, unless that is the profiler's own step.
+        around = _covering(self._ranges.user, thread, start, end)
+        is_step = self._trace.names.map(self.label_of(around), lambda name: name.startswith("ProfilerStep"), bool)
+        return self.operand(self._trace.operands.site, np.where((outermost >= 0) | is_step, outermost, around))
 
     def stack_at(self, thread: Ints, start: Ints, end: Ints) -> Ints:
         """The frames that cover most of each span, innermost first."""

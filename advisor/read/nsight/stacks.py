@@ -12,7 +12,7 @@ from advisor.knowledge.model import Knowledge
 from advisor.read.nsight.database import Database
 from advisor.read.python_code import are_installed, frame_label
 from advisor.read.rows import RawRows, size
-from advisor.trace.names import Names, SourceFile
+from advisor.trace.names import Frame, Names
 
 _DEPTH = 40
 _SYSTEM_MODULE = re.compile(
@@ -95,7 +95,7 @@ def _describe_python(
     frames: list[tuple[int, int, int]], texts: dict[int, str], installed: set[int], names: Names
 ) -> tuple[str, str]:
     labels = [
-        frame_label(names, texts.get(function, "?"), line, SourceFile(texts.get(file, "?"), file in installed, True))
+        frame_label(names, Frame(texts.get(function, "?"), line, texts.get(file, "?"), file in installed, True))
         for function, file, line in frames
     ]
     own = (label for label, (_, file, _) in zip(labels, frames, strict=True) if file not in installed)

@@ -11,7 +11,7 @@ from advisor.read.python_code import are_installed, frame_label
 from advisor.read.pytorch.columns import EventColumns
 from advisor.read.rows import RawRows, take
 from advisor.trace import FrameKind, Names, Operands, RangeKind, Ranges
-from advisor.trace.names import SourceFile
+from advisor.trace.names import Frame
 
 _FRAME = re.compile(r"(.*)\((-?\d+)\): (.*)", re.DOTALL)
 _MODULE = "nn.Module: "
@@ -63,7 +63,7 @@ def _described(texts: list[str], knowledge: Knowledge, names: Names, have_lines:
         (re.sub(r"_\d+$", "", text.removeprefix(_MODULE)), FrameKind.MODULE)
         if text.startswith(_MODULE)
         else (
-            frame_label(names, part[3], part[2], SourceFile(part[1], is_installed, have_lines)) if part else text,
+            frame_label(names, Frame(part[3], int(part[2]), part[1], is_installed, have_lines)) if part else text,
             FrameKind(is_installed),
         )
         for text, part, is_installed in zip(texts, parts, installed.tolist(), strict=True)

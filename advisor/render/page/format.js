@@ -11,6 +11,8 @@ const CATEGORY_NAMES = {
   parallel: "OpenMP region",
   call: "other call",
   range: "range",
+  clock: "SM clock",
+  throttled: "lowered clock",
   evidence: "evidence",
 };
 

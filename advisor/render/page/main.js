@@ -76,6 +76,7 @@ for (const { button, run } of ACTIONS.filter((action) => action.button)) byId(bu
 addEventListener("keydown", (event) => {
   const action = ACTIONS.find(({ keys }) => keys.includes(event.key.toLowerCase()));
   if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.key.startsWith("Arrow") && event.target.closest(".rows, #steps-grid")) return; // Those move by themselves.
   if (action.onLanes && event.target !== timeline.canvas && byId("tooltip").hidden) return; // They scroll the page.
   event.preventDefault();
   showTooltip(event, null);
@@ -93,4 +94,7 @@ cards.forEach((card, finding) => {
 prefersDark.addEventListener("change", recolour);
 attachSummary(data.examples, showExample);
 attachPrinting(recolour);
-choose(0);
+const place = savedPlace();
+choose(cards[place?.finding] ? place.finding : 0, place?.span);
+if (place) view.show(place.start, place.end);
+keepPlace(chosen, view);

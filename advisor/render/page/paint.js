@@ -150,7 +150,7 @@ class Painter {
         continue;
       }
       this.box(label.category, left, top, width >= NARROWEST_RANGE ? width - 1 : width, height);
-      if (width > NARROWEST_NAMED_EVENT && height > 14) {
+      if (width > NARROWEST_NAMED_EVENT && height > 8) {
         this.text("on-event", label.name, Math.max(left, 0) + 4, top + height / 2 + 0.5, width - 8);
       }
     }

@@ -1,6 +1,7 @@
 // Turns the embedded data into rows. All times in them are on the clock that the ranks share.
 
-const ROW_HEIGHTS = { rank: 28, heading: 20, lane: 24 };
+const ROW_HEIGHTS = { rank: matchMedia("(pointer: coarse)").matches ? 44 : 28, heading: 20, lane: 24 };
+const LOWEST_LANE = 13;
 const LANE_NAMES = {
   ranges: "Ranges",
   operators: "Operators",
@@ -8,6 +9,7 @@ const LANE_NAMES = {
   calls: "Calls",
   "OpenMP work": "OpenMP work",
   "OS calls": "OS calls",
+  clock: "SM clock",
 };
 
 /** `reach` is the latest end so far, which makes the first event in view a binary search. */
@@ -19,10 +21,10 @@ function withReach(lane) {
 function decodeLane(lane, rank) {
   let time = rank.start_ns + rank.shift_ns;
   const starts = Float64Array.from(lane.offsets_ns, (offset) => (time += offset));
-  const onGpu = lane.shows === "stream";
+  const onGpu = lane.device !== null;
   return withReach({
     ...lane,
-    name: onGpu ? `Stream ${lane.stream}` : LANE_NAMES[lane.shows],
+    name: LANE_NAMES[lane.shows] ?? `Stream ${lane.stream}`,
     heading: onGpu ? `GPU ${lane.device}` : `Thread ${lane.thread}`,
     starts,
     ends: starts.map((start, index) => start + lane.durations_ns[index]),
@@ -68,13 +70,22 @@ function summaryLanes(rank) {
   return [rank.lanes.find((lane) => lane.shows === "calls"), streams[0]].filter(Boolean);
 }
 
+/** Lanes get lower where they would not all fit in `room`. */
+function fitRows(rows, room) {
+  const isLow = (row) => row.kind !== "rank";
+  const total = (some) => some.reduce((sum, row) => sum + ROW_HEIGHTS[row.kind], 0);
+  const scale = Math.min(1, (room - total(rows.filter((row) => !isLow(row)))) / total(rows.filter(isLow)));
+  let top = 0;
+  return rows.map((row) => {
+    const height = isLow(row) ? Math.max(LOWEST_LANE, Math.floor(ROW_HEIGHTS[row.kind] * scale)) : ROW_HEIGHTS.rank;
+    top += height;
+    return { ...row, top: top - height, height };
+  });
+}
+
 function layOutRows(ranks, isOpen) {
   const rows = [];
-  let top = 0;
-  const add = (kind, name, rank, lanes) => {
-    rows.push({ kind, name, rank, lanes, top, height: ROW_HEIGHTS[kind] });
-    top += ROW_HEIGHTS[kind];
-  };
+  const add = (kind, name, rank, lanes) => rows.push({ kind, name, rank, lanes });
   for (const rank of ranks) {
     if (ranks.length > 1) add("rank", `Rank ${rank.rank}`, rank, isOpen(rank) ? [] : summaryLanes(rank));
     if (!isOpen(rank)) continue;

@@ -1,6 +1,7 @@
 // Ranks against steps. A straggler is a coloured row; one that rotates is a diagonal.
 
 const GRID = { left: 64, top: 5, bottom: 18, height: 130, tallestRow: 14, lowestRow: 2, labelHeight: 13, labelWidth: 64 };
+const GRID_MOVES = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1], Enter: [0, 0] };
 
 class StepGrid {
   constructor(data, timeline, showSpan) {
@@ -19,12 +20,12 @@ class StepGrid {
     byId("steps-note").textContent = [
       data.steps > this.columns ? "Each column is the mean of a run of steps." : "",
       this.ranks.length < data.rank_count ? `${this.ranks.length} of ${data.rank_count} ranks are shown, the slowest among them.` : "",
-      data.ranks ? "Click a cell to see it on the timeline." : "",
+      data.ranks ? "Click a cell, or reach it with the arrow keys and Enter, to see it on the timeline." : "",
     ].join(" ");
-    attachTooltip(this.canvas, (event) => {
-      const cell = this.cellAt(event);
-      return cell && [this.nameOf(cell), `works for ${formatTime(cell.working_ns[cell.column])}`];
-    });
+    this.cursor = null;
+    attachTooltip(this.canvas, (event) => this.describe(this.cellAt(event)));
+    this.canvas.addEventListener("keydown", (event) => this.onKey(event));
+    this.canvas.addEventListener("blur", () => showTooltip(null, null));
     this.canvas.addEventListener("click", (event) => this.choose(this.cellAt(event)));
     new ResizeObserver(() => this.draw()).observe(this.canvas);
   }
@@ -38,6 +39,26 @@ class StepGrid {
     const steps = this.timeline.rankOf(rank)?.steps;
     const [first, next] = [column, column + 1].map((at) => this.firstStep(at, working_ns.length, steps));
     return `Rank ${rank}, ${next - first > 1 ? `steps ${first}-${next - 1}` : `step ${first}`}`;
+  }
+
+  describe(cell) {
+    return cell && [this.nameOf(cell), `works for ${formatTime(cell.working_ns[cell.column])}`];
+  }
+
+  /** The first key goes to the slowest rank. */
+  onKey(event) {
+    const move = GRID_MOVES[event.key];
+    if (!move) return;
+    event.preventDefault();
+    const row = this.cursor ? clamp(this.cursor.row + move[0], 0, this.ranks.length - 1) : this.slowest;
+    const column = this.cursor ? clamp(this.cursor.column + move[1], 0, this.ranks[row].working_ns.length - 1) : 0;
+    const cell = { ...this.ranks[row], column };
+    this.cursor = { row, column };
+    this.draw();
+    if (event.key === "Enter") return this.choose(cell);
+    const box = this.canvas.getBoundingClientRect();
+    const clientX = box.left + GRID.left + ((column + 0.5) * (box.width - GRID.left)) / this.columns;
+    showTooltip({ clientX, clientY: box.top + GRID.top + row * this.rowHeight }, this.describe(cell));
   }
 
   cellAt(event) {
@@ -68,6 +89,7 @@ class StepGrid {
         const cell = [left(column), top, left(column + 1) - left(column) - gap, this.rowHeight - gap];
         painter.box("band", ...cell);
         painter.box("heat", ...cell, (time - this.least) / (this.most - this.least));
+        if (row === this.cursor?.row && column === this.cursor.column) painter.box("accent", ...cell, 0.6);
       });
     });
     for (let column = 0; left(column) < painter.width - GRID.labelWidth; column += Math.max(1, Math.ceil(GRID.labelWidth / width))) {

@@ -32,7 +32,7 @@ function attachSummary(examples, showSpan) {
     [...table.tBodies[0].rows].forEach((row, index) => {
       row.style.setProperty("--depth", row.dataset.depth);
       const name = row.querySelector("button");
-      name?.addEventListener("click", () => showSpan({ ...examples[number][index], label: name.textContent }));
+      name?.addEventListener("click", () => showSpan({ ...examples[number][index], label: `One example of ${name.textContent}` }));
     });
   });
 }

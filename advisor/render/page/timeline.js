@@ -40,7 +40,7 @@ class Timeline {
 
   layOut() {
     this.cursor = null;
-    this.rows = layOutRows(this.ranks, (rank) => this.open.has(rank));
+    this.rows = fitRows(layOutRows(this.ranks, (rank) => this.open.has(rank)), parseFloat(getComputedStyle(this.scroller).maxHeight) - 2);
     const names = this.rows.map((row, index) => {
       const name = element(row.kind === "rank" ? "button" : "div", row.name, row.kind);
       name.style.height = `${row.height}px`;
@@ -72,7 +72,7 @@ class Timeline {
     const caption = current && [
       `${missing}${current.label}, ${current.events > 1 ? "spread over " : ""}${formatTime(current.end_ns - current.start_ns)}`,
       isCrowded ? "; the first few are in view" : "",
-      count > spans.length ? `. The ${spans.length} longest of ${counted(count, "span")} are marked.` : "",
+      count > spans.length ? `. The ${spans.length} densest of ${counted(count, "span")} are marked.` : "",
     ];
     byId("marked").textContent = byId("marked").title = caption?.join("") ?? "";
     if (!this.current) return this.redraw();

@@ -24,6 +24,7 @@ message: >-
   {% if stall.function %}It is in `{{ stall.function }}`.{% endif %}
   {% if stall.os_call %}The thread is blocked in `{{ stall.os_call }}`.{% endif %}
   {% if not stall.range and not stall.function %}{{ to_see_the_code }}{% endif %}
+certainty: unknown
 fix: >-
   Let this code run while the GPU works: launch the next kernels before it, or move it to another thread or process.
   Otherwise do less in it.

@@ -29,6 +29,7 @@ message: >-
   The host works {{ stall.how_often }}, for {{ stall.each.duration_ns }}, and then uploads {{ upload.mean.bytes | size }}.
   The GPU idles for {{ (stall.idle_ns / stall.duration_ns) | percent }} of that.
 assumes: All of this host time can go. At the top, the GPU makes the data, and the upload goes too.
+certainty: likely
 fix:
   default:
     do: Prepare this data in another thread while the GPU works on the step before, or compute it on the GPU.

@@ -24,6 +24,7 @@ uncertainty: 15%
 message: >-
   Gaps between launches last a multiple of {{ interval | time }}, Python's switch interval, {{ wait.how_often }}. Another
   thread is running Python code.
+certainty: likely
 fix: Move the other thread's work to a process of its own, with multiprocessing or a DataLoader's workers.
 risk: A process shares no objects, so its inputs and results have to be copied.
 assumes: The other thread is the cause. To be sure, {{ to_see_the_waits }}.

@@ -21,6 +21,7 @@ what_if:
   - {edit: scale, role: call, by: {low: 0.5, estimate: 0, high: 0}}
 range_only: not call.kind
 message: It is called {{ call.how_often }}, and takes {{ call.each.duration_ns }}.
+certainty: unknown
 fix:
   default:
     - {if: "call.kind == 'graph'", do: Instantiate the graph once and launch it again; change its parameters with cudaGraphExecUpdate., risk: An update cannot change the graph's topology.}

@@ -27,6 +27,7 @@ message: >-
   {{ 'It takes' if slow.steps == 1 else 'They take' }} {{ slow.each.duration_ns }}, against {{ slow.mean.usual_ns | time }} for the
   median step. Most of the difference is {% if slow.name %}`{{ slow.name }}`{% else %}host code{% endif %}
   {%- if slow.range %} in `{{ slow.range }}`{% endif %}{% if slow.function %}, at `{{ slow.function }}`{% endif %}.
+certainty: unknown
 fix:
   default:
     - {if: slow.steps == 1, do: "One slow step may be chance. Record more steps to see whether it comes again. {{ to_see_the_code }}"}

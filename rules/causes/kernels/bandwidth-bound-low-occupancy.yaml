@@ -21,6 +21,7 @@ range_only: true
 message: >-
   It takes {{ kernel.share | percent }} of the time and uses {{ kernel.mean.dram | percent }} of the memory bandwidth, at an
   occupancy of {{ kernel.mean.achieved | percent }}{% if kernel.limiter %} (limited by {{ kernel.limiter }}){% endif %}.
+certainty: likely
 fix: >-
   More occupancy will not help; fewer bytes will. Fuse passes over the same data, keep reused values in registers or
   shared memory, store narrower types, and check that accesses are coalesced.

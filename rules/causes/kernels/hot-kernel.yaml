@@ -36,6 +36,7 @@ message: >-
   {% if kernel.limiter and kernel.mean.occupancy <= 0.5 %}Its occupancy is at most {{ kernel.mean.occupancy | percent }}, limited by {{ kernel.limiter }}.{% endif %}
   {% else %}The SMs are {{ kernel.mean.sm_active | percent }} active, and use {{ kernel.mean.sm_issue | percent }} of their
   issue slots and {{ kernel.mean.dram | percent }} of the memory bandwidth.{% endif %}
+certainty: unknown
 fix:
   default:
     - {if: "kernel.state == 'memory'", do: "Move fewer bytes: fuse passes over the same data, reuse values, or store narrower types.", risk: Narrower types change numerics.}

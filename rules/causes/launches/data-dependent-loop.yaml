@@ -31,6 +31,7 @@ what_if:
   - {edit: merge, role: gradient, gaps_under: 1ms, only: [estimate, high]}
 uncertainty: 20%
 message: The host waits to read back a few bytes {{ wait.how_often }}, each time near a selection (`nonzero`), and launches small kernels in between.
+certainty: likely
 fix:
   default: Handle all rounds in one batched kernel, with masks or segment offsets that stay on the GPU.
   pytorch: >-

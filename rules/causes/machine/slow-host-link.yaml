@@ -24,6 +24,7 @@ match: |
 what_if:
   - {edit: scale, role: copy, to: {low: at_worst_ns, estimate: at_best_ns, high: at_best_ns}}
 message: They reach {{ copy.bytes / copy.duration_ns }} GB/s, where {{ copy.link }} gives about {{ copy.mean.rate | number }}. That is the machine, and not the code.
+certainty: likely
 fix: >-
   Bind the process to the GPU's NUMA node, which `nvidia-smi topo -m` names, with `numactl --cpunodebind=N --membind=N`. Check the link's
   width and generation under load, with `nvidia-smi --query-gpu=pcie.link.width.current,pcie.link.gen.current --format=csv`.

@@ -27,6 +27,7 @@ range_only: ranks == 1
 message: >-
   The fastest large one reaches a bus bandwidth of {{ collective.max.bus_rate }} GB/s.
   {% if collective.disabled %}The job has {{ collective.whole.disabled }} set.{% endif %}
+certainty: likely
 fix:
   default:
     - {if: collective.disabled, do: "Unset {{ collective.whole.disabled }}, and confirm NCCL's transport with NCCL_DEBUG=INFO.", risk: It may have been set against a hang.}

@@ -15,6 +15,7 @@ what_if:
   - {edit: scale, role: kernel, by: {low: 0.9, estimate: 0.02, high: 0.02}}
 range_only: true
 message: Clearing gradients and updating weights take {{ kernel.share | percent }} of the time, in a model that is mostly an embedding.
+certainty: likely
 fix: Create the embedding with sparse=True, and train it with torch.optim.SparseAdam, Adagrad or SGD.
 risk: Rows that a step does not use no longer decay or move with their momentum. The sparse update also waits for the GPU.
 tests:

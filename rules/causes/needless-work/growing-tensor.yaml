@@ -18,6 +18,7 @@ what_if:
   - {edit: scale, role: kernel, by: {low: 0.3, estimate: 0.03, high: 0}}
 uncertainty: 20%
 message: A concatenation runs {{ kernel.how_often }}, and takes longer each time, up to {{ kernel.max.duration_ns | time }}.
+certainty: likely
 fix:
   default: Collect the pieces in a list and concatenate once, or allocate the whole result beforehand and write each piece into its slice.
   transformers: If it is the KV cache, pass cache_implementation="static" to generate(). Otherwise collect the pieces in a list, and call torch.cat once.

@@ -19,6 +19,7 @@ what_if:
   - {edit: merge, role: kernel, gaps_under: 1ms}
 uncertainty: 25%
 message: The backward pass runs kernels of the forward pass again, {{ kernel.how_often }} and for {{ kernel.share | percent }} of the time.
+certainty: likely
 fix:
   pytorch: If the memory allows, remove torch.utils.checkpoint, or checkpoint only some of the layers.
   transformers: If the memory allows, turn gradient_checkpointing off, or call model.gradient_checkpointing_disable().

@@ -19,6 +19,7 @@ what_if:
   - {edit: remove, role: copy}
   - {edit: scale, role: attention, by: {low: 1, estimate: 1, high: 0.125}}
 message: Copies right before attention take {{ copy.share | percent }} of the time.
+certainty: likely
 fix: Pass the keys and values as they are, with enable_gqa=True, and drop repeat_interleave, expand().reshape() and contiguous() before scaled_dot_product_attention.
 risk: Only the flash and cuDNN kernels support enable_gqa. With a mask, PyTorch may fall back to unfused attention.
 tests:

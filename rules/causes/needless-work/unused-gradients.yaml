@@ -20,6 +20,7 @@ what_if:
   - {edit: remove, role: kernel, only: [estimate, high]}
   - {edit: merge, role: kernel, gaps_under: 1ms, only: [estimate, high]}
 message: Far more weights get a gradient than the optimizer updates, so most are never used. The backward pass takes {{ kernel.share | percent }} of the time.
+certainty: likely
 fix: Call requires_grad_(False) on the frozen layers or, if nothing before them is trained, run them under torch.no_grad().
 risk: Whatever else reads those gradients, such as clipping over all parameters, gets other values.
 assumes: Only the last layers are trained. If the gradients still have to pass through the frozen ones, expect the low end.

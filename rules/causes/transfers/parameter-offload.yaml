@@ -24,6 +24,7 @@ what_if:
   - {edit: scale, role: optimizer, by: 0}
 range_only: true
 message: Copies inside FSDP move {{ copy.mean.bytes | size }} between host and GPU {{ copy.how_often }}, and fill {{ copy.share | percent }} of the time.
+certainty: likely
 fix: Turn CPU offload off (offload_policy or cpu_offload). If the model then does not fit, shard it over more GPUs.
 risk: The parameters, gradients and optimizer state then take GPU memory.
 assumes: The parameters fit on the GPUs. At the low end, they are only halved.

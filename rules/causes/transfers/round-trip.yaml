@@ -23,6 +23,7 @@ uncertainty: 15%
 message: >-
   {{ copy.mean.bytes | size }} are copied {{ copy.how_often }}. Between two kernels, as much is downloaded as is then uploaded
   {%- if host.share > 0.05 %}, and the host works in between for {{ host.share | percent }} of the time{% endif %}.
+certainty: likely
 fix:
   default: Keep the arrays on the GPU between the kernels, and do the host's part there too.
   pytorch: Keep the tensor on the GPU, and do that operation there in place of .cpu() or .numpy().

@@ -19,6 +19,7 @@ what_if:
   - {edit: merge, role: wait, gaps_under: 1ms}
 uncertainty: 15%
 message: Weights of {{ copy.mean.bytes | size }} are copied {{ copy.how_often }}, which takes {{ copy.share | percent }} of the time.
+certainty: likely
 fix:
   pytorch: Move the model to the GPU once, before the loop, and keep it there.
   transformers: Keep the model on the GPU, with device_map="cuda" and no offloading. If it does not fit, quantize it or spread it over more GPUs.

@@ -1,0 +1,110 @@
+"""What all formats say of a finding. Names stand between backticks."""
+
+from advisor.core.text import shorten
+from advisor.core.units import format_share, format_span, format_time, format_time_range
+from advisor.render.phrases import phase_name
+from advisor.report.model import Finding, Location, Report, Saving
+from advisor.report.record import Evidence
+
+_CERTAINTIES = {"seen": "clear cause", "likely": "likely cause", "unknown": "unknown cause", None: ""}
+_MOST, _NEXT_TO_NOTHING = 0.5, 0.005
+
+
+def saving_text(report: Report, saving: Saving, with_range: bool = True) -> str:
+    if not (shown := saving.shown):
+        return ""
+    per = " a step" if shown.per == "step" else " once" * bool(report.steps)
+    span = format_time_range(shown.low_ns, shown.high_ns)
+    if shown.estimate_ns is not None and shown.share is not None:
+        return (
+            f"about {format_time(shown.estimate_ns)}{per} ({format_share(shown.share)})"
+            + f", range {span}" * with_range
+        )
+    if shown.low_share < _NEXT_TO_NOTHING:
+        return f"up to {format_time(shown.high_ns)}{per} ({format_share(shown.high_share)})"
+    return f"{span}{per} ({format_share(shown.low_share)[:-1]}-{format_share(shown.high_share)})"
+
+
+def certainty_text(finding: Finding) -> str:
+    return _CERTAINTIES[finding.certainty]
+
+
+def assumptions(report: Report, finding: Finding) -> str:
+    saving, said = finding.saving, [finding.assumes]
+    if saving.alone_ns is not None:
+        said.append(f"The fixes above are made first; alone it saves {format_share(report.share(saving.alone_ns))}.")
+    if saving.observed_only_ns is not None:
+        observed = format_share(report.share(saving.observed_only_ns))
+        said.append(f"Some waits between threads or streams are inferred; without them it saves {observed}.")
+    return " ".join(filter(None, said))
+
+
+def file_and_line(location: Location) -> str:
+    return f"{shorten(location.file, 200)}:{location.line}"
+
+
+def about_the_line(location: Location) -> str:
+    """What follows the file and line."""
+    function = f"`{shorten(location.function)}`"
+    said = [f"where {function} begins; the trace has no finer line" if location.function_only else f"in {function}"]
+    said += [f"{format_share(location.share)} of it, with the rest at other lines"] * (location.share < _MOST)
+    if location.changed is not None:
+        what = "that function" if location.function_only else "that line"
+        said.append(f"this pull request {'changes' if location.changed else 'does not change'} {what}")
+    return "; ".join(said)
+
+
+def fix_label(finding: Finding) -> str:
+    return "Next" if finding.is_symptom else "Fix"
+
+
+def code_text(report: Report, finding: Finding) -> str:
+    """The names that neither its words nor its location give."""
+    subject, said = finding.subject, finding.title + finding.message
+    names = {
+        "function": None if finding.location else subject.function,
+        "range": None if report.steps and subject.range == report.steps.name else subject.range,
+        "module": subject.module,
+        "operator": subject.operator,
+    }
+    return ", ".join(f"{kind} `{shorten(name)}`" for kind, name in names.items() if name and shorten(name) not in said)
+
+
+def how_to_get_lines(report: Report) -> str:
+    if report.setup.has_source_lines is not False:
+        return ""
+    way = "`advisor record`" if report.setup.profiler == "Nsight Systems" else "with_stack=True"
+    return f"The trace has no source lines. Record with {way}."
+
+
+def evidence_text(report: Report, finding: Finding, most: int = 3) -> str:
+    def place(span: Evidence) -> str:
+        return format_span(span.start_ns, span.end_ns) + (f" on rank {span.rank}" if len(report.ranks) > 1 else "")
+
+    spans = finding.evidence[:most]
+    more = finding.evidence_count - len(spans)
+    phase = f"; in the phase of {phase_name(finding.subject.phase)}" if finding.subject.phase else ""
+    return ", ".join(map(place, spans)) + (f", and {more:,} more" if more > 0 else "") + phase
+
+
+def alternatives(finding: Finding) -> list[Finding]:
+    """Those that win enough of the same time to be another way."""
+    return [
+        other
+        for other in finding.alternatives
+        if 4 * other.saving.high_ns >= finding.saving.expected_ns or other.severity == "error"
+    ]
+
+
+def alternative_text(report: Report, other: Finding) -> str:
+    saves = saving_text(report, other.saving, with_range=False)
+    risk = f" Risk: {other.risk}" * bool(other.risk)
+    return f"{other.title} [{other.rule}]: {saves}. {other.fix}{risk}"
+
+
+def advice_lines(finding: Finding) -> list[str]:
+    return [
+        f"{advice.title}{f' (up to {format_share(advice.speedup)} of the kernel)' if advice.speedup else ''}:"
+        f" {advice.text}"
+        for advice in finding.ncu_advice
+    ]
