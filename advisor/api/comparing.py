@@ -9,12 +9,13 @@ from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from advisor.api.explaining import Explanation, PathLike, Paths, analyse_files, as_paths, saved_report
+from advisor.api.explaining import Explanation, PathLike, Paths, analyse_files, as_paths, as_sources, saved_report
 from advisor.comparison.model import ComparisonReport, Pair, PartChange, Timing, TopChange
 from advisor.comparison.runs import compare_runs
 from advisor.core.errors import AdvisorError
 from advisor.core.units import parse_percent
 from advisor.execute.ranks import NotOneRun
+from advisor.read.companions import NO_COMPANIONS, Companions
 from advisor.read.folders import find_recordings
 from advisor.read.formats import is_saved_report
 from advisor.read.reader import Progress, silent
@@ -42,6 +43,7 @@ class Comparer:
     nsys: Path | None = None
     scheduler: str | None = None
     progress: Progress = silent
+    companions: Companions = NO_COMPANIONS
 
     def compare(self, runs: Sequence[Given], fail_above: float | None) -> ComparisonReport:
         listed = [
@@ -58,12 +60,16 @@ class Comparer:
             before, later, config.compare_fail_above if fail_above is None else fail_above, config.compare_limits
         )
 
+    def _analysed(self, files: Sequence[Path]) -> Report:
+        return analyse_files(
+            files, self.settings, self.nsys, self.scheduler, progress=self.progress, companions=self.companions
+        )
+
     def _reports(self, one: Sequence[Path] | Report, flags: Mapping[str, object]) -> list[Report]:
         if isinstance(one, Report):
             return [one]
         try:
-            saved = saved_report(one, flags)
-            return [saved or analyse_files(one, self.settings, self.nsys, self.scheduler, progress=self.progress)]
+            return [saved_report(one, flags) or self._analysed(one)]
         except NotOneRun:
             # Files that are not the ranks of one recording are several recordings.
             if len(apart := by_name(find_recordings(one).files)) == 1:
@@ -97,7 +103,7 @@ class Comparison:
 
     @cached_property
     def timings(self) -> "pd.DataFrame":
-        """A row for the step of each later run, and for each of its phases and limits. `code_` is on equal hosts."""
+        """A row for each later run's step, phases and limits. `code_` is adjusted for CPU speed."""
         rows = [
             {
                 "run": run,
@@ -175,6 +181,7 @@ def compare(
     config: PathLike | None = None,
     nsys: PathLike | None = None,
     scheduler: str | None = None,
+    telemetry: Paths = (),
 ) -> Comparison:
     """Compare runs with the first. Each is whatever the command takes, a result of `explain`, or a list of those.
 
@@ -186,5 +193,7 @@ def compare(
         raise AdvisorError(f"fail_above: {error}.") from error
     folders, ignored = as_paths(rules), [ignore] if isinstance(ignore, str) else list(ignore)
     settings = load_settings(Path(config) if config else None, folders, ignored, window)
-    runs, flags = [*map(_given, (before, after, *more))], {"window": window, "rules": folders, "ignore": ignored}
-    return Comparison(Comparer(settings, flags, Path(nsys) if nsys else None, scheduler).compare(runs, limit))
+    companions = Companions(as_sources(telemetry))
+    flags = {"window": window, "rules": folders, "ignore": ignored, "telemetry": companions.telemetry}
+    comparer = Comparer(settings, flags, Path(nsys) if nsys else None, scheduler, companions=companions)
+    return Comparison(comparer.compare([*map(_given, (before, after, *more))], limit))

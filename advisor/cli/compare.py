@@ -38,6 +38,7 @@ def _sides(runs: tuple[Path, ...], before: tuple[Path, ...], after: tuple[Path, 
 @shared.rules_option
 @shared.ignore_option
 @shared.config_option
+@shared.telemetry_option
 @shared.show_command_option
 @shared.nsys_option
 @shared.scheduler_option
@@ -52,6 +53,7 @@ def compare(
     rule_folders: tuple[Path, ...],
     ignore: tuple[str, ...],
     config: Path | None,
+    telemetry: tuple[str, ...],
     show_command: bool,
     nsys: Path | None,
     scheduler: str | None,
@@ -72,17 +74,20 @@ def compare(
     Exit status: 0 done, 1 the gate failed, 2 bad input, 3 the gate could not tell.
     """
     from advisor.api.comparing import Comparer
+    from advisor.read.companions import Companions
     from advisor.render.comparison_markdown import render_comparison
     from advisor.render.comparison_terminal import show_comparison
     from advisor.report.store import to_json
     from advisor.rules.config import load_settings
 
     sides = _sides(runs, before, after)
-    check_output(output, [*runs, *before, *after])
+    check_output(output, [*runs, *before, *after, *map(Path, telemetry)])
     settings = load_settings(config, rule_folders, ignore, window)
-    flags = {"--window": window, "--rules": rule_folders, "--ignore": ignore}
+    flags = {"--window": window, "--rules": rule_folders, "--ignore": ignore, "--telemetry": telemetry}
     with shared.progress_line() as progress:
-        comparison = Comparer(settings, flags, nsys, scheduler, progress).compare(sides, fail_above)
+        comparison = Comparer(settings, flags, nsys, scheduler, progress, Companions(telemetry)).compare(
+            sides, fail_above
+        )
     if output_format == "json":
         emit(to_json(comparison), output)
     elif output_format == "markdown":

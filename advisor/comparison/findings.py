@@ -57,20 +57,26 @@ def finding_changes(before: Side, after: Side) -> list[FindingChange]:
 
 def _matched(before: Side, after: Side) -> list[tuple[Finding | None, Finding | None]]:
     def same_key(old: Finding, new: Finding) -> bool:
-        return old.key == new.key
+        return (old.rule, old.key) == (new.rule, new.key)
 
     def renamed(old: Finding, new: Finding) -> bool:
         """A kernel's template changed, or only one run has the NVTX ranges or stacks that name a place."""
+        if old.rule != new.rule:
+            return False
         kernel = before.short_name(old.subject.kernel)
         unnamed = not (old.key and new.key) or bool(before.report.ranges) != bool(after.report.ranges)
         moved = kernel and new.subject.kernel and function_of(kernel) == function_of(new.subject.kernel) != ""
         return bool(moved) or (kernel == after.short_name(new.subject.kernel) and (unnamed or kernel is not None))
 
+    def refined(old: Finding, new: Finding) -> bool:
+        """Only one run has the evidence, or the rule, that names the cause."""
+        return not (old.is_symptom or new.is_symptom) and (old.rule in new.explains or new.rule in old.explains)
+
     olds, news = before.report.all_findings, after.report.all_findings
     pairs: list[tuple[Finding | None, Finding | None]] = []
-    for alike in (same_key, renamed):
+    for alike in (same_key, renamed, refined):
         for new in list(news):
-            if old := next((old for old in olds if old.rule == new.rule and alike(old, new)), None):
+            if old := next((old for old in olds if alike(old, new)), None):
                 pairs.append((old, new))
                 olds.remove(old)
                 news.remove(new)
@@ -102,15 +108,18 @@ def _growth(first: Saving, second: Saving, step_ns: float) -> State:
 
 def _why_absent(finding: Finding, own: Side, other: Side) -> str:
     """Why the other run may have the same problem without listing it."""
-    status = next((verdict.status for verdict in other.report.rules if verdict.rule == finding.rule), "not run")
+    statuses = {verdict.rule: verdict.status for verdict in other.report.rules}
+    # A report of an earlier release knows the cause by the rule that it was split from.
+    rule = next((rule for rule in (finding.rule, *finding.explains[:-1]) if rule in statuses), finding.rule)
+    status = statuses.get(rule, "not run")
     if any((waived.rule, waived.key) == (finding.rule, finding.key) for waived in other.report.waived):
         return f"waived {other.name}"
-    if finding.rule not in other.report.rules_that_ran:
+    if rule not in other.report.rules_that_ran:
         return f"{status} {other.name}"
     if not (saving := own.saving(finding)):
         return ""
     if _only_more_exposed(finding, own, other):
-        return f"that work takes at least as long {other.name}"
+        return f"its kernels or copies are no faster in the run {other.name}"
     if saving.expected_ns < _CLEAR_OF_FLOOR * other.report.floor * other.step_ns:
         return f"perhaps just too small to be listed {other.name}"
     return ""

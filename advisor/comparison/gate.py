@@ -9,6 +9,11 @@ from advisor.report.gate import Gate, Status, cannot_tell, judge
 from advisor.report.model import Report
 
 _SLACK = 0.05  # How far past the limit measured noise may reach in a run that passes.
+_SERVING_NAMES = {
+    "tokens_per_s": "the server's time for each token",
+    "tpot_p50": "the median time per output token",
+    "tpot_p99": "the p99 time per output token",
+}
 _WORST_FIRST = (Status.FAILED, Status.BAD_INPUT, Status.CANNOT_TELL, Status.DONE)
 
 
@@ -19,9 +24,18 @@ def judge_runs(
     worst = min(gates, key=lambda gate: _WORST_FIRST.index(gate.status))
     if len(pairs) == 1 or worst.status == Status.DONE:
         return worst
-    return Gate(
-        worst.status, " ".join(f"Run {number}: {gate.why}" for number, gate in enumerate(gates, 2) if gate.status)
+    same = [number for number, gate in enumerate(gates) if gate.status == worst.status]
+    others = f" {len(same) - 1} of the later runs end the same way." * (len(same) > 1)
+    name = run_name(pairs[same[0]][0].report)
+    return Gate(worst.status, f"Run {same[0] + 2}{f' ({name})' * bool(name)}: {gates[same[0]].why}{others}")
+
+
+def run_name(report: Report) -> str:
+    known = (
+        report.label and f"`{shorten(report.label)}`",
+        f"{report.recorded_at:%Y-%m-%d}" if report.recorded_at else "",
     )
+    return ", ".join(filter(None, known))
 
 
 def _judge_pair(before: Sequence[Report], after: Sequence[Report], pair: Pair, fail_above: float | None) -> Gate:
@@ -45,6 +59,8 @@ def _judge_pair(before: Sequence[Report], after: Sequence[Report], pair: Pair, f
 
 
 def part_name(part: PartChange) -> str:
+    if part.kind == "serving":
+        return _SERVING_NAMES[part.name]
     return (
         f"percentile {part.name} of the step"
         if part.kind == "percentile"
@@ -60,6 +76,10 @@ def _judge_timing(pair: Pair, subject: str, timing: Timing | None, fail_above: f
         return Gate(Status.FAILED, f"Gate failed: {subject}more than {fail_above:g}% slower, beyond noise.")
     if timing.change <= max(limit, LEAST_NOISE) and timing.high <= limit + _SLACK * timing.noise_measured:
         return Gate(Status.DONE, f"Gate passed: {subject}not more than {fail_above:g}% slower.")
+    if pair.machine:
+        return cannot_tell(
+            f"{pair.machine}. That may explain the change; record both on the same GPU, at the same clock"
+        )
     more = "Record each side more often" if pair.recordings != (1, 1) else "Record each side several times"
     advice = (
         f"{more}, with `advisor record --repeat`, or record more steps"

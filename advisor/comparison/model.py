@@ -3,6 +3,7 @@
 Times are integer nanoseconds for the work of one step of the first run. Changes are fractions: 0.25 is 25% slower.
 """
 
+from datetime import datetime
 from typing import Literal
 
 from pydantic import Field
@@ -48,24 +49,37 @@ class TopChange(Record):
 
 
 class PartChange(Record):
-    """A phase, a range or a percentile of the step, against itself. Without `timing` a run lacks it."""
+    """A phase, range, percentile or figure of a server, against itself. Without `timing` a run lacks it."""
 
-    kind: Literal["phase", "range", "percentile"]
+    kind: Literal["phase", "range", "percentile", "serving"]
     name: str
     timing: Timing | None = None
     code: Timing | None = None
     fail_above: float | None = None
 
 
+class StartUp(Record):
+    """What a faster run spends more before its window."""
+
+    added_ns: int
+    calls: list[str]
+    pays_after: int  # steps
+
+
 class Pair(Record):
     """One later run against the first."""
 
     sources: list[str]
+    label: str = ""
+    commit: str = ""
+    recorded_at: datetime | None = None
     verdict: Outcome
     basis: str  # what makes the work the same, or why nothing does
     timing: Timing | None = None  # as measured
     code: Timing | None = None  # with both runs on the first one's host; the gate goes by this
     host_change: float | None = None  # how much longer the same calls took; None if nothing measures that
+    machine: str = ""  # what differs between the GPUs; the interval of `code` allows for it
+    startup: StartUp | None = None
     recordings: tuple[int, int] = (1, 1)  # before and after
     parts: list[PartChange] = []
     warnings: list[str] = []

@@ -1,19 +1,20 @@
 """The mean step of one run, and how well its steps pin that down."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from advisor.core.arrays import Floats
+from advisor.core.arrays import Floats, Ints
 from advisor.report.model import Steps
 
 _LEFT_BY_A_CYCLE = 0.1  # of the variance
-_STRAY_DEVIATIONS, _STRAY_EXCESS, _MOST_STRAYS = 6, 0.25, 0.2
+_OUTLIER_DEVIATIONS, _OUTLIER_EXCESS, _MOST_OUTLIERS = 6, 0.25, 0.2
 _MAD_TO_DEVIATION = 1.4826
 _MOST_CORRELATION = 0.9
 _ENOUGH_FOR_A_TREND = 40
+_FEWEST_BEATS, _UNEVEN_BEAT = 3, 0.4
 
 
 @dataclass(frozen=True)
@@ -25,11 +26,11 @@ class Mean:
 
 @dataclass(frozen=True)
 class Pace:
-    """Strays are a few steps, at no fixed beat, that are far slower than the rest."""
+    """Outliers are a few steps, at no fixed beat, that are far slower than the rest."""
 
     overall: Mean
-    usual: Mean  # without the strays
-    strays: int = 0
+    usual: Mean  # without the outliers
+    outliers: int = 0
 
 
 def pace_of(steps: Steps | None) -> Pace | None:
@@ -45,15 +46,28 @@ def pace_of(steps: Steps | None) -> Pace | None:
     overall, median = _mean(steps.mean_ns, durations - durations.mean()), np.median(durations)
     expected = _trend(durations) if len(durations) >= _ENOUGH_FOR_A_TREND else median
     deviation = _MAD_TO_DEVIATION * np.median(np.abs(durations - expected))
-    usual = durations[durations <= expected + np.maximum(_STRAY_DEVIATIONS * deviation, _STRAY_EXCESS * expected)]
-    strays = len(durations) - len(usual)
-    if not 0 < strays <= max(1, _MOST_STRAYS * len(durations)):
+    is_usual = durations <= expected + np.maximum(_OUTLIER_DEVIATIONS * deviation, _OUTLIER_EXCESS * expected)
+    usual = durations[is_usual]
+    outliers = len(durations) - len(usual)
+    if not 0 < outliers <= max(1, _MOST_OUTLIERS * len(durations)):
         return Pace(overall, overall)
-    return Pace(overall, _mean(float(usual.mean()), usual - usual.mean()), strays)
+    if _come_at_a_beat(np.flatnonzero(~is_usual)):
+        means = np.where(is_usual, usual.mean(), durations[~is_usual].mean())
+        mean = _mean(steps.mean_ns, durations - means, fitted=2)
+        # The window may hold one of them more or less.
+        mean = replace(mean, variance=mean.variance + (np.ptp(means) / len(durations) / 2) ** 2)
+        return Pace(mean, mean)
+    return Pace(overall, _mean(float(usual.mean()), usual - usual.mean()), outliers)
+
+
+def _come_at_a_beat(places: Ints) -> bool:
+    """Roughly, as output does that is written by the clock. Chance gives gaps as uneven as they are long."""
+    gaps = np.diff(places)
+    return len(gaps) >= _FEWEST_BEATS and bool(gaps.std() < _UNEVEN_BEAT * gaps.mean()) and gaps.min() > 1
 
 
 def _trend(durations: Floats) -> Floats:
-    """A running median. Steps that shrink or grow all through a run are no strays."""
+    """A running median. Steps that shrink or grow all through a run are no outliers."""
     reach = len(durations) // 8
     trend: Floats = np.median(
         sliding_window_view(np.pad(durations, reach, "median", stat_length=3), 2 * reach + 1), axis=1

@@ -1,22 +1,30 @@
 """Phases, ranges and percentiles of the step, each against itself."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from advisor.comparison.host import Hosts
+from advisor.comparison.measures import step_count
 from advisor.comparison.model import PartChange, Timing
 from advisor.comparison.timing import ASSUMED_NOISE, LEAST_NOISE, step_change, timing_of
 from advisor.comparison.totals import activity_ns
-from advisor.comparison.work import Work, step_count
+from advisor.comparison.work import Work
 from advisor.core.text import shorten
 from advisor.core.units import format_share
 from advisor.report.model import Phase, Report, Steps
-from advisor.rules.config import Limit
+from advisor.report.summary import Serving
+from advisor.rules.config import Limit, ServingFigure
 
 _MIX_CHANGED, _MATTERS = 0.1, 0.1
+# Each as a time, so that more is slower.
+_SERVING: dict[ServingFigure, Callable[[Serving], float | None]] = {
+    "tokens_per_s": lambda serving: serving.output_tokens_per_s and 1e9 / serving.output_tokens_per_s,
+    "tpot_p50": lambda serving: serving.tpot_p50_ns,
+    "tpot_p99": lambda serving: serving.tpot_p99_ns,
+}
 
 
 def _as_one_phase(report: Report, name: str) -> Phase:
@@ -32,14 +40,13 @@ def _computes_as_long(report: Report, phase: Phase) -> bool:
 
 
 def matched_phases(before: Report, after: Report) -> list[tuple[Phase, Phase]]:
-    """By name, and those left by their length. A run of one kind of step may be one phase of the other."""
+    """By name, and those left by their length. A run of one kind of step may be the other's commonest phase."""
     sides = [before.phases, after.phases]
     for side, report in enumerate((before, after)):
         names = {one.short_name for one in (*report.kernels, *report.ranges)}
-        shown = [phase for phase in sides[1 - side] if phase.are_steps and phase.name in names]
-        shown = [phase for phase in shown if _computes_as_long(report, phase)]
-        if not report.phases and report.steps and len(shown) == 1:
-            sides[side] = [_as_one_phase(report, shown[0].name)]
+        usual = max((phase for phase in sides[1 - side] if phase.are_steps), key=lambda one: one.count, default=None)
+        if report.steps and not report.phases and usual and usual.name in names and _computes_as_long(report, usual):
+            sides[side] = [_as_one_phase(report, usual.name)]
     pairs = [
         (old, new) for old in sides[0] for new in sides[1] if (old.name, old.are_steps) == (new.name, new.are_steps)
     ]
@@ -118,6 +125,10 @@ class Parts:
                 kind="phase", name=old.name, timing=timing, code=code, fail_above=of_phases.pop(old.name, usual)
             )
         yield from (PartChange(kind="phase", name=name, fail_above=limit) for name, limit in of_phases.items())
+        of_figures = {limit.serving: limit.fail_above for limit in limits if limit.serving}
+        for name in _SERVING:
+            if (part := self._serving(name)).timing or name in of_figures:
+                yield part.model_copy(update={"fail_above": of_figures.get(name)})
         for limit in limits:
             if limit.range:
                 yield self._range(limit.range).model_copy(update={"fail_above": limit.fail_above})
@@ -126,6 +137,17 @@ class Parts:
 
     def _held_up_by_host(self, share: float) -> Hosts:
         return self.hosts.scaled(share / max(activity_ns(self.after, "idle") / self.after.window.duration_ns, 0.01))
+
+    def _as_noisy_as_the_step(self, before_ns: float, after_ns: float) -> Timing:
+        """For a figure of which a report keeps no spread."""
+        noise = math.log((1 + self.step.high) / max(1 + self.step.low, 1e-9)) / 2
+        return timing_of(before_ns, after_ns, noise, measured=self.step.noise_measured)
+
+    def _serving(self, name: ServingFigure) -> PartChange:
+        figures = (report.summary and report.summary.serving for report in (self.before, self.after))
+        old, new = (_SERVING[name](serving) if serving else None for serving in figures)
+        timing = self._as_noisy_as_the_step(old, new) if old and new else None
+        return PartChange(kind="serving", name=name, timing=timing, code=timing and self.hosts.on_the_first(timing))
 
     def _range(self, name: str) -> PartChange:
         """The host's time in it, or that of the GPU work which it launches if that is longer."""
@@ -138,9 +160,7 @@ class Parts:
             on_gpu = sum(row.ns for row in summary.tree if row.name == name and name not in row.within)
             times.append(max(on_host.ns, on_gpu) * own_steps / steps)
             held_up = on_host.critical_ns / max(on_host.ns, 1) * (on_host.ns >= on_gpu)
-        # A report keeps no spread for a range, so the step's stands in.
-        noise = math.log((1 + self.step.high) / max(1 + self.step.low, 1e-9)) / 2
-        timing = timing_of(times[0], times[1], noise, measured=self.step.noise_measured)
+        timing = self._as_noisy_as_the_step(*times)
         return PartChange(
             kind="range", name=name, timing=timing, code=self._held_up_by_host(held_up).on_the_first(timing)
         )

@@ -8,12 +8,15 @@ from statistics import fmean, geometric_mean
 from advisor.comparison.findings import Side, finding_changes
 from advisor.comparison.gate import judge_runs
 from advisor.comparison.host import Hosts, at_one_speed
+from advisor.comparison.machine import Gpus
+from advisor.comparison.measures import step_count
 from advisor.comparison.model import ComparisonReport, FindingChange, Pair, PartChange, Timing
 from advisor.comparison.parts import Parts, at_the_same_mix, mix_warning
 from advisor.comparison.repeats import across
+from advisor.comparison.startup import added_startup
 from advisor.comparison.timing import outcome_of, step_change, whole_change
 from advisor.comparison.top_changes import top_changes_of
-from advisor.comparison.work import NotComparable, by_phases, same_work, step_count
+from advisor.comparison.work import NotComparable, by_phases, same_work
 from advisor.core.text import shorten
 from advisor.report.model import INCOMPLETE, Report
 from advisor.rules.config import Limit
@@ -31,6 +34,9 @@ def compare_runs(
 ) -> ComparisonReport:
     baseline = _typical(before)
     pairs = [_Pairing(baseline, fail_above, limits).of_runs(before, after) for after in later]
+    for pair in pairs:
+        pair.label, pair.commit, pair.recorded_at = pair.report.label, pair.report.commit, pair.report.recorded_at
+        _allow_for_the_gpu(pair, Gpus.of(baseline, pair.report))
     gate = judge_runs(before, list(zip(pairs, later, strict=True)), fail_above)
     return ComparisonReport(
         status=int(gate.status),
@@ -41,6 +47,28 @@ def compare_runs(
         runs=pairs,
         baseline=baseline,
     )
+
+
+def _allow_for_the_gpu(pair: Pair, gpus: Gpus) -> None:
+    if not gpus.difference:
+        return
+    pair.machine = gpus.difference
+    for one in list[Pair | PartChange]([pair, *pair.parts]):
+        one.code = one.code and gpus.widened(one.code)
+    if pair.code:
+        pair.verdict = outcome_of(pair.code)
+
+
+def _check_usable(before: Report, after: Report) -> None:
+    for side, report in (("earlier", before), ("later", after)):
+        if report.why_damaged not in ("", INCOMPLETE) and (before.devices or after.devices):
+            raise NotComparable(f"In the {side} run, {report.why_damaged}.")
+    first, second = (report.steps and (report.steps.count, report.steps.warm_up) for report in (before, after))
+    if before.window.method != after.window.method and first != second:
+        raise NotComparable(
+            "The reports come from versions of advisor that find steps differently. Save the older one again, from"
+            " its recording."
+        )
 
 
 def _typical(recordings: Recordings) -> Report:
@@ -89,9 +117,7 @@ class _Pairing:
         before, mix = self.before, mix_warning(self.before, after)
         warnings = [*_setup_differences(before, after), *_own_warnings(before, after)]
         try:
-            for side, report in (("earlier", before), ("later", after)):
-                if report.why_damaged not in ("", INCOMPLETE) and (before.devices or after.devices):
-                    raise NotComparable(f"In the {side} run, {report.why_damaged}.")
+            _check_usable(before, after)
             work = by_phases(before, after) if mix else same_work(before, after)
         except NotComparable as reason:
             errors = [
@@ -121,6 +147,7 @@ class _Pairing:
             basis=work.basis,
             timing=timing,
             code=code,
+            startup=added_startup(before, after, timing),
             host_change=hosts.ratio and round(hosts.ratio - 1, 4),
             parts=list(Parts(before, after, work, hosts, steady, self.fail_above).changes(self.limits)),
             warnings=[*warnings, *filter(None, [work.doubt]), *notes],
@@ -136,13 +163,19 @@ def _same_part(part: PartChange, pair: Pair) -> PartChange | None:
 
 def _setup(report: Report) -> dict[str, str]:
     return {
-        "The GPU differs": ", ".join(report.setup.gpus),
         "The driver differs": report.setup.driver,
         "The CUDA version differs": report.setup.cuda,
         "The capture options differ, and with them the profiler's cost": ", ".join(report.setup.options),
         "The window was chosen differently": _CHOSEN_WINDOWS.get(report.window.basis, "steps or activity"),
+        "The variables differ": _variables(report),
         "The number of ranks differs": str(len(report.ranks) or ""),
     }
+
+
+def _variables(report: Report) -> str:
+    if "variables" not in report.setup.model_fields_set:
+        return ""
+    return " ".join(f"{name}={value}" for name, value in sorted(report.setup.variables.items())) or "none"
 
 
 def _setup_differences(before: Report, after: Report) -> Iterator[str]:

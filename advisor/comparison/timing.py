@@ -31,23 +31,23 @@ def step_change(before: Steps | None, after: Steps | None, scale: float = 1) -> 
         return timing_of(old.ns, new.ns * scale, 0 if before == after else max(noise, LEAST_NOISE))
 
     overall = between(first.overall, second.overall)
-    if not (first.strays or second.strays) or _strays_differ(first, second, scale):
+    if not (first.outliers or second.outliers) or _outliers_differ(first, second, scale):
         return overall, []
-    # Strays may be chance or cost, so the interval reaches to what they would make of the change. But one slow step
+    # Outliers may be chance or cost, so the interval reaches to what they would make of the change. But one slow step
     # in the baseline is no reason to let every later step be slower.
     usual = between(first.usual, second.usual)
-    lowest = between(first.usual, second.overall) if first.strays == 1 else overall
+    lowest = between(first.usual, second.overall) if first.outliers == 1 else overall
     notes = [
-        f"{side}: {plural(pace.strays, 'stray slow step')} left out of the mean, which would be "
+        f"{side}: {plural(pace.outliers, 'slow outlier')} left out of the mean, which would be "
         f"{pace.overall.ns / pace.usual.ns - 1:.0%} higher."
         for side, pace in (("Before", first), ("After", second))
-        if pace.strays and pace.overall.ns > (1 + LEAST_NOISE) * pace.usual.ns
+        if pace.outliers and pace.overall.ns > (1 + LEAST_NOISE) * pace.usual.ns
     ]
     ends = {"low": min(usual.low, lowest.change), "high": max(usual.high, overall.change)}
     return usual.model_copy(update=ends), notes
 
 
-def _strays_differ(first: Pace, second: Pace, scale: float) -> bool:
+def _outliers_differ(first: Pace, second: Pace, scale: float) -> bool:
     """Whether one run has so many more that it is no chance."""
     old, new = (pace.overall.ns - pace.usual.ns for pace in (first, second))
     noise = margin(

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import Literal
 
 from advisor.comparison.findings import Side
+from advisor.comparison.measures import step_count
 from advisor.comparison.model import TopChange
 from advisor.comparison.totals import activity_ns, twins, unlisted_kernel_ns
-from advisor.comparison.work import step_count
 from advisor.report.model import TOTALS_KEPT, Report, Total
 from advisor.report.summary import OTHERS
 

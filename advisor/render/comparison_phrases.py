@@ -3,10 +3,10 @@
 from advisor.comparison.gate import part_name
 from advisor.comparison.model import ComparisonReport, FindingChange, Pair, PartChange, State, Timing, TopChange
 from advisor.core.text import plural, shorten
-from advisor.core.units import format_share, format_time, format_time_range
+from advisor.core.units import format_time, format_time_range
 from advisor.report.model import Report, Saving
 
-NOTHING = "–"
+NOTHING, _BAR = "–", 12
 
 
 def percent(change: float) -> str:
@@ -25,13 +25,15 @@ def headline(comparison: ComparisonReport) -> str:
     if not (timing := pair.timing):
         return "the runs cannot be compared"
     times = f"{format_time(timing.before_ns)} → {format_time(timing.after_ns)}"
+    if pair.machine and pair.verdict == "unclear":
+        return f"the {comparison.unit} went {times}, but {pair.machine}"
     if pair.code and host_matters(pair):
         by_code = {
             "slower": f"is {percent(pair.code.change)} slower",
             "faster": f"takes {percent(pair.code.change)} less time",
         }
         said = by_code.get(pair.verdict, "shows no change beyond noise")
-        return f"the code {said}; on unequal hosts the {comparison.unit} went {times}"
+        return f"the code {said}; on CPUs of unequal speed the {comparison.unit} went {times}"
     return {
         "slower": f"the {comparison.unit} takes {percent(timing.change)} longer, {times}",
         "faster": f"the {comparison.unit} takes {percent(timing.change)} less time, {times}",
@@ -58,15 +60,22 @@ def change_lines(pair: Pair) -> list[tuple[str, str]]:
         if pair.timing.noise_measured
         else "by assumption: a run has no steps to show noise"
     )
-    lines = [("Change", f"{signed(pair.timing.change)}; noise allows {interval(pair.timing)}, {how}.")]
-    if pair.host_change is not None and (pair.code.low, pair.code.high) != (pair.timing.low, pair.timing.high):
+    lines = [("Change", f"{signed(pair.timing.change)}; 95% interval {interval(pair.timing)}, {how}.")]
+    if pair.host_change is not None and not pair.machine and interval(pair.code) != interval(pair.timing):
         lines = [
             (
                 "Measured",
                 f"{signed(pair.timing.change)}, while the same launch calls changed by {signed(pair.host_change)}.",
             ),
-            ("The code", f"{signed(pair.code.change)} on equal hosts; noise allows {interval(pair.code)}, {how}."),
+            (
+                "The code",
+                f"{signed(pair.code.change)} adjusted for CPU speed; 95% interval {interval(pair.code)}, {how}.",
+            ),
         ]
+    if startup := pair.startup:
+        calls = ", ".join(f"`{shorten(name)}`" for name in startup.calls)
+        pays = f"The fix pays after {plural(startup.pays_after, 'step' if pair.report.steps else 'such run')}."
+        lines.append(("Start-up", f"It takes {format_time(startup.added_ns)} longer, in {calls}. {pays}"))
     return lines + [("Part", _part_line(part)) for part in pair.parts]
 
 
@@ -76,6 +85,10 @@ def _part_line(part: PartChange) -> str:
     if not (part.timing and part.code):
         return f"{name} is not in both runs."
     times = f"{format_time(part.timing.before_ns)} → {format_time(part.timing.after_ns)}"
+    if (part.kind, part.name) == ("serving", "tokens_per_s"):
+        times += " ({:,.0f} → {:,.0f} tokens/s)".format(
+            *(1e9 / max(ns, 1) for ns in (part.timing.before_ns, part.timing.after_ns))
+        )
     return f"{name}: {times}; the code explains {signed(part.code.change)} ({interval(part.code)}).{limit}"
 
 
@@ -83,8 +96,17 @@ def saving_text(saving: Saving | None) -> str:
     if saving is None:
         return NOTHING
     if saving.estimate_ns is None:
-        return format_time_range(saving.low_ns, saving.high_ns)
+        return (
+            format_time_range(saving.low_ns, saving.high_ns)
+            if saving.low_ns
+            else f"up to {format_time(saving.high_ns)}"
+        )
     return format_time(saving.estimate_ns)
+
+
+def cost_text(comparison: ComparisonReport, change: FindingChange) -> str:
+    costs = " → ".join(saving_text(saving) for saving in (change.before, change.after) if saving)
+    return costs and f"{costs} per {comparison.unit}"
 
 
 def listed(pair: Pair) -> list[FindingChange]:
@@ -101,7 +123,7 @@ def needs_fix(change: FindingChange) -> bool:
 
 
 def no_cause(pair: Pair) -> str:
-    if pair.verdict == "slower" and not pair.in_state("new", "grown"):
+    if pair.verdict == "slower" and not pair.machine and not pair.in_state("new", "grown"):
         return "No finding is new or has grown, so no rule knows the cause."
     return "No finding changed." if pair.timing and not listed(pair) else ""
 
@@ -149,33 +171,42 @@ def top_change_cells(top_change: TopChange, length: int = 60) -> list[str]:
 
 
 def side_by_side(comparison: ComparisonReport) -> list[tuple[Report, list[str]]]:
-    """For each run: its time, the change, the noise, how busy the GPU is, and the first finding."""
+    """For each run: its date, commit and time, the change with its interval, and that change as a bar."""
     first = comparison.baseline
-    own_ns = first.steps.mean_ns if first.steps else first.window.duration_ns
-    before_ns = next((pair.timing.before_ns for pair in comparison.runs if pair.timing), own_ns)
-    rows = [(first, [format_time(before_ns), "", ""])]
+    before_ns = next((pair.timing.before_ns for pair in comparison.runs if pair.timing), _own_time(first))
+    widest = max((abs(pair.code.change) for pair in comparison.runs if pair.code), default=0) or 1
+    rows = [(first, [format_time(before_ns), "", "", ""])]
     for pair in comparison.runs:
-        cells = [NOTHING, pair.verdict, ""]
+        cells = [format_time(_own_time(pair.report)), NOTHING, "other work", ""]
         if pair.timing and (code := pair.code):
-            cells = [format_time(pair.timing.after_ns), f"{signed(code.change)} ({pair.verdict})", interval(code)]
+            bar = ("█" if code.change > 0 else "░") * round(_BAR * abs(code.change) / widest)
+            cells = [format_time(pair.timing.after_ns), signed(code.change), interval(code), bar]
         rows.append((pair.report, cells))
     return [
-        (report, [*cells, _busy(report), report.findings[0].rule if report.findings else NOTHING])
+        (report, [f"{report.recorded_at:%Y-%m-%d}" if report.recorded_at else "", report.commit[:7], *cells])
         for report, cells in rows
     ]
 
 
-def _busy(report: Report) -> str:
-    return format_share(report.share(max(one.busy_ns for one in report.devices))) if report.devices else NOTHING
+def side_by_side_header(comparison: ComparisonReport) -> list[str]:
+    return ["Date", "Commit", f"Per {comparison.unit}", "Change", "95% interval", "Drift"]
+
+
+def _own_time(report: Report) -> int:
+    return report.steps.mean_ns if report.steps else report.window.duration_ns
+
+
+def _warnings_of(pair: Pair) -> list[str]:
+    return [f"{pair.machine[:1].upper()}{pair.machine[1:]}."] * bool(pair.machine) + pair.warnings
 
 
 def warnings(comparison: ComparisonReport, most: int = 12) -> list[str]:
     if len(comparison.runs) == 1:
-        lines = comparison.runs[0].warnings
+        lines = _warnings_of(comparison.runs[0])
     else:
         runs_of: dict[str, list[str]] = {}
         for number, pair in enumerate(comparison.runs, 2):
-            for line in (*pair.warnings, *([] if pair.timing else [pair.basis])):
+            for line in (*_warnings_of(pair), *([] if pair.timing else [pair.basis])):
                 runs_of.setdefault(line, []).append(str(number))
         lines = [f"Run {', '.join(numbers)} against run 1. {line}" for line, numbers in runs_of.items()]
     return lines[:most] + [f"{plural(len(lines) - most, 'more warning')} in --format json."] * (len(lines) > most)

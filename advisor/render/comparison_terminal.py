@@ -15,7 +15,7 @@ from advisor.render.console import paragraph, paragraphs, styled
 from advisor.render.terminal import show_details
 from advisor.report.model import Report
 
-_COLUMN = 13
+_COLUMN, _LONGEST_NAME = 13, 12
 _STYLES = {
     **dict.fromkeys(("slower", "new", "grown"), "bold red"),
     **dict.fromkeys(("faster", "shrunk", "gone"), "bold green"),
@@ -50,7 +50,7 @@ def _show_pair(console: Console, comparison: ComparisonReport, pair: Pair) -> No
         paragraph(console, label, line, _COLUMN)
     paragraph(console, "Same work" if pair.timing else "Why", pair.basis, _COLUMN)
     for label, report in (("Before", comparison.baseline), ("After", pair.report)):
-        paragraph(console, label, " · ".join([_path(report), *phrases.overview(report)]), _COLUMN)
+        paragraph(console, label, " · ".join([report.label or _path(report), *phrases.overview(report)]), _COLUMN)
     if no_cause := words.no_cause(pair):
         console.print()
         paragraph(console, "", no_cause, 0)
@@ -61,7 +61,7 @@ def _show_pair(console: Console, comparison: ComparisonReport, pair: Pair) -> No
         console.print()
         paragraph(console, "", prediction, 0)
     if pair.movers:
-        header = [f"Moved most, per {comparison.unit}", "Before", "After", "Change"]
+        header = [f"Top changes, per {comparison.unit}", "Before", "After", "Change"]
         _show_table(
             console, header, (words.top_change_cells(top_change, 36) for top_change in pair.movers), numbers=(1, 2, 3)
         )
@@ -76,24 +76,25 @@ def _show_change(console: Console, comparison: ComparisonReport, pair: Pair, cha
     title.append(f"  [{printable(finding.rule)}]", "not bold dim")
     paragraph(console, Text(change.state.capitalize(), _STYLES.get(change.state, "bold")), title, _COLUMN)
     paragraphs(console, "   Severity", [finding.severity or ""], _COLUMN)
-    if change.before or change.after:
-        costs = " → ".join(words.saving_text(saving) for saving in (change.before, change.after) if saving)
-        paragraph(console, "   Cost", f"{costs} per {comparison.unit}", _COLUMN)
+    paragraphs(console, "   Cost", [words.cost_text(comparison, change)], _COLUMN)
     if words.needs_fix(change):
         show_details(console, pair.report, finding)
 
 
 def _show_side_by_side(console: Console, comparison: ComparisonReport) -> None:
-    """Paths are too long for a column at 80 characters, so they come first."""
-    rows = list(enumerate(words.side_by_side(comparison), 1))
-    for number, (report, _) in rows:
-        paragraph(console, f"Run {number}", _path(report), _COLUMN)
-    header = ["Run", f"Per {comparison.unit}", "Change", "Noise allows", "Busy", "First finding"]
-    _show_table(console, header, ([str(number), *cells] for number, (_, cells) in rows), numbers=(0, 1, 4))
+    """Names that are too long for a column at 80 characters come first."""
+    rows = words.side_by_side(comparison)
+    names = [report.label or _path(report) for report, _ in rows]
+    if max(map(len, names)) > _LONGEST_NAME:
+        for number, name in enumerate(names, 1):
+            paragraph(console, f"Run {number}", name, _COLUMN)
+        names = [""] * len(names)
+    lines = [[f"{number} {name}", *cells] for number, (name, (_, cells)) in enumerate(zip(names, rows, strict=True), 1)]
+    _show_table(console, ["Run", *words.side_by_side_header(comparison)], lines, numbers=(3, 4))
 
 
 def _show_table(console: Console, header: Sequence[str], rows: Iterable[Sequence[str]], numbers: Sequence[int]) -> None:
-    table = Table(box=None, pad_edge=False, header_style="dim")
+    table = Table(box=None, pad_edge=False, collapse_padding=True, header_style="dim")
     for column, name in enumerate(header):
         table.add_column(
             name, justify="right" if column in numbers else "left", overflow="fold", no_wrap=column in numbers

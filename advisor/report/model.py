@@ -13,6 +13,7 @@ from advisor.report.record import Evidence, Record, Span, Versioned
 from advisor.report.summary import Summary
 
 HOST_FACTOR = 1.2
+WINDOW_METHOD = 2  # Raise it with each release that finds other steps in the same recording.
 TOTALS_KEPT = 40  # A report lists no more kernels or ranges than this.
 INCOMPLETE, NO_WORK = "the capture lacks events or ranks", "the capture holds no GPU work, MPI or OpenMP"
 Certainty = Literal["seen", "likely", "unknown"]
@@ -23,6 +24,7 @@ class JudgedSpan(Span):
     """On the timeline of the rank whose window is longest."""
 
     basis: Basis = "all"
+    method: int = 1  # WINDOW_METHOD, when it was chosen
     rank: int | None = None
     work_share: float = 1.0  # of the capture's GPU work
     startup_ns: int = 0  # before the window

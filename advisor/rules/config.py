@@ -78,18 +78,24 @@ def _matches(name: str, pattern: str | None) -> bool:
     return pattern is not None and fnmatchcase(name, pattern.replace("[", "[[]").replace("?", "[?]"))
 
 
+ServingFigure = Literal["tokens_per_s", "tpot_p50", "tpot_p99"]
+
+
 class Limit(Strict):
-    """One of `range`, `phase` and `percentile`."""
+    """One of `range`, `phase`, `percentile` and `serving`."""
 
     range: str | None = Field(default=None, description="A range, as `advisor summary` names it.")
     phase: str | None = Field(default=None, description="A phase, as `advisor explain` names it.")
     percentile: float | None = Field(default=None, gt=0, lt=100, description="A percentile of the step, such as 99.")
+    serving: ServingFigure | None = Field(
+        default=None, description="An LLM server's tokens_per_s, tpot_p50 or tpot_p99."
+    )
     fail_above: Percent = Field(description="`compare` fails when it is this much slower.")
 
     @model_validator(mode="after")
     def _names_one_thing(self) -> Self:
-        if sum(map(bool, (self.range, self.phase, self.percentile))) != 1:
-            raise ValueError("a limit is for one of range, phase and percentile")
+        if sum(map(bool, (self.range, self.phase, self.percentile, self.serving))) != 1:
+            raise ValueError("a limit is for one of range, phase, percentile and serving")
         return self
 
 

@@ -94,7 +94,7 @@ def chosen_lanes(
     fitting = {id(lane) for lane in sorted(host, key=lambda lane: id(lane) not in essential)[:room]}
     kept = [lane for lane in host if id(lane) in fitting]
     left_out = len(host) + len(streams) - len(kept) - len(kept_streams)
-    on_gpus = [*kept_streams, *(lane for gpu in trace.gpus if (lane := _clock_lane(gpu, start, end)))]
+    on_gpus = [*kept_streams, *filter(None, (_clock_lane(gpu, start, end) for gpu in trace.gpus))]
     return [*kept, *sorted(on_gpus, key=lambda lane: (lane.device, lane.stream is None, lane.stream))], left_out
 
 

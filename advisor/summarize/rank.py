@@ -5,7 +5,18 @@ from dataclasses import dataclass
 
 from advisor.derive.steps.sequence import WorkDone
 from advisor.derive.timeline import Timeline
-from advisor.report.model import Advice, Breakdown, Device, HostSpeed, JudgedSpan, Phase, RankSteps, Steps, Total
+from advisor.report.model import (
+    WINDOW_METHOD,
+    Advice,
+    Breakdown,
+    Device,
+    HostSpeed,
+    JudgedSpan,
+    Phase,
+    RankSteps,
+    Steps,
+    Total,
+)
 from advisor.summarize import host_calibration, totals
 from advisor.summarize.breakdown import phase_summaries
 from advisor.summarize.totals import KernelUse
@@ -50,6 +61,7 @@ def figures_of(timeline: Timeline) -> RankFigures:
             start_ns=window.start,
             end_ns=window.end,
             basis=window.basis,
+            method=WINDOW_METHOD,
             rank=timeline.peers.rank,
             work_share=round(WorkDone(trace).share(window.host_start, window.host_end), 4),
             startup_ns=window.start - trace.capture.first_ns,

@@ -108,7 +108,7 @@ class CodeIndex:
         outermost = pick(self.operators.root, self.operator_at(thread, start, end), -1)
         # Between operators, the line that opened the range will do, unless that is the profiler's own step.
         around = _covering(self._ranges.user, thread, start, end)
-        is_step = self._trace.names.map(self.label_of(around), lambda name: name.startswith("ProfilerStep"), bool)
+        is_step = self.label_of(around) == self._trace.names.code(self._trace.capture.profiler.step_mark)
         return self.operand(self._trace.operands.site, np.where((outermost >= 0) | is_step, outermost, around))
 
     def stack_at(self, thread: Ints, start: Ints, end: Ints) -> Ints:

@@ -1,0 +1,122 @@
+"""What two runs have in common that counts their work. Each measure says how many times as much the later one holds."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+from advisor.comparison.totals import activity_ns, is_collective, twins
+from advisor.core.text import shorten
+from advisor.report.model import Report, Total
+
+DECLARED, COUNTED, CIRCUMSTANTIAL = 2, 1, 0.5  # how much a measure weighs
+_AGREEING, _ALIKE = 0.2, 0.05  # as logarithms: of two measures, and of two kernels
+_MANY_KERNELS, _NEARLY_ALL = 3, 0.9
+_LEAST_BYTES = 1024  # Less is a loss or a flag.
+Shared = list[tuple[Total, Total]]
+
+
+@dataclass(frozen=True)
+class Measure:
+    name: str
+    ratio: float
+    weight: float
+    is_exact: bool = True  # Otherwise it tells the work only roughly.
+
+    def agrees_with(self, other: "Measure") -> bool:
+        return apart(self.ratio, other.ratio) < _AGREEING
+
+
+def apart(first: float, second: float) -> float:
+    return abs(math.log(first / second))
+
+
+def step_count(report: Report) -> int:
+    return max(report.steps.count, 1) if report.steps else 1
+
+
+def shared_kernels(before: Report, after: Report) -> Shared:
+    # Unrelated programs share NCCL's kernels.
+    own = [
+        [kernel for kernel in report.kernels if kernel.count > 0 and not is_collective(kernel.short_name)]
+        or [kernel for kernel in report.kernels or report.calls if kernel.count > 0]
+        for report in (before, after)
+    ]
+    return [(old, new) for old, new in twins(*own) if old and new]
+
+
+def measures_of(before: Report, after: Report, shared: Shared) -> list[Measure]:
+    """From the most exact on. One that merely follows from another has no weight."""
+
+    def measure(name: str, count: Callable[[Report], float], weight: float, is_exact: bool = True) -> Measure | None:
+        first, second = count(before), count(after)
+        return Measure(name, second / first, weight, is_exact) if first and second else None
+
+    steps = measure("tokens", _tokens, DECLARED) or next(_steps(before, after), None)
+    launches = _of_kernels("launches", shared, lambda kernel: kernel.count, is_exact=True)
+    threads = _of_kernels("threads", shared, lambda kernel: kernel.blocks, is_exact=False)
+    time = measure("kernel time", lambda report: activity_ns(report, "kernels"), CIRCUMSTANTIAL, is_exact=False)
+    # Both recordings may be of one and the same job. Without steps, that is the usual case.
+    whole = measure(
+        "the whole recording", lambda one: one.window.work_share, CIRCUMSTANTIAL if steps else COUNTED, False
+    )
+    found = [
+        steps,
+        _unless_it_follows(launches, steps),
+        measure("FLOPs", _flops, COUNTED),
+        _unless_it_follows(threads, launches),
+        measure("bytes copied", lambda one: one.copied_bytes * (one.copied_bytes >= _LEAST_BYTES), COUNTED, False),
+        whole,
+        _unless_it_follows(time, launches) if len(shared) < _MANY_KERNELS else None,
+    ]
+    return [one for one in found if one and one.ratio]
+
+
+def _unless_it_follows(measure: Measure | None, other: Measure | None) -> Measure | None:
+    return replace(measure, weight=0) if measure and other and measure.agrees_with(other) else measure
+
+
+def _tokens(report: Report) -> int:
+    serving = report.summary and report.summary.serving
+    return (serving.output_tokens or serving.prefill_tokens or 0) if serving else 0
+
+
+def _flops(report: Report) -> float:
+    summary = report.summary
+    return summary.flops * step_count(report) if summary and summary.products_cover >= _NEARLY_ALL else 0
+
+
+def _steps(before: Report, after: Report) -> Iterator[Measure]:
+    """From the surest on. The range that is the step of one run may lie inside or around the step of the other."""
+    for name in (report.steps.name for report in (before, after) if report.steps and report.steps.name):
+        first, second = (_range_count(report, name) for report in (before, after))
+        if first and second:
+            yield Measure(f"the range `{shorten(name)}`", second / first, DECLARED)
+    if before.window.basis == after.window.basis == "range" and not (before.steps and after.steps):
+        yield Measure("the chosen range", 1, DECLARED)
+    if before.steps and after.steps:
+        # Micro-batches may have become one batch. The program's own step is then a round of the small ones.
+        rounds = before.steps.in_a_round / after.steps.in_a_round
+        yield Measure(
+            "steps" if rounds == 1 else "rounds of steps", rounds * step_count(after) / step_count(before), COUNTED
+        )
+
+
+def _range_count(report: Report, name: str) -> float:
+    if report.steps and report.steps.name == name:
+        return step_count(report)
+    return next((one.count for one in report.ranges if one.name == name), 0)
+
+
+def _of_kernels(name: str, shared: Shared, count: Callable[[Total], float], is_exact: bool) -> Measure | None:
+    """The ratio that most of the common kernels have, by their number and by their time."""
+    total_ns = sum(min(old.total_ns, new.total_ns) for old, new in shared) or 1
+    votes = [
+        (count(new) / count(old), min(old.total_ns, new.total_ns) / total_ns + 1 / len(shared))
+        for old, new in shared
+        if count(old) and count(new)
+    ]
+
+    def support(vote: tuple[float, float]) -> tuple[float, float]:
+        return sum(weight for ratio, weight in votes if apart(ratio, vote[0]) < _ALIKE), vote[1]
+
+    return Measure(name, max(votes, key=support)[0], COUNTED, is_exact) if votes else None
