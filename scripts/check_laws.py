@@ -47,9 +47,9 @@ def _without_names(text: str) -> str:
 
 
 def _evidence_time(finding: Finding) -> int:
-    """An upper bound: a report keeps the longest spans, and counts the rest."""
+    """A report keeps the densest spans, and counts the rest."""
     lengths = [span.end_ns - span.start_ns for span in finding.evidence]
-    return sum(lengths) + min(lengths, default=0) * (finding.evidence_count - len(lengths))
+    return sum(lengths) + max(lengths, default=0) * (finding.evidence_count - len(lengths))
 
 
 def figures_fit(report: Report) -> Iterator[str]:
@@ -75,11 +75,11 @@ def figures_fit(report: Report) -> Iterator[str]:
         for time in _TIME.findall(_without_names(finding.message)):
             if parse_quantity(time.replace(",", "")).value > window * (1 + ROUNDING):
                 yield f"{finding.rule}: it speaks of {time}, in a window of {format_time(window)}"
-    if report.findings and (estimate := report.findings[0].saving.estimate_ns):
-        share = format_share(estimate / window)
-        for name, shown in (("text", text), ("markdown", render_markdown(report)), ("page", render_html(report))):
-            if share not in shown:
-                yield f"the {name} does not show the first saving of the JSON, {share}"
+    if report.findings and (shown := report.findings[0].saving.shown) and shown.estimate_ns and shown.share:
+        figures = format_time(shown.estimate_ns), format_share(shown.share)
+        for name, output in (("text", text), ("markdown", render_markdown(report)), ("page", render_html(report))):
+            if not all(figure in " ".join(output.split()) for figure in figures):
+                yield f"the {name} does not show the first saving of the JSON, {figures[0]}"
 
 
 def fixes_leave_the_rest(report: Report) -> Iterator[str]:
@@ -106,7 +106,7 @@ def once_is_no_mean(report: Report) -> Iterator[str]:
     """Law 6: one long event is not given as a mean of many, or as a time in each step."""
     for finding in report.all_findings:
         if finding.evidence and (mean := _MEAN.search(finding.message)) and report.steps and report.steps.count > 2:
-            longest = finding.evidence[0]
+            longest = max(finding.evidence, key=lambda span: span.end_ns - span.start_ns)
             if longest.events == 1 and longest.end_ns - longest.start_ns > 0.8 * _evidence_time(finding):
                 yield f"{finding.rule}: it says “{mean[0]}” of what is nearly all one event"
 

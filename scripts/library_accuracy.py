@@ -12,7 +12,12 @@ from tests.traces import FIXTURES, explained
 
 SETS = {
     name: yaml.safe_load((FIXTURES / file).read_text("utf-8"))
-    for name, file in (("Public libraries", "truth-libraries.yaml"), ("MPI and OpenMP", "truth-patterns.yaml"))
+    for name, file in (
+        ("Public libraries", "truth-libraries.yaml"),
+        ("MPI and OpenMP", "truth-patterns.yaml"),
+        ("An LLM server", "truth-serving.yaml"),
+        ("The machine", "truth-machine.yaml"),
+    )
 }
 RECORD = BUILT_IN / "measured.json"
 
@@ -32,7 +37,7 @@ class Outcome:
 
 def outcome_of(pair: dict) -> Outcome:
     report, (slow, fixed) = explained(pair["trace"]), pair["step_ms"]
-    finding = next(one for one in report.all_findings if pair["rule"] in (one.rule, *one.explains))
+    finding, *_ = (one for one in report.all_findings if pair["rule"] in (one.rule, *one.explains))
     first, saving = report.findings[0], finding.saving
     return Outcome(
         pair["trace"].removesuffix(".slow"),

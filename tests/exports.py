@@ -122,5 +122,10 @@ def rules_of(report):
     return [finding.rule for finding in report.findings]
 
 
+def stands_for(finding, rule):
+    """A cause stands for the rules that it explains."""
+    return rule in (finding.rule, *finding.explains)
+
+
 def skipped(report):
     return {entry.rule: entry.why for entry in report.not_checked}

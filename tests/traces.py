@@ -30,6 +30,8 @@ def unpacked(name):
     paths = [folder / f"report{number}.sqlite" for number in range(len(packed))]
     for source, path in zip(packed, paths, strict=True):
         path.write_bytes(lzma.decompress(source.read_bytes()))
+    for log in FIXTURES.glob(f"traces/{name}.telemetry.csv"):
+        shutil.copy(log, folder / "report0.telemetry.csv")
     return paths
 
 

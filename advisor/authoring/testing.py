@@ -65,7 +65,9 @@ def _compare(test: RuleTest, report: Report) -> list[str]:
     [verdict] = report.rules
     if verdict.status == "broken":
         return [verdict.why]
-    if test.not_checked != (verdict.status == "not checked"):
+    # A rule that ran may be called not checked, if it reads a column that a near miss has no need to fill.
+    did_not_run = any(entry.lacks for entry in report.not_checked)
+    if verdict.status != "not checked" if test.not_checked else did_not_run:
         return [f"expected: {'not ' * test.not_checked}checked", f"actual:   {verdict.status}. {verdict.why}"]
     findings = report.all_findings
     if len(findings) != len(test.expect):

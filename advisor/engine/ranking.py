@@ -66,7 +66,7 @@ def in_order(candidates: Sequence[Candidate], pricer: Pricer) -> list[Candidate]
 
 def credit_symptoms(symptoms: Sequence[Candidate], fixes: Sequence[Candidate], pricer: Pricer) -> list[Candidate]:
     """Gives each what is left of its time if all `fixes` do their best. Returns those that are no mere leftover."""
-    others, kept = [one.at("high") for one in fixes], []
+    others, kept = [max(one.at("high"), one.best_guess, key=pricer.gain) for one in fixes], []
     for one in symptoms:
         alone = pricer.gain(one.best_guess)
         # Time that a slow host hides now may be all that is left to win after the fixes.

@@ -1,6 +1,7 @@
 """Brings a stored rule file up to the present format, as it is loaded."""
 
 from dataclasses import replace
+from typing import Any
 
 from advisor.core.document import Document
 from advisor.rules.loaded import LoadedRule
@@ -13,7 +14,7 @@ _GONE = {
     "claims": f"{_EXPLAINS} For time that no fix can win, write `unavoidable: true` in a policy.",
     "idle_cause": "The step's bar is split by symptom, whatever rules are loaded.",
     "since": "A team's rule always wins over a built-in one of its id.",
-    "remainder_above": "Write `range_only: true`. Each finding is credited only with what the others leave.",
+    "remainder_above": "Write `range_only: true`, and `only: [high]` in each edit. No time is counted twice anyway.",
 }
 # These came after the first release, under names that other tables had already. Newer columns have names of their own.
 _SHARED_NAMES = frozenset(
@@ -35,9 +36,16 @@ def in_present_format(document: Document) -> list[str]:
     if data.get("format") == FORMAT and notes:
         raise notes[0]
     if data.get("format") in ("1", None):
-        bound = {"range_only": "true"} if data.get("remainder_above") else {}
+        bound = _as_a_bound(data) if data.get("remainder_above") else {}
         document.data = {**{key: value for key, value in data.items() if key not in _GONE}, **bound, "format": FORMAT}
     return [*map(str, notes)]
+
+
+def _as_a_bound(data: dict[str, Any]) -> dict[str, Any]:
+    if not isinstance(edits := data.get("what_if"), list):
+        return {}
+    at_the_top = [{**edit, "only": ["high"]} if isinstance(edit, dict) else edit for edit in edits]
+    return {"range_only": "true", "what_if": at_the_top}
 
 
 def without_clashing_columns(loaded: LoadedRule) -> LoadedRule:

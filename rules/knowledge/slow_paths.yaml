@@ -228,7 +228,7 @@ slow_paths:
     likely: 0%
   - name: state-dict
     kind: host
-    matches: '\b(state_dict|_save_to_state_dict|_load_from_state_dict|_named_members) \(module\.py'
+    matches: '\b(state_dict|_save_to_state_dict|_named_members) \(module\.py'
     title: state_dict() or parameters() walks the whole model, again and again
     why: Each call visits every module. A loop over the parameters that calls it, as an EMA update often does, takes quadratic time.
     fix: Get the lists of tensors once, out of the loop, and update them together with torch._foreach_lerp_ or torch._foreach_copy_.

@@ -18,7 +18,7 @@ def planned(line):
 def test_a_dry_run_prints_the_command_and_writes_nothing(bench):
     nsys = bench.nsys(records=': > "$out.nsys-rep"')
     result = run("record", "--dry-run", "-o", "new/run", "--", "app", "two words", "--", "-o")
-    flags = f"--trace=cuda,nvtx --sample=process-tree --output={bench.work}/new/run"
+    flags = f"--trace=cuda,nvtx --cuda-graph-trace=node --sample=process-tree --output={bench.work}/new/run"
     assert (result.stdout, result.stderr) == (f"{nsys} profile {flags} app 'two words' -- -o\n", "")
     assert not list(bench.work.iterdir())
 

@@ -132,7 +132,7 @@ def test_a_chosen_window(window, start_ms, steps):
 def test_python_gets_the_same_report_and_data_frames(run_advisor):
     result = advisor.explain(EXAMPLE)
     assert result.to_json() == run_advisor("explain", EXAMPLE, "--format", "json").stdout
-    assert result.findings.set_index("rule").loc["host-stall", "range"] == "parse_input"
+    assert result.findings.set_index("rule").loc["input-preparation", "range"] == "parse_input"
     assert result.table("copies")["bytes"].sum() == 2**30
     with pytest.raises(advisor.AdvisorError, match="Did you mean kernels"):
         result.table("kernel")

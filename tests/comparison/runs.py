@@ -44,4 +44,5 @@ def gated(before, after, limit=5):
 
 
 def rules_in(pair, *states):
-    return [change.finding.rule for change in pair.in_state(*states)]
+    """With the causes that they explain, but without their symptoms."""
+    return [rule for change in pair.in_state(*states) for rule in (change.finding.rule, *change.finding.explains[:-1])]

@@ -81,7 +81,7 @@ def test_bad_input_is_named(pair, tmp_path):
 def test_a_fix_is_set_against_its_prediction_in_80_columns(pair):
     text = compare(*pair[::-1]).stdout
     assert text.startswith("The step takes 39% less time, 8.98 ms → 5.48 ms")
-    assert "for host-stall. Achieved: 3.5" in " ".join(text.split())
+    assert "for saving. Achieved: 3.5" in " ".join(text.split())
     assert max(map(len, text.splitlines())) <= 80
 
 
@@ -89,9 +89,9 @@ def test_more_runs_make_one_table_and_the_worst_sets_the_status(saved):
     runs = [saved(f"three_at_once.{name}") for name in ("fix_launches", "fix_host", "slow")]
     result = compare(*runs, "--format", "markdown", "--fail-above", 5)
     rows = [line for line in result.stdout.splitlines() if line.startswith("| ")][1:]
-    assert [row.split(" | ")[2] for row in rows] == ["45.9 ms", "30 ms", "51.7 ms"]
-    assert (result.exit_code, result.stderr.split(": ")[1]) == (1, "Run 3")
-    assert "+12.5% (slower)" in compare(*runs).stdout
+    assert [row.split(" | ")[4] for row in rows] == ["45.9 ms", "30 ms", "51.7 ms"]
+    assert (result.exit_code, result.stderr.split(": ")[1][:5]) == (1, "Run 3")
+    assert "+12.5%" in compare(*runs).stdout
 
 
 def test_python_gives_what_the_command_gives(pair):

@@ -10,7 +10,7 @@ BANNED = Finding(rule="banned", title="A banned call", severity="error", policy=
 
 
 def stalled(time, steps=8):
-    return played(loop({"host": time, "range": "load"}, kernel(), steps=steps))
+    return played(loop({"host": time, "range": "plan"}, kernel(), steps=steps))
 
 
 def stall_in(pair):
@@ -61,7 +61,7 @@ def test_a_finding_that_a_long_step_kept_under_the_floor_is_not_new():
     ("rule", "hidden", "exposed"),
     [
         ("blocking-communication", [{"nccl": "4ms", "stream": 2}, kernel()], [kernel(), {"nccl": "4ms"}]),
-        ("transfer-bound", [kernel()], [{"upload": "9ms", "bytes": "200MB"}, kernel()]),
+        ("transfer-bound", [kernel()], [{"upload": "9ms", "bytes": "480MB"}, kernel()]),
     ],
 )
 def test_a_transfer_with_only_a_range_comes_and_goes_though_the_kernels_stay(rule, hidden, exposed):

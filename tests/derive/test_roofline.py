@@ -46,7 +46,9 @@ def test_causal_attention_does_half_the_flops(arguments, flops):
 
 
 def test_a_gemm_outside_any_operator_is_not_covered():
-    timeline = timeline_of([{"kernel": "30ms", "name": "sgemm", **SQUARE}, {"kernel": "10ms", "name": "sgemm"}], "all")
+    timeline = timeline_of(
+        [{"kernel": "30ms", "name": "sgemm", **SQUARE}, {"kernel": "10ms", "name": "sgemm", "blocks": 7}], "all"
+    )
     assert timeline.roofline.gemm_cover() == 0.75
 
 

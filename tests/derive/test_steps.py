@@ -67,7 +67,7 @@ def test_a_periodic_slow_step_is_no_warm_up():
 def test_a_polling_loop_is_a_wait_and_no_host_stall():
     polling = "{repeat: 50, do: [{host: 99us}, {call: 1us, name: cudaEventQuery}]}"
     timeline = timeline_of(f"[{{repeat: 5, range: step, do: [{{kernel: 4.95ms}}, {polling}]}}]")
-    assert timeline.waited(np.arange(len(timeline.nodes))).sum() == pytest.approx(5 * 4.85 * MS, rel=0.02)
+    assert timeline.waited(np.arange(len(timeline.host_calls))).sum() == pytest.approx(5 * 4.85 * MS, rel=0.02)
 
 
 def test_threads_that_take_turns_share_a_lane_and_its_ranges(export):

@@ -150,7 +150,7 @@ def test_an_incomplete_run_cannot_fail_a_limit(tmp_path):
 def test_no_share_passes_all_of_the_time():
     kernels = [{"kernel": "10ms", "name": "solve", "stream": stream} for stream in (1, 2, 3)]
     report = explain([{"repeat": 8, "range": "step", "do": [*kernels, SYNC]}])
-    assert "It takes 100% of the time" in report.findings[0].message
+    assert "and 100% of the time" in report.findings[0].message
 
 
 def test_only_what_the_report_lacks_is_asked_for():

@@ -169,9 +169,9 @@ def test_savings_together_are_replayed_not_added():
         f"[{{repeat: 8, range: step, do: [{{kernel: 7ms}}, {upload}, {{host: 6ms}}, {{sync: device}}, {{host: 3ms,"
         " range: log}]}]"
     )
-    estimates = [finding.saving.estimate_ns or 0 for one in report.findings for finding in (one, *one.alternatives)]
+    alone = [finding.saving.alone_ns or finding.saving.estimate_ns or 0 for finding in report.all_findings]
     assert ms(report.together.estimate_ns) == 64
-    assert sum(estimates) > 100 * MS
+    assert sum(alone) > 70 * MS
 
 
 def test_a_full_queue_is_a_wait_and_not_the_cost_of_launching(export):

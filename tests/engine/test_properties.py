@@ -4,10 +4,10 @@ import random
 
 import numpy as np
 import pytest
-from advisor.derive.stretch import stretch_of
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from advisor.derive.replay_graph import replay_graph_of
 from advisor.derive.timeline import Timeline
 from advisor.replay.longest_path import task_ends
 from advisor.report.model import Report
@@ -119,7 +119,7 @@ def check_report(report, first, last):
 
 
 def check_replay(trace, window):
-    graph = stretch_of(Timeline(trace, window)).graph
+    graph = replay_graph_of(Timeline(trace, window)).graph
     tolerance = 0.002 * np.ptp(graph.tasks.end) * (graph.tasks.engine >= 0).any()  # Sharing an engine is a model.
     for observed_only in (False, True):
         assert np.abs(task_ends(graph, observed_only=observed_only) - graph.tasks.end).max() <= tolerance

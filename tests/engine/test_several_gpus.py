@@ -74,7 +74,7 @@ def test_an_old_payload_starts_with_the_size_and_not_the_communicator(tmp_path):
             export.kernel(computed, start + 11, "ncclDevKernel_AllReduce", launch=start + 0.2)
             export.call("cudaDeviceSynchronize_v3020", start + 0.4, start + 11.01)
     first = ranks[0].explain(ranks[1]).findings[0]
-    assert (first.rule, first.subject.rank) == ("collective-straggler", 1)
+    assert (first.rule, first.subject.rank) == ("slow-gpu", 1)
     sizes = advisor.explain([export.path for export in ranks]).query("SELECT DISTINCT bytes FROM comms")
     assert sorted(sizes["bytes"]) == [1000, 2000]
 
@@ -89,7 +89,8 @@ def test_an_old_payload_starts_with_the_size_and_not_the_communicator(tmp_path):
     ],
 )
 def test_recorded_kinds_of_parallelism(name, title):
-    assert any(title in finding.title for finding in explained(name).findings)
+    # These ranks talked through sockets, which is the first thing to mend.
+    assert any(title in one.title for one in advisor.explain(unpacked(name), ignore="slow-transport").report.findings)
     assert ("parameter-offload" in rules_of(explained(name))) == (name == "offload")
 
 

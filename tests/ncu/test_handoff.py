@@ -1,5 +1,6 @@
 import importlib.util
 import json
+import lzma
 import shlex
 
 import pytest
@@ -66,7 +67,7 @@ def test_a_delayed_capture_says_that_the_count_is_short(export):
 def test_under_a_launcher_the_launches_of_all_processes_are_skipped(export):
     hot_loop(export).command("mpirun", "-n", "2", "./app").pid = 200
     assert command_of(hot_loop(export))[0].endswith(
-        "--launch-skip 6 --launch-count 3 --target-processes all -o solve mpirun -n 2 ./app"
+        "--launch-skip 6 --launch-count 3 --target-processes all -o solve mpirun ARGUMENTS"
     )
 
 
@@ -101,7 +102,7 @@ def with_profile(run_advisor):
 def test_the_diagnosis_is_joined_and_its_saving_comes_true(with_profile, profile):
     assert explained("hot_kernel.slow").findings[0].saving.estimate_ns is None
     finding = json.loads(with_profile(*unpacked("hot_kernel.slow"), profile).stdout)["findings"][0]
-    assert "Global Load Access Pattern" in finding["ncu_advice"][0]["title"]
+    assert (finding["rule"], finding["ncu_advice"][0]["cause"]) == ("uncoalesced-access", "uncoalesced")
     assert finding["saving"]["estimate_ns"] == pytest.approx(117.1e6, rel=0.05)  # as measured
 
 
@@ -117,3 +118,19 @@ def test_a_profile_of_another_kernel_or_gpu_or_none_at_all(with_profile, export,
     assert [(result.exit_code, cause in result.stderr) for result, cause in zip(results, causes, strict=True)] == [
         (2, True)
     ] * 4
+
+
+@pytest.mark.parametrize(
+    ("name", "rule", "measured"),
+    [
+        ("atomics", "contended-atomics", 0.96),
+        ("spills", "register-spills", 0.98),
+        ("bank_conflicts", "bank-conflicts", 0.79),
+    ],
+)
+def test_the_diagnosis_becomes_a_cause(with_profile, tmp_path, name, rule, measured):
+    (profile := tmp_path / "kernel.ncu-rep").write_bytes(
+        lzma.decompress(PROFILE.with_name(f"{name}.ncu-rep.xz").read_bytes())
+    )
+    finding = json.loads(with_profile(*unpacked(f"{name}.slow"), profile).stdout)["findings"][0]
+    assert (finding["rule"], finding["saving"]["shown"]["share"]) == (rule, pytest.approx(measured, rel=0.15))

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from advisor.read import formats
+from advisor.read import folders, formats
 from advisor.read.nsight import database
 from tests.exports import Export
 from tests.traces import EXAMPLE, unpacked
@@ -109,7 +109,7 @@ def test_a_full_disk_under_the_output(run_advisor):
 
 
 @pytest.mark.parametrize(
-    ("module", "limit"), [(formats, "MAX_FILE_BYTES"), (formats, "MAX_REPORTS"), (database, "MAX_ROWS")]
+    ("module", "limit"), [(formats, "MAX_FILE_BYTES"), (folders, "MAX_REPORTS"), (database, "MAX_ROWS")]
 )
 def test_input_past_a_limit(run_advisor, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 1)

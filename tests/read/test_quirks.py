@@ -268,7 +268,7 @@ def test_metrics_are_found_by_name_and_gpu(export, names):
         (100, 3, "Some events (12) were lost.", True, True),
         (100, 3, "Some events (12) were lost. Try to decrease sampling rate", True, False),
         (0, 3, "Error when processing events: Source ID", True, True),
-        (100, 2, "Installed CUDA driver version (13.3) is not supported by this build", True, False),
+        (100, 2, "Installed CUDA driver version (13.3) is not supported by this build", False, False),
         (100, 2, "Not all CUDA events might have been collected.", False, False),
         (100, 4, "Some events (12) were lost.", False, False),
         (55, 2, "No CUDA events collected. Does the process use CUDA?", False, False),

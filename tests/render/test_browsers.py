@@ -15,6 +15,7 @@ from advisor.render.html import render_html
 from tests.programs import require
 from tests.render.test_html import recorded, times_in
 from tests.summarize.test_excerpt import excerpted, played
+from tests.synthetic import traces_of
 
 pytestmark = pytest.mark.xdist_group("browsers")
 
@@ -184,3 +185,40 @@ def test_a_mean_over_ranks_is_called_one(show):
     page = show(recorded("mpi_straggler.slow"))
     page.press("j")
     assert "means over 8 ranks" in page.find(".finding", 1).text
+
+
+def test_a_reload_keeps_the_finding_and_the_view(show):
+    page = show(recorded("three_at_once.slow"))
+    page.press("jwwd")
+    before = page.in_view
+    page.driver.execute_async_script("setTimeout(arguments[0], 400)")
+    page.driver.refresh()
+    assert (page.in_view, page.find(".finding[open] .place").text) == (before, "2")
+
+
+def test_the_keyboard_reaches_the_grid_of_ranks(show):
+    page = show(recorded("mpi_straggler.slow"))
+    page.driver.execute_script("arguments[0].focus()", page.find("#steps-grid"))
+    page.press(webdriver.Keys.RIGHT * 3)
+    cell = page.find("#tooltip").text.splitlines()[0]
+    page.press(webdriver.Keys.ENTER)
+    assert (cell.endswith("step 2"), page.find("#marked").text.startswith(cell)) == (True, True)
+
+
+def test_a_focused_table_scrolls_and_a_row_shows_one_example(show):
+    page = show(recorded("small_resnet"))
+    table, before = page.find("#summary .rows"), page.in_view
+    page.driver.execute_script("arguments[0].focus()", table)
+    page.press(webdriver.Keys.RIGHT + webdriver.Keys.DOWN * 3)
+    page.driver.execute_async_script("setTimeout(arguments[0], 400)")
+    assert (table.get_property("scrollTop") > 0, page.in_view) == (True, before)
+    page.find("#summary tbody th button").click()
+    assert page.find("#marked").text.startswith("One example of")
+
+
+def test_both_gpus_of_a_job_fit_a_laptop(show):
+    step = [{"kernel": "1ms", "gpu": gpu, "stream": stream} for gpu in (0, 1) for stream in range(1, 8)]
+    page = show(
+        excerpted(traces_of([{"repeat": 5, "range": "step", "do": [*step, {"host": "9ms"}]}], gpus=2)), size=(1366, 800)
+    )
+    assert page.on_screen("#lane-names > *", -1)

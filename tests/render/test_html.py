@@ -213,7 +213,7 @@ def test_other_kinds_of_trace_fit_a_narrow_window(show, name):
 
 def test_names_stay_text(show):
     report = excerpted(played(4, [{"host": "5ms", "range": AWKWARD_NAME}, {"kernel": "1ms"}, {"sync": "device"}]))
-    report.sources = ["<b>&amp;.sqlite"]
+    report.file_names = ["<b>&amp;.sqlite"]
     page, shown = show(report), AWKWARD_NAME.replace("\x1b", "\ufffd").replace("\u2028", "\ufffd")
     assert shown in page.inner_text(".finding h2")
     assert shown in hover(page, "Ranges", middle(report.findings[0].evidence[0]))

@@ -122,10 +122,10 @@ def test_markdown_drops_whole_findings_to_fit_and_says_so():
 def test_json_has_the_fields_that_scripts_read(run_advisor):
     report = json.loads(run_advisor("explain", EXAMPLE, "--format", "json").stdout)
     finding = report["findings"][1]
-    assert (report["schema"], finding["rule"], finding["ncu"]) == (1, "host-stall", None)
+    assert (report["schema"], finding["rule"], finding["ncu"]) == (1, "input-preparation", None)
     assert (
         finding["subject"].items() >= {"range": "parse_input", "function": None, "kernel": None, "rank": None}.items()
     )
-    assert finding["saving"].keys() == {"estimate_ns", "low_ns", "high_ns", "observed_only_ns"}
+    assert finding["saving"].keys() >= {"estimate_ns", "low_ns", "high_ns", "observed_only_ns"}
     assert finding["evidence"][0].keys() >= {"start_ns", "end_ns", "label"}
     assert report["not_checked"][0].keys() >= {"rule", "why"}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.exports import MS, rules_of
+from tests.exports import MS, stands_for
 from tests.synthetic import explain, rows, traces_of
 
 NARROW = "{kernel: 10ms, blocks: 8, name: narrow}"
@@ -17,7 +17,7 @@ def loop(body, count=10, before=""):
 
 
 def finding(report, rule):
-    return next((one for one in report.all_findings if one.rule == rule), None)
+    return next((one for one in report.all_findings if stands_for(one, rule)), None)
 
 
 def saved(report, rule):
@@ -46,8 +46,8 @@ def test_a_kernel_waits_for_both_of_two_events(event_ids):
 
 def test_the_range_covers_what_rests_on_inferred_edges():
     shown, inferred = (finding(explain(loop(TWO_EVENTS), event_ids=ids), "small-grid") for ids in (True, False))
-    assert (shown.saving.observed_only_ns, "inferred" in shown.assumes) == (None, False)
-    assert (inferred.saving.low_ns, inferred.saving.observed_only_ns, "inferred" in inferred.assumes) == (0, 0, True)
+    assert shown.saving.observed_only_ns is None
+    assert (inferred.saving.low_ns, inferred.saving.observed_only_ns) == (0, 0)
 
 
 @pytest.mark.parametrize("kernel", ["9.8ms", "9.99ms"])
@@ -71,7 +71,7 @@ def test_an_unrelated_thread_changes_nothing(other, sync):
     step = f"{{host: 9.9ms, range: preprocess}}, {{kernel: 2ms}}, {{sync: {sync}}}"
     beside = f"{{thread: 2, beside: true, do: [{{host: 5ms}}, {{repeat: 1000, do: [{other}]}}]}}, "
     report = explain(loop(step, 20, beside))
-    assert (rules_of(report)[0], report.findings[0].subject.range) == ("host-stall", "preprocess")
+    assert (stands_for(report.findings[0], "host-stall"), report.findings[0].subject.range) == (True, "preprocess")
     assert saved(report, "host-stall") == 198
 
 

@@ -10,7 +10,7 @@ from advisor.execute import run as run_module
 from advisor.report.store import to_json
 from benchmarks.tile import tile
 from tests.comparison.runs import loop, played
-from tests.exports import CUPTI, MS, rules_of
+from tests.exports import CUPTI, MS, rules_of, stands_for
 from tests.traces import default_settings, explained, unpacked
 
 
@@ -50,6 +50,11 @@ def savings(report):
     return {finding.rule: finding.saving.estimate_ns for finding in report.findings if finding.saving.estimate_ns}
 
 
+def all_that_could_go(report):
+    """A stall of unknown cause has only a bound."""
+    return sum(one.saving.high_ns if one.is_symptom else one.saving.estimate_ns or 0 for one in report.findings)
+
+
 @pytest.mark.parametrize("place", [0.37, 0.93])
 def test_one_rare_stall_is_found_although_replay_samples(tmp_path, place):
     path = tmp_path / "long.sqlite"
@@ -85,7 +90,9 @@ def test_a_sample_saves_what_a_whole_replay_does(monkeypatch, timeline, rule):
     monkeypatch.setattr("advisor.replay.sampling.REPLAYED_WHOLE", 10**6)
     whole = played(*timeline)
     assert (sampled.replayed_share < 0.5, whole.replayed_share) == (True, 1)
-    saved = [[one.saving.estimate_ns for one in report.all_findings if one.rule == rule] for report in (sampled, whole)]
+    saved = [
+        [one.saving.estimate_ns for one in report.all_findings if stands_for(one, rule)] for report in (sampled, whole)
+    ]
     assert saved[0] == [pytest.approx(saved[1][0], rel=0.05)]
 
 
@@ -105,7 +112,7 @@ def test_a_stall_in_a_call_or_on_the_gpu_is_counted_once(tmp_path, name, table, 
     before = analyse_files([path], default_settings())
     pause(path, first_after(path, 0.61, table, edge), length := before.window.duration_ns // 4)
     after = analyse_files([path], default_settings())
-    gained = sum(savings(after).values()) - sum(savings(before).values())
+    gained = all_that_could_go(after) - all_that_could_go(before)
     assert (gained, after.replayed_share < 0.6) == (pytest.approx(length, rel=0.05), True)
 
 

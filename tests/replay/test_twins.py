@@ -2,7 +2,6 @@
 
 import pytest
 
-from advisor.derive import stretch
 from advisor.derive.dependencies.edges import EdgeKind
 from advisor.derive.dependencies.graph import TimedEdges
 from advisor.engine import replayer
@@ -92,9 +91,7 @@ def error_ms(kind, **more):
 def test_each_kind_of_edge_is_needed(monkeypatch, kind):
     assert max(error_ms(kind), error_ms(kind, event_ids=True)) < 1
     fitted, party = TimedEdges.fitted, replayer._party
-    monkeypatch.setattr(
-        stretch.TimedEdges, "fitted", lambda tasks, edges: fitted(tasks, edges.take(edges.kind != kind))
-    )
+    monkeypatch.setattr(TimedEdges, "fitted", lambda tasks, edges: fitted(tasks, edges.take(edges.kind != kind)))
     if kind == EdgeKind.COLLECTIVE:
 
         def without_sync_points(run, *others, **named):

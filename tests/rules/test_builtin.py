@@ -39,8 +39,8 @@ def test_a_view_has_the_columns_that_it_describes(name):
     assert set(selected) <= described or "named as in" in " ".join(view.columns.values())
 
 
-def test_each_symptom_but_a_kernels_time_has_a_rule_and_each_cause_a_symptom():
-    assert SYMPTOMS.keys() - LOADED.rules.keys() == {"kernel-time"}
+def test_each_symptom_has_a_rule_and_each_cause_a_symptom():
+    assert SYMPTOMS.keys() <= LOADED.rules.keys()
     assert [name for name, one in LOADED.rules.items() if one.built_in and not one.symptoms] == ["slow-steps"]
 
 

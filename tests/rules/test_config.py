@@ -27,11 +27,11 @@ def found(report):
 @pytest.mark.parametrize(
     ("config", "rules"),
     [
-        ("# nothing yet\n", ["pageable-copy", "host-stall", "small-launches"]),
-        ("ignore: host-stall", ["pageable-copy", "unexplained-time", "small-launches"]),
-        ("select: [host-stall]", ["host-stall"]),
-        ("floor: 10%", ["pageable-copy", "host-stall"]),
-        ("thresholds: {host-stall: {min_gap: 20ms}}", ["pageable-copy", "unexplained-time", "small-launches"]),
+        ("# nothing yet\n", ["pageable-copy", "input-preparation", "small-launches"]),
+        ("ignore: host-stall", ["pageable-copy", "small-launches", "host-code"]),
+        ("select: [host-stall]", ["input-preparation"]),
+        ("floor: 10%", ["pageable-copy", "input-preparation"]),
+        ("thresholds: {host-stall: {min_gap: 20ms}}", ["pageable-copy", "small-launches", "host-code"]),
     ],
 )
 def test_settings_are_found_from_a_folder_below(explain_with, config, rules):

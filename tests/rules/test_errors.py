@@ -51,7 +51,6 @@ def write(text, name="rule.yaml"):
             "9:11: a key must be a word. If this is a template, put it in quotes",
         ),
         ("what_if:", "id: again\nwhat_if:", "7:1: duplicate key id; it is also on line 1"),
-        ("long-copies", "host-stall", "1:5: duplicate id host-stall; a built-in rule has it too"),
         ("  min_bytes", "\tmin_bytes", "Indent with spaces"),
         ("SELECT id,", "SELECT", "must select the `id`"),
         ("WHERE bytes", "WHERE WHERE bytes", "syntax error"),

@@ -105,7 +105,9 @@ class Culprits:
         for gpu, own in self._by_gpu.items() if self.timeline.trace.gpus else ():
             time = self._kernel_times(gpu)
             shares = self._usual_shares(gpu, name := np.flatnonzero(time))
-            if len(name):
+            if self.timeline.peers.launches_more:  # It has more work, and its GPU need not be slower.
+                slowdown[own] = np.nan
+            elif len(name):
                 middle = np.quantile(shares, 0.5, weights=time[name], method="inverted_cdf")
                 slowdown[own] = 1 / middle if middle else np.nan
         return slowdown

@@ -108,6 +108,7 @@ class Survey:
     usual: dict[str, int]
     outline: Outline
     kernel_time: int  # in the window, on the mean GPU
+    kernels_per_step: float
     job: frozenset[str]  # the kernels that take most of that
     progress: Floats  # for each comm, the share of its step's kernels that was issued before it
     has_experts: bool
@@ -128,6 +129,7 @@ class Peers:
     window: Window | None = None
     sample: Sample | None = None
     late_start_ns: int = 0  # how long after the median rank its window begins
+    launches_more: bool = False  # kernels in a step than the median rank
     on_its_host: int = 1  # ranks, with itself
     on_its_gpu: int = 1
     load_of_its_gpu: float = 0  # the kernels' time of all those ranks, over the window
@@ -211,6 +213,10 @@ def survey(trace: Trace, ranges: RangeIndex, outline: Outline) -> Survey:
     comms.name, comms.operation = np.split(places, 2)
     is_a_rank = len(comms) or trace.rank is not None or trace.capture.processes > 1
     time = _kernel_times(trace, outline.window) if is_a_rank else np.zeros(1, np.int64)
+    ops = trace.ops.take(
+        slice(*np.searchsorted(trace.ops.issued, [outline.window.host_start, outline.window.host_end]))
+    )
+    launches = int(np.count_nonzero(ops.kind == OpKind.KERNEL))
     messages = trace.messages.take(slice(None))
     messages.call = find(comms.call, messages.call)
     usual = usual_times(trace, ranges, len(comms)) if len(comms) else {}
@@ -226,6 +232,7 @@ def survey(trace: Trace, ranges: RangeIndex, outline: Outline) -> Survey:
         usual,
         outline,
         int(time.sum()) // max(len(trace.gpus), 1),
+        launches / max(len(outline.window.step_starts), 1),
         frozenset(trace.names[code] for code in np.flatnonzero(time > _A_MAIN_KERNEL * time.sum())),
         _progress(trace, comms, outline.window),
         has_experts=trace.names.code("experts") in trace.kernel_types.task,

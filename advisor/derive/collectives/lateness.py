@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import median_low
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from advisor.derive.collectives.pairing import PARTIAL, AllComms
 from advisor.derive.collectives.sync_points import SyncPoints
 from advisor.trace import CommKind
 
-_TEST_PAUSE_NS, _MOST = 200_000, 0.8
+_TEST_PAUSE_NS, _MOST, _MORE = 200_000, 0.8, 1.05
 
 
 def meet(run: AllComms, complete: bool) -> tuple[list[Peers], SyncPoints]:
@@ -61,13 +62,14 @@ def meet(run: AllComms, complete: bool) -> tuple[list[Peers], SyncPoints]:
     hosts, gpus, loads = Counter(one.host for one in surveys), Counter(one.gpu for one in surveys), Counter[str]()
     for survey in surveys:
         loads[survey.gpu] += survey.kernel_time
-    peers = []
+    usual_kernels, peers = median_low(survey.kernels_per_step for survey in surveys), []
     for member, survey in enumerate(surveys):
         own = within.take(own_points.get(member, slice(0)))
         own_lateness = lateness.take(slice(*run.first[member : member + 2]))
         own_sync_points = replace(own, comm=own.comm - run.first[member])
         peers.append(Peers(survey.rank, len(surveys), own_lateness, usual[member], complete, totals, own_sync_points))
         peers[-1].late_start_ns = max(0, int(began[member] - np.median(began)))
+        peers[-1].launches_more = survey.kernels_per_step > _MORE * usual_kernels
         peers[-1].on_its_host = hosts[survey.host] if survey.host else 1
         if survey.gpu:
             peers[-1].on_its_gpu = gpus[survey.gpu]

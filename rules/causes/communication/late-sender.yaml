@@ -1,5 +1,5 @@
 id: late-sender
-explains: [waiting-for-ranks]
+explains: [blocking-communication, waiting-for-ranks]
 part_of: blocking-communication
 about: Ranks wait for a late sender
 title: Ranks wait for messages from {% if late.rank is none %}late senders{% else %}rank {{ late.rank }}, which sends late{% endif %}

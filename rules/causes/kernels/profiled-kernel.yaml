@@ -13,7 +13,6 @@ group_by: [full_name]
 what_if:
   - {edit: scale, role: kernel, by: {low: at_worst, estimate: factor, high: at_best}}
 message: It takes {{ kernel.share | percent }} of the time, and Nsight Compute expects {{ kernel.mean.ncu_speedup | percent }} of that to go.
-certainty: unknown
 fix: Start with what Nsight Compute names first. Its Source page shows the lines at fault.
 assumes: Nsight Compute's largest estimate comes true, for every launch of the kernel.
 nsight_compute: {sections: [SpeedOfLight, SourceCounters]}

@@ -6,3 +6,6 @@ title: "`{{ kernel.name }}` reads or writes memory with a stride, uncoalesced"
 why: Memory moves in sectors of 32 bytes. When neighbouring threads touch places that lie apart, most of each sector is wasted.
 fix: Let neighbouring threads touch neighbouring addresses, with threadIdx.x on the last index. Where that cannot be, use a struct of arrays, or pass a tile through shared memory.
 risk: Other code that knows the layout has to change with it.
+tests:
+  - name: no profile was given
+    timeline: [{repeat: 8, kernel: 10ms}]

@@ -1,0 +1,67 @@
+"""The first line, and the figures that all formats share."""
+
+import pytest
+
+from advisor.render.terminal import plain_text
+from tests.comparison.runs import kernel, loop, played
+from tests.exports import MS
+
+STALL, GEMM = {"host": "6ms", "range": "plan"}, kernel("4ms", "nvjet_tst_128x64")
+
+
+@pytest.mark.parametrize(
+    ("step", "verdict"),
+    [
+        (
+            [STALL, GEMM],
+            "Bound by host code and its kernels. The fix would take a step from 10 ms to about 4.01 ms (-60%).",
+        ),
+        (
+            [GEMM],
+            "Healthy: kernels run for 100% of the time, mostly tuned GEMMs or near their roofline. Nothing to fix.",
+        ),
+        ([{"graph": "4ms"}], "No time is lost to waiting: kernels run for 100% of the time. This trace cannot show"),
+        ([kernel("4ms", "at::native::vectorized_elementwise_kernel")], "No time is lost to waiting"),
+        ([kernel("4ms")], "Bound by its kernels. The fix would take a step from 4.01 ms to at best"),
+    ],
+)
+def test_the_verdict_is_the_first_line(step, verdict):
+    report = played(loop(*step))
+    assert report.verdict.startswith(verdict)
+    assert " ".join(plain_text(report).split()).startswith(report.verdict)
+
+
+def test_a_saving_is_for_one_step():
+    report = played(loop(STALL, GEMM))
+    shown = report.findings[0].saving.shown
+    assert (shown.per, shown.estimate_ns, shown.after_ns) == (
+        "step",
+        pytest.approx(6 * MS, rel=0.01),
+        pytest.approx(4 * MS, rel=0.01),
+    )
+    assert "about 6 ms a step (60%)" in plain_text(report)
+
+
+def test_what_happens_once_is_not_spread_over_the_steps():
+    report = played(loop(GEMM, {"sync": "device"}, {"host": "100ms", "range": "plan", "every": 12}, steps=20))
+    assert (report.findings[0].happens_once, report.findings[0].saving.shown.per) == (True, "window")
+    assert "about 100 ms once" in plain_text(report)
+
+
+def test_a_mere_bound_reads_up_to_and_admits_an_unknown_cause():
+    text = " ".join(plain_text(played(loop(kernel("4ms")))).split())
+    assert ("Saves up to" in text, "unknown cause" in text) == (True, True)
+
+
+def test_one_line_says_what_ran_and_the_rest_is_folded(run_advisor, export):
+    path = export.stalled_steps().write()
+    short, whole = (run_advisor("explain", path, *flags).stdout for flags in ([], ["--verbose"]))
+    assert all("rules ran" in text and "Not recorded: " in text for text in (short, whole))
+    assert [("Window" in text, "Assumes" in text) for text in (short, whole)] == [(False, False), (True, True)]
+
+
+def test_the_first_evidence_is_where_the_gpu_idles_most():
+    hidden_in_part = [kernel("30ms"), {"host": "36ms", "range": "plan"}, kernel("1ms"), {"sync": "device"}]
+    report = played(loop(*hidden_in_part, {"host": "12ms", "range": "plan"}, kernel("1ms")))
+    first = next(one for one in report.all_findings if one.rule == "host-stall").evidence[0]
+    assert first.end_ns - first.start_ns == pytest.approx(12 * MS, rel=0.01) == first.lost_ns
