@@ -39,7 +39,7 @@ class Side:
 
 
 def finding_changes(before: Side, after: Side) -> list[FindingChange]:
-    """Errors first, then by state, then by how much they moved."""
+    """Errors first and symptoms last, then by state, then by how much they moved."""
     pairs = list(_matched(before, after))
     # What comes or goes with the finding that it stands under is the same cost, and no second one.
     unmatched = [old or new for old, new in pairs if not (old and new)]
@@ -49,6 +49,7 @@ def finding_changes(before: Side, after: Side) -> list[FindingChange]:
         changes,
         key=lambda change: (
             change.finding.severity != "error" or change.state == "gone",
+            change.finding.is_symptom,
             get_args(State).index(change.state),
             -abs((change.after or Saving()).expected_ns - (change.before or Saving()).expected_ns),
         ),
@@ -70,7 +71,11 @@ def _matched(before: Side, after: Side) -> list[tuple[Finding | None, Finding | 
 
     def refined(old: Finding, new: Finding) -> bool:
         """Only one run has the evidence, or the rule, that names the cause."""
-        return not (old.is_symptom or new.is_symptom) and (old.rule in new.explains or new.rule in old.explains)
+        if old.is_symptom or new.is_symptom or not (old.rule in new.explains or new.rule in old.explains):
+            return False
+        first, second = old.saving.high_ns / before.steps, new.saving.high_ns / after.steps
+        is_new_rule = new.rule not in (verdict.rule for verdict in before.report.rules)
+        return is_new_rule or abs(first - second) < _GOOD_PART * first
 
     olds, news = before.report.all_findings, after.report.all_findings
     pairs: list[tuple[Finding | None, Finding | None]] = []

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from advisor.comparison.model import Pair, PartChange, Timing
 from advisor.comparison.timing import LEAST_NOISE
-from advisor.core.text import shorten
+from advisor.core.text import plural, shorten
 from advisor.report.gate import Gate, Status, cannot_tell, judge
 from advisor.report.model import Report
 
@@ -25,7 +25,7 @@ def judge_runs(
     if len(pairs) == 1 or worst.status == Status.DONE:
         return worst
     same = [number for number, gate in enumerate(gates) if gate.status == worst.status]
-    others = f" {len(same) - 1} of the later runs end the same way." * (len(same) > 1)
+    others = f" The same holds for {plural(len(same) - 1, 'later run')}." * (len(same) > 1)
     name = run_name(pairs[same[0]][0].report)
     return Gate(worst.status, f"Run {same[0] + 2}{f' ({name})' * bool(name)}: {gates[same[0]].why}{others}")
 

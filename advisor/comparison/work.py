@@ -10,7 +10,8 @@ from advisor.comparison.measures import COUNTED, Measure, Shared, apart, measure
 from advisor.comparison.totals import activity_ns, unlisted_kernel_ns
 from advisor.report.model import Report
 
-_SAME, _CLEAR_LEAD, _FEW_IN_COMMON = 0.02, 1.5, 0.05
+_SAME, _ABOUT_AS_LONG = 0.02, 0.2  # as logarithms
+_CLEAR_LEAD, _FEW_IN_COMMON = 1.5, 0.05
 _ADVICE = "Put each step of both runs in an NVTX range of one name, and let a step do the same work in both."
 
 
@@ -96,7 +97,10 @@ def _check_related(before: Report, after: Report, shared: Shared) -> None:
         return
     if not (before.devices and after.devices):
         raise NotComparable("Only one of the runs has GPU work. Record both with --trace=cuda,nvtx.")
-    if not ({*before.fingerprint} & {*after.fingerprint} or _mostly_graphs(before) or _mostly_graphs(after)):
+    # A graph hides its kernels, but keeps their time.
+    times = [max(activity_ns(report, "kernels"), 1) / step_count(report) for report in (before, after)]
+    is_hidden = (_mostly_graphs(before) or _mostly_graphs(after)) and apart(*times) < _ABOUT_AS_LONG
+    if not (is_hidden or {*before.fingerprint} & {*after.fingerprint}):
         raise NotComparable(
             "The runs share no kernel and no NVTX range inside a step, so they look like different programs. If they"
             " are one, mark a part of the step with the same NVTX range in both."

@@ -96,7 +96,9 @@ def _advice(result: dict[str, Any]) -> Advice:
         text = text[: text.rfind(". ", 0, _ADVICE_LENGTH) + 1 or _ADVICE_LENGTH]
     speedup = min(max(estimation["speedup"] / 100, 0), 0.99) if is_global else None
     title = printable(message.get("title") or result.get("name", ""))
-    return Advice(title=title, text=text, speedup=speedup, cause=_CAUSES.get(result.get("rule_identifier", ""), ""))
+    # One rule reports on the access patterns of global and of local memory.
+    cause = "uncoalesced" if re.search("Global (Load|Store) Access Pattern", title) else ""
+    return Advice(title=title, text=text, speedup=speedup, cause=_CAUSES.get(result.get("rule_identifier", ""), cause))
 
 
 def profiles_by_kernel(trace: Trace, profiles: Sequence[KernelProfile]) -> dict[str, KernelProfile]:

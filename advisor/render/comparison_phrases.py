@@ -58,7 +58,7 @@ def change_lines(pair: Pair) -> list[tuple[str, str]]:
         if pair.recordings != (1, 1)
         else "by the spread of the steps"
         if pair.timing.noise_measured
-        else "by assumption: a run has no steps to show noise"
+        else "by assumption, as the runs have no like steps"
     )
     lines = [("Change", f"{signed(pair.timing.change)}; 95% interval {interval(pair.timing)}, {how}.")]
     if pair.host_change is not None and not pair.machine and interval(pair.code) != interval(pair.timing):

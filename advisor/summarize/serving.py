@@ -17,11 +17,12 @@ def serving_of(t: Timeline) -> Serving | None:
         return None
     seconds, counts = t.window.duration / 1e9, np.bincount(steps.phase, minlength=len(SERVING_PHASES)).tolist()
     prefill, output = _total(steps.prefill_tokens), _total(steps.decode_requests)
-    # Each decoding request waits one step for its next token.
-    weights = np.maximum(steps.decode_requests, 0)
+    # A decoding request gets its next token from the next step that decodes.
+    decoding = np.flatnonzero(steps.decode_requests > 0)
+    waits = np.diff(np.r_[t.window.step_bounds[decoding[:1]], t.window.step_bounds[decoding + 1]])
     tpot = [
-        int(np.quantile(t.window.step_durations, share, weights=weights, method="inverted_cdf"))
-        if weights.any()
+        int(np.quantile(waits, share, weights=steps.decode_requests[decoding], method="inverted_cdf"))
+        if len(decoding)
         else None
         for share in (0.5, 0.99)
     ]

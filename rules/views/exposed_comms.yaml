@@ -4,6 +4,7 @@ thresholds:
   min_gradient: {default: 64KiB, about: A smaller all-reduce is a loss or a norm.}
 sql: |
   SELECT id, library, name, end_ns, wait_ns, duration_ns - coalesce(wait_ns, 0) AS transfer_ns, bus_rate,
+         greatest(wait_ns, late_ns, 0) AS skew_ns,
          CASE WHEN parallelism = 'tensor' THEN 'tensor'
               WHEN parallelism IS DISTINCT FROM 'data' OR framework != 'pytorch' THEN NULL
               WHEN operation = 'all_gather' THEN 'parameters'
@@ -17,3 +18,4 @@ columns:
   pattern: >-
     What it moves, if that is known: `tensor` for tensor parallelism, `parameters` for FSDP, `buckets` for gradients during the
     backward pass, and `gradients` for those after it.
+  skew_ns: How long this rank waited for another, or kept the others waiting.

@@ -125,7 +125,7 @@ def test_markdown_drops_whole_findings_to_fit():
     before, after = explained("host_stall.fixed"), explained("host_stall.slow")
     many = [after.findings[0].model_copy(update={"key": f"place {number}"}) for number in range(300)]
     text = render_comparison(compare_reports(before, [after.model_copy(update={"findings": many})]))
-    shown = text.count(": evidence and fix</summary>")
+    shown = text.count("#### New:")
     assert 0.9 * MAX_CHARACTERS < len(text) <= MAX_CHARACTERS
     assert f"the last {300 - shown} findings" in text
     assert text.count("<details") == text.count("</details>")

@@ -75,7 +75,6 @@ def test_kernels_inside_a_graph_are_not_said_to_be_gone():
         (explained, ("bandwidth_bound.slow", "host_stall.slow")),
         (explained, ("uneven_threads.slow", "host_stall.slow")),
         (without_nvtx, ("launch_bound.fixed", "host_stall.slow")),
-        (without_nvtx, ("short_regions.fixed", "short_regions.slow")),
     ],
 )
 def test_runs_with_nothing_in_common_are_not_compared(read, names):

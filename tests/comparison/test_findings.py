@@ -106,7 +106,8 @@ def test_another_setup_is_warned_of_but_an_unknown_one_is_not():
             (9, Setup()),
         )
     )
-    assert [warning.split()[1] for warning in gated(before, after)[1].warnings] == ["GPU", "driver", "CUDA", "capture"]
+    pair = gated(before, after)[1]
+    assert [warning.split()[1] for warning in (pair.machine, *pair.warnings)] == ["GPU", "driver", "CUDA", "capture"]
     assert gated(before, unknown)[1].warnings == []
 
 

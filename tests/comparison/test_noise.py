@@ -29,7 +29,8 @@ def timed(milliseconds):
         durations_ns=thinned(ns),
     )
     window = report.window.model_copy(update={"start_ns": 0, "end_ns": int(ns.sum())})
-    return report.model_copy(update={"steps": steps, "window": window})
+    kernels = [one.model_copy(update={"count": len(ns), "blocks": len(ns)}) for one in report.kernels]
+    return report.model_copy(update={"steps": steps, "window": window, "kernels": kernels})
 
 
 def slowed(milliseconds, steps, by):

@@ -25,7 +25,7 @@ def test_a_new_range_around_the_steps_is_not_a_slower_step():
 
 
 def test_a_wait_after_each_launch_does_not_make_steps_short():
-    assert change(loop(kernel(repeat=10), name=None), loop(kernel(), {"host": "1ms"}, steps=80, name=None)) == 0.2
+    assert change(loop(kernel(repeat=10), name=None), loop(kernel(), {"host": "6ms"}, steps=80, name=None)) == 0.2
 
 
 def test_a_kernel_launched_twice_in_as_many_steps_is_slower():
@@ -96,7 +96,7 @@ def test_the_same_bytes_in_smaller_chunks():
 
 def test_steps_whose_main_kernels_all_changed_are_compared_with_a_warning():
     before = loop(kernel("9ms", "dgemm"), kernel("20us", "norm"), steps=10, name=None)
-    after = loop(kernel("3ms", "sgemm"), kernel("20us", "norm"), steps=25, name=None)
+    after = loop(kernel("3ms", "sgemm"), kernel("20us", "norm"), steps=50, name=None)
     pair = gated(played(before), played(after))[1]
     assert (pair.timing.change, "main kernels differ" in pair.warnings[0]) == (pytest.approx(-0.66, abs=0.01), True)
 

@@ -67,7 +67,7 @@ def test_a_delayed_capture_says_that_the_count_is_short(export):
 def test_under_a_launcher_the_launches_of_all_processes_are_skipped(export):
     hot_loop(export).command("mpirun", "-n", "2", "./app").pid = 200
     assert command_of(hot_loop(export))[0].endswith(
-        "--launch-skip 6 --launch-count 3 --target-processes all -o solve mpirun ARGUMENTS"
+        "--launch-skip 6 --launch-count 3 --target-processes all -o solve mpirun"
     )
 
 

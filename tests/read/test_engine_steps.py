@@ -22,7 +22,7 @@ from tests.synthetic import rows, traces_of
 )
 def test_the_marks_of_each_engine(mark, engine, step):
     timeline = [loop(kernel(), steps=3, name=mark)]
-    sql = "SELECT serving_phase, requests, prefill_tokens, decode_requests FROM engine_steps"
+    sql = "SELECT serves, requests, prefill_tokens, decode_requests FROM engine_steps"
     assert rows(traces_of(timeline), sql, "auto") == [step] * 3
     assert played(*timeline).setup.stacks[0] == engine
 

@@ -21,7 +21,7 @@ STALL, GEMM = {"host": "6ms", "range": "plan"}, kernel("4ms", "nvjet_tst_128x64"
             "Healthy: kernels run for 100% of the time, mostly tuned GEMMs or near their roofline. Nothing to fix.",
         ),
         ([{"graph": "4ms"}], "No time is lost to waiting: kernels run for 100% of the time. This trace cannot show"),
-        ([kernel("4ms", "at::native::vectorized_elementwise_kernel")], "No time is lost to waiting"),
+        ([kernel("400us", f"at::native::pass_{number}") for number in range(10)], "No time is lost to waiting"),
         ([kernel("4ms")], "Bound by its kernels. The fix would take a step from 4.01 ms to at best"),
     ],
 )

@@ -10,6 +10,7 @@ from simpy import Environment, Event, Resource
 
 from advisor.core.errors import AdvisorError
 from advisor.knowledge.model import Knowledge
+from advisor.read.kernel_names import short_name
 from advisor.read.meaning import meanings_of
 from advisor.read.reader import Progress, silent
 from advisor.read.synthetic.program import GPU_WORK, Action, Program
@@ -212,7 +213,7 @@ class _Rank:
         """A row of `Ops`, whose times are filled in when it has run."""
         recorder, kind = self.recorder, _ISSUED_BY[what][1]
         full_name = action.name or (_DEFAULT_NAMES.get(what, what) if action.peer is None else "ncclDevKernel_SendRecv")
-        name = recorder.names.code(full_name.split("(")[0].split("<")[0].split("::")[-1].removeprefix("void "))
+        name = recorder.names.code(short_name(full_name))
         config = recorder.config_row(action, name, full_name) if what in ("kernel", "nccl") else -1
         copy = [0, Direction.NONE, Memory.NONE]
         if kind == OpKind.COPY:

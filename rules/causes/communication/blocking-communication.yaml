@@ -14,7 +14,8 @@ match: |
   UNION ALL BY NAME
   SELECT id, 'transfer' AS role, CASE WHEN library = 'RCCL' THEN 'NCCL' ELSE library END AS cause, name AS call, transfer_ns, wait_ns, pattern, bus_rate,
          CASE WHEN wait_ns IS NULL AND ranks = 1 THEN 0 WHEN pattern = 'buckets' THEN 0.5 ELSE 1 END AS at_best
-  FROM exposed_comms, run WHERE library != 'MPI'
+  -- Where the ranks are further apart than the transfer is long, overlap would only seem to win the wait.
+  FROM exposed_comms, run WHERE library != 'MPI' AND skew_ns <= transfer_ns
 group_by: [cause]
 evidence: [transfer]
 what_if:
@@ -68,3 +69,7 @@ tests:
     ranks: 2
     timeline:
       - {repeat: 10, range: step, do: [{kernel: 10ms}, {nccl: 4ms, stream: 2}, {sync: device}]}
+  - name: the time in the collective is a wait for a late rank
+    ranks: 4
+    timeline:
+      - {repeat: 12, range: step, do: [{kernel: 3ms}, {kernel: 6ms, name: long, rank: rotating}, {nccl: 1ms}, {sync: device}]}

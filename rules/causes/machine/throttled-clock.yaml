@@ -30,11 +30,13 @@ match: |
     WHERE (clock <= $max_clock * top OR clock_fall >= $min_fall) AND compute_ns >= window_ns / 2
   )
   SELECT id, CASE WHEN is_fault THEN 'kernel' ELSE 'loaded' END AS role, clock, top, why, temperature_c, ratio,
-         CASE WHEN is_loaded THEN 1 ELSE (3 + ratio) / 4 END AS at_worst, is_loaded
+         -- Under heavy load a mended GPU would not reach its highest clock either.
+         is_loaded AND why IS NULL AS unsure, CASE WHEN is_loaded THEN sqrt(ratio) ELSE ratio END AS likely,
+         CASE WHEN unsure THEN 1 ELSE (3 + ratio) / 4 END AS at_worst
   FROM kernels JOIN judged USING (device) WHERE family != 'collective'
 what_if:
-  - {edit: scale, role: kernel, by: {low: at_worst, estimate: ratio, high: ratio}}
-range_only: kernel.is_loaded > 0
+  - {edit: scale, role: kernel, by: {low: at_worst, estimate: likely, high: ratio}}
+range_only: kernel.unsure > 0
 message: >-
   While kernels run, the SM clock averages {{ kernel.mean.clock | number }} MHz, of {{ kernel.mean.top | number }}
   {%- if kernel.mean.temperature_c %}, at {{ kernel.mean.temperature_c | number }} °C{% endif %}. That is the machine, and not the code.
