@@ -7,7 +7,7 @@ import pytest
 from advisor.render.terminal import plain_text
 from tests.traces import FIXTURES, ROOT, explained
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", FIXTURES / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), FIXTURES / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page):
@@ -47,5 +47,11 @@ def test_the_readme_shows_real_output():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    def anchors(file):
+        headings = re.findall(r"^#+ (.*)", file.read_text("utf-8"), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        file = page.parent / target if target else page
+        assert file.exists()
+        assert not anchor or anchor in anchors(file)

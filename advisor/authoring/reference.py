@@ -55,8 +55,8 @@ def rules_page(rules: Sequence[LoadedRule]) -> str:
         " [advisor.yaml](configuration.md).\n"
     )
     symptoms = (
-        "Each moment of a step belongs to one of these, or to `kernel-time`: a kernel runs. One is listed only with the"
-        " time that no cause explains. `unexplained-time` names them all in advisor.yaml.\n"
+        "Each moment of a step belongs to one of these. One is listed only with the time that no cause explains. In"
+        " advisor.yaml, `unexplained-time` names all but `kernel-time`.\n"
     )
     themes = groupby((one for one in rules if not one.is_symptom), lambda one: one.document.path.parent.name)
     causes = (f"### {theme.capitalize()}\n\n{index(own)}" for theme, own in themes)

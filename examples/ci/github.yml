@@ -48,14 +48,24 @@ jobs:
           # No gate until main has stored a baseline.
           fail-above: ${{ hashFiles('baseline/*.json') && '5' || '' }}
 
+      # Many small losses each pass against the run before. Commit a runs folder as profiles/release to catch their sum.
+      - name: Compare with the long-lived baseline
+        if: github.event_name == 'schedule' && hashFiles('profiles/release/*.json')
+        uses: OWNER/advisor@main
+        with:
+          report: profile
+          baseline: profiles/release
+          fail-above: 10
+          key: drift
+
       - name: Make this run the baseline
-        if: github.event_name != 'pull_request'
+        if: ${{ !cancelled() && github.event_name != 'pull_request' && steps.advisor.outcome == 'success' }}
         run: cp -r "$FOLDER/runs" baseline
         env:
           FOLDER: ${{ steps.advisor.outputs.folder }}
 
       - name: Store the baseline
-        if: github.event_name != 'pull_request'
+        if: ${{ !cancelled() && github.event_name != 'pull_request' && steps.advisor.outcome == 'success' }}
         uses: actions/cache/save@v5
         with:
           path: baseline

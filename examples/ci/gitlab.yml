@@ -37,6 +37,9 @@ profile:
         else
           echo "No GITLAB_TOKEN, as in a fork's pipeline: the report is in this job's artifacts."
         fi
+      elif [ -d profiles/release ]; then
+        # Many small losses each pass against the run before. Commit a runs folder under that name to catch their sum.
+        .advisor/bin/advisor compare profiles/release runs --format markdown -o report.md --fail-above 10 || status=$?
       fi
       exit "$status"
   artifacts:
