@@ -13,6 +13,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, fields, replace
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -88,8 +89,8 @@ def fixes_leave_the_rest(report: Report) -> Iterator[str]:
     kernels = max((sum(part.ns for part in row.parts if part.kind == "kernels") for row in report.breakdown), default=0)
     for finding in report.all_findings:
         saved = report.unprofiled(finding.saving.assured_ns)
-        on_gpu = any(span.device is not None for span in finding.evidence)
-        if saved > window - kernels + on_gpu * _evidence_time(finding) + ROUNDING * window:
+        on_gpu = "kernel-time" in finding.explains or any(span.device is not None for span in finding.evidence)
+        if saved > window - kernels + on_gpu * finding.events_ns + ROUNDING * window:
             yield f"{finding.rule}: it saves {format_time(saved)}, which leaves less than the kernels that it keeps"
 
 
@@ -130,7 +131,10 @@ class Recording:
         return deepcopy(self.traces)
 
     def run(self) -> Run:
-        return Run([self], self.settings.config.window, self.settings.rule_set.knowledge)
+        """Each capture is a report of its own."""
+        reports = groupby(self.traces, lambda trace: id(trace.capture))
+        readers = [replace(self, traces=list(traces), source=str(number)) for number, (_, traces) in enumerate(reports)]
+        return Run(readers, self.settings.config.window, self.settings.rule_set.knowledge)
 
     def report(self) -> Report:
         return analyse(self.run(), self.settings)

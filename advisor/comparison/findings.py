@@ -73,6 +73,8 @@ def _matched(before: Side, after: Side) -> list[tuple[Finding | None, Finding | 
         """Only one run has the evidence, or the rule, that names the cause."""
         if old.is_symptom or new.is_symptom or not (old.rule in new.explains or new.rule in old.explains):
             return False
+        if before.short_name(old.subject.kernel) != after.short_name(new.subject.kernel):
+            return False
         first, second = old.saving.high_ns / before.steps, new.saving.high_ns / after.steps
         is_new_rule = new.rule not in (verdict.rule for verdict in before.report.rules)
         return is_new_rule or abs(first - second) < _GOOD_PART * first
@@ -124,7 +126,7 @@ def _why_absent(finding: Finding, own: Side, other: Side) -> str:
     if not (saving := own.saving(finding)):
         return ""
     if _only_more_exposed(finding, own, other):
-        return f"its kernels or copies are no faster in the run {other.name}"
+        return f"the work that it names takes as long {other.name}"
     if saving.expected_ns < _CLEAR_OF_FLOOR * other.report.floor * other.step_ns:
         return f"perhaps just too small to be listed {other.name}"
     return ""

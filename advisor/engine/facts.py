@@ -136,7 +136,8 @@ class RoleFacts:
 
     def happens_once(self, steps: int) -> bool:
         # Of two steps, one always has the larger half.
-        return self.in_steps.bit_count() == 1 or (steps > 2 and self.is_one_event and len(self.by_rank) < 2)
+        is_one_event = steps > 2 and self.is_one_event and len(self.by_rank) < 2
+        return self.in_steps.bit_count() == 1 or is_one_event
 
     @property
     def phase(self) -> str | None:

@@ -163,6 +163,7 @@ class Writer:
             subject=subject,
             saving=candidate.saving,
             evidence=densest_of(match.evidence),
+            events_ns=sum(facts.covered for facts in match.roles.values()),
             evidence_count=match.evidence_count,
             ncu=command.whole if command else None,
             ncu_options=command.options if command else None,

@@ -160,9 +160,8 @@ def other_findings(pair: Pair) -> list[tuple[str, str]]:
 
 
 def top_change_cells(top_change: TopChange, length: int = 60) -> list[str]:
-    name = (
-        top_change.name if top_change.kind == "activity" else f"{top_change.kind} `{shorten(top_change.name, length)}`"
-    )
+    kind = "GPU time in" if top_change.kind == "place" else top_change.kind
+    name = top_change.name if kind == "activity" else f"{kind} `{shorten(top_change.name, length)}`"
     old, new = top_change.before_count, top_change.after_count
     if old and new and abs(new - old) > 0.03 * old:
         name += f" ({old:,g} → {new:,g} times)"

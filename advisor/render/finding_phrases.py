@@ -55,7 +55,7 @@ def about_the_line(location: Location) -> str:
 
 
 def fix_label(finding: Finding) -> str:
-    return "Next" if finding.is_symptom else "Fix"
+    return "Next" if finding.only_says_where else "Fix"
 
 
 def code_text(report: Report, finding: Finding) -> str:

@@ -8,6 +8,7 @@ from advisor.core.units import format_share, format_span, format_time
 from advisor.report.model import Breakdown, Report
 
 _ROWS_SHOWN, _NOTICEABLE_COST, _LARGE_COST, _MOST_OF_THE_WORK = 8, 0.03, 0.1, 0.7
+_LONGEST_EXIT_NS = 3 * 10**9
 
 
 class Note(NamedTuple):
@@ -140,8 +141,10 @@ def phase_lines(report: Report) -> list[str]:
 
 
 def leaves_out_more(report: Report) -> bool:
-    """Whether the window leaves out what may matter: much of the work, or more time after it than it holds."""
-    return report.window.work_share <= _MOST_OF_THE_WORK or report.window.after_ns > report.window.duration_ns
+    """Whether the window leaves out what may matter: much of the work, or more time after it than an exit takes."""
+    window = report.window
+    is_long = window.after_ns > min(4 * window.duration_ns, max(window.duration_ns, _LONGEST_EXIT_NS))
+    return window.work_share <= _MOST_OF_THE_WORK or is_long
 
 
 def not_checked_lines(report: Report) -> list[str]:
@@ -168,7 +171,7 @@ def notes(report: Report) -> list[Note]:
     stale = [f"{waiver} matches nothing. Check its names, or remove it." for waiver in report.unused_waivers]
     waived = [f"{finding.title} ({finding.rule}): {finding.waiver}" for finding in report.waived]
     listed = [
-        Note("Window", [window_line(report)], leaves_out_more(report)),
+        Note("Window", [window_line(report)] * (not leaves_out_more(report))),
         Note("Profiler", profiler_note(report), report.share(report.profiler_ns) >= _LARGE_COST),
         Note("Waived", waived, matters=True),
         Note("Stale waiver", stale, matters=True),

@@ -11,7 +11,7 @@ from advisor.report.record import Evidence
 from advisor.report.summary import OTHERS, Cost, Product, Summary, Transfer
 
 _KERNELS_FILL_THE_STEP, _TOP, _WORTH_A_LINE = 0.6, 3, 0.01
-_POORLY_USED, _WORTH_A_MARK, _NEARLY_ALL = 0.25, 0.02, 0.9
+_POORLY_USED, _WORTH_A_MARK, _NEARLY_ALL, _OVERLAPS = 0.25, 0.02, 0.9, 1.02
 
 
 class Cell(NamedTuple):
@@ -53,12 +53,17 @@ def _of_peak(at_peak_ns: float, ns: float) -> Cell:
     return _share(at_peak_ns, ns) if at_peak_ns else Cell("", 0)
 
 
+def _gpu_time(summary: Summary) -> float:
+    """What shares are of: the step or, where work overlaps so much that it adds up to more, that sum."""
+    return max(summary.gpu_ns, sum(family.ns for family in summary.families))
+
+
 def _row(summary: Summary, cost: Cost, *cells: Cell) -> Row:
     return Row(cost.name, cost.detail, list(cells), len(cost.within), cost.example, cost.ns / max(summary.gpu_ns, 1))
 
 
 def _costs(summary: Summary, title: str, costs: Sequence[Cost], *, on_host: bool = False) -> Table:
-    whole = summary.step_ns if on_host else summary.gpu_ns
+    whole = summary.step_ns if on_host else _gpu_time(summary)
     rows = [
         _row(summary, one, _time(one.ns), _share(one.ns, whole), _time(one.critical_ns), _number(one.count))
         for one in costs
@@ -159,7 +164,8 @@ def tables_of(summary: Summary) -> list[Table]:
 def basis_line(report: Report, summary: Summary) -> str:
     of_what = ("mean step" if summary.unit == "step" else "window") + " of the mean rank" * (len(report.ranks) > 1)
     added = f", added over its {summary.gpus} GPUs; shares are of their time together" * (summary.gpus > 1)
-    return f"Times are for the {of_what}{added}. Critical is the part on the critical path."
+    overlaps = " Work overlaps, so shares are of its sum." * (_gpu_time(summary) > _OVERLAPS * summary.gpu_ns)
+    return f"Times are for the {of_what}{added}.{overlaps} Critical is the part on the critical path."
 
 
 def communication_line(summary: Summary) -> str:
@@ -208,7 +214,9 @@ def top_lines(report: Report) -> list[str]:
 
     def listed(costs: Sequence[Cost], mark: str) -> str:
         top = [one for one in costs if one.name != OTHERS and one.ns >= _WORTH_A_LINE * summary.gpu_ns][:_TOP]
-        return ", ".join(f"{mark}{shorten(one.name, 40)}{mark} {format_share(one.ns / summary.gpu_ns)}" for one in top)
+        return ", ".join(
+            f"{mark}{shorten(one.name, 40)}{mark} {format_share(one.ns / _gpu_time(summary))}" for one in top
+        )
 
     # Kernels in a graph have no operator.
     in_operators, in_kernels = (sum(one.ns for one in costs) for costs in (summary.operators, summary.kernels))

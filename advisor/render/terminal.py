@@ -34,6 +34,7 @@ def show_report(console: Console, report: Report, verbose: bool = False) -> None
     console.print()
     paragraph(console, "", styled(" · ".join(phrases.overview(report)), "dim"), 0)
     _show_breakdown(console, report)
+    paragraphs(console, "Window", [phrases.window_line(report)] * phrases.leaves_out_more(report), _COLUMN)
     paragraphs(console, "Serving", serving_lines(report.summary), _COLUMN)
     for place, finding in enumerate(report.findings, 1):
         console.print()

@@ -183,12 +183,17 @@ class Finding(Record):
     saving: Saving = Saving()
     evidence: list[Evidence] = []  # from where the fault is densest on
     evidence_count: int = 0
+    events_ns: int = 0  # the time of all events that its fix changes, added over the ranks and GPUs
     ncu: str | None = None
     ncu_options: str | None = None  # the command up to the program, which is safe to publish
     ncu_note: str = ""
     ncu_advice: list[Advice] = []
     alternatives: list["Finding"] = []  # other ways to win the same time
     waiver: str | None = None  # its reason
+
+    @property
+    def only_says_where(self) -> bool:
+        return self.is_symptom or (self.certainty == "unknown" and not self.saving.assured_ns)
 
 
 class Skipped(Record):

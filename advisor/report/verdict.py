@@ -94,9 +94,9 @@ def _outlook(report: Report) -> str:
         return "The findings are waived." if report.waived else "No single fix would shorten it much."
     if (first := report.findings[0]).policy:
         return f"{first.title.rstrip('.')}."
-    fixes, symptoms = report.fixes, [one.saving.high_ns for one in report.findings if one.is_symptom]
+    fixes, symptoms = report.fixes, [one.saving.high_ns for one in report.findings if one.only_says_where]
     unknown = format_share(report.share(max(symptoms, default=0)))
-    if not fixes or not (shown := (report.together or fixes[0].saving).shown):
+    if all(one.only_says_where for one in fixes) or not (shown := (report.together or fixes[0].saving).shown):
         return f"No cause is known; up to {unknown} could go."
     return _gain(report, shown) + f" No cause is known for up to {unknown} more." * first.is_symptom
 

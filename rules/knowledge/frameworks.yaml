@@ -21,6 +21,7 @@ labels:
   - {matches: '^(?P<name>\w+?)_(?P<line>\d+)_gpu(__red)?(\(|$)'}
   - {matches: '^L_+(?P<name>\w+?)_+(?P<line>\d+)__par_(loop|region)'}
   - {matches: '^(?P<name>[\w:]+).*(\$_omp_fn\$|\._omp_fn\.|\.omp_outlined)'}
+  - {matches: '(?P<name>\w+)\[abi:v\d'}  # Numba
   - {matches: '^(void )?cutlass\w*::(Kernel2?|device_kernel)<(\w+::)*(?P<name>\w+)'}
   - {matches: 'Kokkos::Impl::Parallel\w+<(Kokkos::Impl::\w+<)*(void )?(?P<name>[\w:]+)'}
   - {matches: '^_parallel_(for|reduce)_cuda\w*\(((U?Int\d+|_|CuDeviceArray<[^>]*>|Tuple<[^>]*>), )*(?P<name>[a-z]\w+)'}

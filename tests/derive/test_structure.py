@@ -88,7 +88,7 @@ def test_a_long_gap_after_the_loop_is_stated_at_the_top():
     loop = {"repeat": 100, "do": [{"host": "80us"}, {"kernel": "120us"}, SYNC]}
     report = explain([loop, {"host": "25s"}, {"repeat": 2, "kernel": "50us", "name": "last"}, SYNC])
     said = "Left out after it: 25 s, with the GPU idle for 100%"
-    assert said in " ".join(plain_text(report).partition("\nStep")[0].split())
+    assert said in " ".join(plain_text(report).partition("\n1.")[0].split())
     assert said in render_markdown(report).partition("<details>")[0]
 
 
@@ -168,11 +168,10 @@ def test_a_pytorch_user_is_not_told_of_openmp():
     assert not any(word in plain_text(report) for word in ("OpenMP", "MPI"))
 
 
-def test_a_healthy_run_opens_with_its_verdict_although_a_gain_is_listed():
+def test_a_suspect_kernel_is_promised_no_fix():
     report = explain([{"repeat": 8, "range": "step", "do": [{"kernel": "10ms"}, SYNC]}])
     assert (report.healthy, rules_of(report)) == (True, ["hot-kernel"])
-    assert plain_text(report).startswith("No time is lost")
-    assert render_markdown(report).splitlines()[2].startswith("No time is lost")
+    assert report.verdict == "Bound by its kernels. No cause is known; up to 99% could go."
 
 
 def random_step(chance):

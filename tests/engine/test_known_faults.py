@@ -45,8 +45,9 @@ def test_the_straggler_has_the_shortest_collective_and_waiting_is_not_work():
     assert (rules_of(report)[0], report.findings[0].subject.rank, ms(report.findings[0].saving.estimate_ns)) == (
         "collective-straggler",
         1,
-        80,
-    )
+        40,
+    )  # The other rank takes over half of the extra work.
+    assert ms(report.findings[0].saving.high_ns) == 80
     assert [part(report, label) for label in ("kernels", "communication", "waiting for other ranks")] == [20, 10, 80]
 
 
@@ -106,7 +107,7 @@ def test_without_nvtx_the_report_says_so(export, run_advisor):
     del export.stalled_steps().tables["NVTX_EVENTS"]
     text = " ".join(run_advisor("explain", export.write()).stdout.split())
     assert "The GPU waits for the host" in text
-    assert "no ranges of the program's own" in text
+    assert "To see which code it is" in text
 
 
 def test_rows_without_an_end_are_no_ranges(export):
@@ -169,9 +170,8 @@ def test_savings_together_are_replayed_not_added():
         f"[{{repeat: 8, range: step, do: [{{kernel: 7ms}}, {upload}, {{host: 6ms}}, {{sync: device}}, {{host: 3ms,"
         " range: log}]}]"
     )
-    alone = [finding.saving.alone_ns or finding.saving.estimate_ns or 0 for finding in report.all_findings]
-    assert ms(report.together.estimate_ns) == 64
-    assert sum(alone) > 70 * MS
+    assert (ms(report.together.estimate_ns), ms(sum(one.saving.estimate_ns for one in report.findings))) == (64, 64)
+    assert sum(one.saving_ns for one in report.rules) > 100 * MS
 
 
 def test_a_full_queue_is_a_wait_and_not_the_cost_of_launching(export):

@@ -81,7 +81,7 @@ def test_inputs_reach_advisor_as_data_and_both_sides_are_analysed_alike(action, 
     job = action({"report": f"{odd}\n\nrank 1\n", "baseline": odd, "rules": odd, "window": odd, "key": odd + "\nx=y"})
     options = f"--rules|{odd}|--window|{odd}|--|{odd}"
     assert calls(job)[0] == f"explain|--format|json|-o|report/runs/1.json|{options}|rank 1"
-    assert calls(job)[2] == f"compare|--format|markdown|-o|report/report.md|{options}|report/runs"
+    assert calls(job)[3] == f"compare|--format|markdown|-o|report/report.md|{options}|report/runs"
     assert (job.status, len(github.comments)) == (0, 1)
     assert "steps.prepare.outputs.x" not in job.context
     assert not any("${{" in step.get("run", "") for step in ACTION["runs"]["steps"])

@@ -212,7 +212,7 @@ def test_a_focused_table_scrolls_and_a_row_shows_one_example(show):
     page.press(webdriver.Keys.RIGHT + webdriver.Keys.DOWN * 3)
     page.driver.execute_async_script("setTimeout(arguments[0], 400)")
     assert (table.get_property("scrollTop") > 0, page.in_view) == (True, before)
-    page.find("#summary tbody th button").click()
+    page.find("#summary tbody th button").send_keys(webdriver.Keys.ENTER)
     assert page.find("#marked").text.startswith("One example of")
 
 

@@ -105,7 +105,7 @@ def test_choosing_a_finding_or_a_span_zooms_to_it_and_marks_it(show):
     card = page.locator(".finding").nth(place)
     card.locator("h2").click()
     assert frames(page, stall.evidence[0])
-    expect(card).to_contain_text(stall.assumes, use_inner_text=True)
+    expect(card).to_contain_text(stall.risk, use_inner_text=True)
     card.locator(".spans button").nth(2).click()
     assert frames(page, stall.evidence[2])
     red, green, _, opacity = colour_at(page, *point(page, "Stream", middle(stall.evidence[2])))

@@ -45,7 +45,7 @@ def test_names_stay_text(tmp_path, name):
     outside_code = re.sub(r"<code.*?</code>", "", page, flags=re.DOTALL)
     assert not re.search(r"<script|<a |@octocat|#1|\n/merge", outside_code)
     assert outside_code.count("<details>") == outside_code.count("</details>")
-    assert page.count("<td") == 3 * (len(report.findings) + 1)
+    assert (page.count("<td"), page.count("<h4")) == (0, len(report.findings))
     assert shlex.split(kernel.ncu)[-2] == "./app"
 
 
@@ -114,7 +114,7 @@ def test_colour_only_where_it_is_wanted(settings, coloured):
 def test_markdown_drops_whole_findings_to_fit_and_says_so():
     report = explained("three_at_once.slow")
     text = render_markdown(report.model_copy(update={"findings": report.findings * 100}))
-    kept = text.count(": evidence and fix</summary>")
+    kept = text.count("\n#### ")
     assert MAX_CHARACTERS - 2000 < len(text) <= MAX_CHARACTERS
     assert f"the last {300 - kept} findings" in text
 

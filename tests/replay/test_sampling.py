@@ -52,7 +52,7 @@ def savings(report):
 
 def all_that_could_go(report):
     """A stall of unknown cause has only a bound."""
-    return sum(one.saving.high_ns if one.is_symptom else one.saving.estimate_ns or 0 for one in report.findings)
+    return sum(one.saving.estimate_ns or one.saving.high_ns for one in report.findings)
 
 
 @pytest.mark.parametrize("place", [0.37, 0.93])

@@ -22,7 +22,6 @@ STALL, GEMM = {"host": "6ms", "range": "plan"}, kernel("4ms", "nvjet_tst_128x64"
         ),
         ([{"graph": "4ms"}], "No time is lost to waiting: kernels run for 100% of the time. This trace cannot show"),
         ([kernel("400us", f"at::native::pass_{number}") for number in range(10)], "No time is lost to waiting"),
-        ([kernel("4ms")], "Bound by its kernels. The fix would take a step from 4.01 ms to at best"),
     ],
 )
 def test_the_verdict_is_the_first_line(step, verdict):

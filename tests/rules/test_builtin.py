@@ -41,7 +41,10 @@ def test_a_view_has_the_columns_that_it_describes(name):
 
 def test_each_symptom_has_a_rule_and_each_cause_a_symptom():
     assert SYMPTOMS.keys() <= LOADED.rules.keys()
-    assert [name for name, one in LOADED.rules.items() if one.built_in and not one.symptoms] == ["slow-steps"]
+    assert [name for name, one in LOADED.rules.items() if one.built_in and not one.symptoms] == [
+        "slow-steps",
+        "long-prefills",
+    ]
 
 
 def test_each_remedy_says_what_it_can_break():

@@ -28,10 +28,10 @@ def found(report):
     ("config", "rules"),
     [
         ("# nothing yet\n", ["pageable-copy", "input-preparation", "small-launches"]),
-        ("ignore: host-stall", ["pageable-copy", "small-launches", "host-code"]),
+        ("ignore: host-stall", ["pageable-copy", "host-code", "small-launches"]),
         ("select: [host-stall]", ["input-preparation"]),
         ("floor: 10%", ["pageable-copy", "input-preparation"]),
-        ("thresholds: {host-stall: {min_gap: 20ms}}", ["pageable-copy", "small-launches", "host-code"]),
+        ("thresholds: {host-stall: {min_gap: 20ms}}", ["pageable-copy", "host-code", "small-launches"]),
     ],
 )
 def test_settings_are_found_from_a_folder_below(explain_with, config, rules):

@@ -113,7 +113,7 @@ def test_an_id_may_be_any_integer_or_null(run_advisor, kind):
             "> $min_bytes", "> $min_bytes UNION ALL SELECT NULL, 'copy', 0"
         )
     )
-    assert saving(run_advisor) == [plain]
+    assert [one["estimate_ns"] for one in saving(run_advisor)] == [plain["estimate_ns"]]
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,8 @@ thresholds:
   min_share: {default: 50%, about: The share of the steps that must wait.}
 match: |
   SELECT id, 'wait' AS role, idle_ns, idle_ns AS weight FROM gaps
-  WHERE waits_for IS NOT NULL
+  -- XLA's own workers sleep too.
+  WHERE waits_for IS NOT NULL AND thread = (SELECT mode(thread) FROM calls)
   QUALIFY count(*) OVER () >= $min_share * (SELECT steps FROM run)
 what_if:
   - {edit: unblock, role: wait}

@@ -1,5 +1,5 @@
 id: jax-eager
-explains: [small-launches, host-stall]
+explains: [small-launches, host-stall, kernel-time]
 part_of: small-launches
 title: JAX dispatches its operations one by one
 why: Outside jax.jit each operation is a program of its own, and takes the host up to milliseconds to dispatch.
@@ -7,21 +7,25 @@ when: {framework: jax}
 needs: [cuda, computing, calls]
 thresholds:
   eager: {default: 10, about: With this many programs in a step JAX runs operation by operation.}
+  short: {default: 10us, about: "A shorter kernel moves next to no data, so fusing it saves only its launch."}
   max_dispatch: {default: 10ms, about: A longer gap is the program's own code.}
 match: |
-  WITH eager AS (SELECT callbacks / greatest(steps, 1) AS programs FROM run WHERE programs >= $eager)
-  SELECT id, 'launch' AS role, programs FROM small_operations, eager
+  WITH eager AS (SELECT callbacks / greatest(steps, 1) AS programs FROM run WHERE programs >= $eager),
+  fusable AS (SELECT id FROM kernels WHERE family IN ('fused', 'other') AND duration_ns > $short)
+  SELECT id, 'launch' AS role, programs, CASE WHEN id IN (FROM fusable) THEN 0.3 ELSE 1 END AS fused, CASE WHEN fused < 1 THEN 0.05 ELSE 1 END AS at_best
+  FROM (SELECT id FROM small_operations UNION FROM fusable), eager
   UNION ALL
-  SELECT id, 'dispatch', NULL FROM host_work, eager WHERE own_ns < $max_dispatch
+  SELECT id, 'dispatch', NULL, 1, 1 FROM host_work, eager WHERE own_ns < $max_dispatch
 evidence: [launch]
 what_if:
   - {edit: merge, role: launch, gaps_under: {low: 1ms, estimate: $max_dispatch, high: $max_dispatch}}
+  - {edit: scale, role: launch, by: {low: 1, estimate: fused, high: at_best}}
 uncertainty: 30%
-message: It dispatches {{ launch.max.programs | number }} programs{% if steps %} in a step{% endif %}, whose small kernels run for {{ launch.each.duration_ns }}.
+message: It dispatches {{ launch.max.programs | number }} programs{% if steps %} in a step{% endif %}, whose kernels run for {{ launch.each.duration_ns }}.
 fix:
   jax: Put the whole step in one jax.jit, with the optimizer's update. Replace Python loops in it with jax.vmap or lax.scan.
 risk: The step must be a pure function, and each new shape compiles it again.
-assumes: The host code between the operations is JAX's own, and goes too.
+assumes: The host code between the operations is JAX's own, and goes too. XLA fuses the elementwise ones.
 tests:
   - name: JAX outside jit
     timeline:

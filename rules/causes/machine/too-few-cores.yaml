@@ -6,13 +6,15 @@ needs: [cuda, calls, telemetry]
 thresholds:
   min_wait: {default: 20, about: Percent of the time.}
 match: |
-  WITH starved AS (SELECT max(cpu_wait_percent) / 100 AS waiting, 1 - waiting AS factor, sqrt(factor) AS at_worst FROM machine HAVING 100 * waiting >= $min_wait)
-  SELECT id, 'host' AS role, waiting, factor, at_worst FROM gaps, starved WHERE NOT is_wait
-  UNION ALL SELECT id, 'call', waiting, factor, at_worst FROM calls, starved
+  WITH starved AS (SELECT max(cpu_wait_percent) / 100 AS waiting, 1 - waiting AS factor, sqrt(factor) AS at_worst,
+                          -- Samples are means over time in which the program also slept, and cold caches come on top.
+                          factor * factor AS at_best FROM machine HAVING 100 * waiting >= $min_wait)
+  SELECT id, 'host' AS role, waiting, factor, at_worst, at_best FROM gaps, starved WHERE NOT is_wait
+  UNION ALL SELECT id, 'call', waiting, factor, at_worst, at_best FROM calls, starved
 evidence: [host]
 what_if:
-  - {edit: scale, role: host, by: {low: at_worst, estimate: factor, high: factor}}
-  - {edit: scale, role: call, by: {low: at_worst, estimate: factor, high: factor}}
+  - {edit: scale, role: host, by: {low: at_worst, estimate: factor, high: at_best}}
+  - {edit: scale, role: call, by: {low: at_worst, estimate: factor, high: at_best}}
 uncertainty: 20%
 message: By the scheduler's statistics, it waits for a core for {{ host.max.waiting | percent }} of the time. That is the machine, and not the code.
 fix: >-
