@@ -9,7 +9,7 @@ thresholds:
   batch_bytes: {default: 64KiB, about: An upload this large right after a gap is data that the host has just made.}
 match: |
   WITH preparing AS (
-    SELECT w.id, c.id AS upload, bytes, w.range AS place, w.idle_ns, stays_ns, w.duration_ns
+    SELECT w.id, bytes, w.range AS place, w.idle_ns, stays_ns, w.duration_ns
     FROM host_work w JOIN stalls USING (id) JOIN copies c ON c.call = next_call, run
     WHERE direction = 'upload' AND bytes >= $batch_bytes AND w.duration_ns - stays_ns >= least(own_ns, $min_gap) / 2
       AND NOT regexp_matches(clues, $loading_code) AND steps > 1 AND NOT EXISTS (FROM engine_steps)
@@ -18,17 +18,16 @@ match: |
          -- One thread beside the GPU hides no more than the GPU's own time.
          greatest((duration_ns + stays_ns) / 2, duration_ns - (SELECT max(busy_ns) FROM gpus) / count(*) OVER ()) AS at_worst_ns
   FROM preparing
-  UNION ALL SELECT upload, 'upload', place, bytes, 0, 0, 0 FROM preparing
 group_by: [place]
 evidence: [stall]
 what_if:
   - {edit: scale, role: stall, to: {low: at_worst_ns, estimate: stays_ns, high: stays_ns}}
   - {edit: scale, role: hidden, to: {low: at_worst_ns, estimate: stays_ns, high: stays_ns}}
-  - {edit: scale, role: upload, by: 0, only: [high]}
+uncertainty: 20%  # Host time varies that much between recordings.
 message: >-
-  The host works {{ stall.how_often }}, for {{ stall.each.duration_ns }}, and then uploads {{ upload.mean.bytes | size }}.
+  The host works {{ stall.how_often }}, for {{ stall.each.duration_ns }}, and then uploads {{ stall.mean.bytes | size }}.
   The GPU idles for {{ (stall.idle_ns / stall.duration_ns) | percent }} of that.
-assumes: All of this host time can go. At the top, the GPU makes the data, and the upload goes too.
+assumes: All of this host time can go. If the GPU makes the data, the upload goes too.
 certainty: likely
 fix:
   default:

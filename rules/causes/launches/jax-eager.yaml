@@ -7,13 +7,13 @@ when: {framework: jax}
 needs: [cuda, computing, calls]
 thresholds:
   eager: {default: 10, about: With this many programs in a step JAX runs operation by operation.}
-  short: {default: 10us, about: "A shorter kernel moves next to no data, so fusing it saves only its launch."}
+  min_fusable: {default: 10us, about: "A shorter kernel moves next to no data, so fusing it saves only its launch."}
   max_dispatch: {default: 10ms, about: A longer gap is the program's own code.}
 match: |
   WITH eager AS (SELECT callbacks / greatest(steps, 1) AS programs FROM run WHERE programs >= $eager),
-  fusable AS (SELECT id FROM kernels WHERE family IN ('fused', 'other') AND duration_ns > $short)
-  SELECT id, 'launch' AS role, programs, CASE WHEN id IN (FROM fusable) THEN 0.3 ELSE 1 END AS fused, CASE WHEN fused < 1 THEN 0.05 ELSE 1 END AS at_best
-  FROM (SELECT id FROM small_operations UNION FROM fusable), eager
+  fusable AS (SELECT id, true AS fuses FROM kernels WHERE family IN ('fused', 'other') AND duration_ns > $min_fusable)
+  SELECT id, 'launch' AS role, programs, CASE WHEN fuses THEN 0.3 ELSE 1 END AS fused, CASE WHEN fuses THEN 0.05 ELSE 1 END AS at_best
+  FROM (SELECT id FROM small_operations) FULL JOIN fusable USING (id), eager
   UNION ALL
   SELECT id, 'dispatch', NULL, 1, 1 FROM host_work, eager WHERE own_ns < $max_dispatch
 evidence: [launch]
