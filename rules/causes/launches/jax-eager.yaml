@@ -1,7 +1,7 @@
 id: jax-eager
 explains: [small-launches, host-stall, kernel-time]
 part_of: small-launches
-title: JAX dispatches its operations one by one
+title: Outside jax.jit, JAX dispatches its operations one by one
 why: Outside jax.jit each operation is a program of its own, and takes the host up to milliseconds to dispatch.
 when: {framework: jax}
 needs: [cuda, computing, calls]
