@@ -11,13 +11,17 @@ pytestmark = pytest.mark.parametrize("folder", sorted((FIXTURES / "formats").ite
 
 def holds(now, stored):
     if isinstance(stored, dict):
-        return all(key in now and holds(now[key], value) for key, value in stored.items())
+        # A verdict that was left empty is filled in.
+        return all(
+            key in now and holds(now[key], value) for key, value in stored.items() if (key, value) != ("verdict", "")
+        )
     return len(now) == len(stored) and all(map(holds, now, stored)) if isinstance(stored, list) else now == stored
 
 
 def test_a_report(run_advisor, folder):
     stored = folder / "report.json"
     assert holds(json.loads(run_advisor("explain", stored, "--format", "json").stdout), json.loads(stored.read_text()))
+    assert "Saves     about 21 ms a step" in run_advisor("explain", stored).stdout
     assert run_advisor("compare", stored, EXAMPLE).exit_code == 0
 
 

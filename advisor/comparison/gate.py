@@ -1,6 +1,6 @@
 """Whether a comparison lets a build pass."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from advisor.comparison.model import Pair, PartChange, Timing
 from advisor.comparison.timing import LEAST_NOISE
@@ -21,13 +21,17 @@ def judge_runs(
     before: Sequence[Report], pairs: Sequence[tuple[Pair, Sequence[Report]]], fail_above: float | None
 ) -> Gate:
     gates = [_judge_pair(before, after, pair, fail_above) for pair, after in pairs]
-    worst = min(gates, key=lambda gate: _WORST_FIRST.index(gate.status))
+    worst = _worst(gates)
     if len(pairs) == 1 or worst.status == Status.DONE:
         return worst
     same = [number for number, gate in enumerate(gates) if gate.status == worst.status]
     others = f" The same holds for {plural(len(same) - 1, 'later run')}." * (len(same) > 1)
     name = run_name(pairs[same[0]][0].report)
     return Gate(worst.status, f"Run {same[0] + 2}{f' ({name})' * bool(name)}: {gates[same[0]].why}{others}")
+
+
+def _worst(gates: Iterable[Gate]) -> Gate:
+    return min(gates, key=lambda gate: _WORST_FIRST.index(gate.status))
 
 
 def run_name(report: Report) -> str:
@@ -41,7 +45,7 @@ def run_name(report: Report) -> str:
 def _judge_pair(before: Sequence[Report], after: Sequence[Report], pair: Pair, fail_above: float | None) -> Gate:
     recordings = [*before, *after]
     parts = [part for part in pair.parts if part.fail_above is not None]
-    rules = min((judge(report, None) for report in after), key=lambda gate: _WORST_FIRST.index(gate.status))
+    rules = _worst(judge(report, None) for report in after)
     if rules.status == Status.FAILED or (fail_above is None and not parts):
         return rules
     for report in (report for report in recordings if report.damaged):
@@ -50,7 +54,7 @@ def _judge_pair(before: Sequence[Report], after: Sequence[Report], pair: Pair, f
         return cannot_tell("the runs cannot be compared")
     gates = [_judge_timing(pair, "", pair.code, fail_above)] if fail_above is not None else []
     gates += [_judge_timing(pair, part_name(part) + " is ", part.code, part.fail_above or 0) for part in parts]
-    timed = min(gates, key=lambda gate: _WORST_FIRST.index(gate.status))
+    timed = _worst(gates)
     if timed.status != Status.DONE:
         return timed
     if broken := sorted({entry.rule for report in recordings for entry in report.broken}):
@@ -74,7 +78,9 @@ def _judge_timing(pair: Pair, subject: str, timing: Timing | None, fail_above: f
         return cannot_tell(f"{subject}not in both runs. Check the limit's name with `advisor summary`")
     if timing.low > limit:
         return Gate(Status.FAILED, f"Gate failed: {subject}more than {fail_above:g}% slower, beyond noise.")
-    if timing.change <= max(limit, LEAST_NOISE) and timing.high <= limit + _SLACK * timing.noise_measured:
+    if timing.change <= max(limit, LEAST_NOISE) and timing.high <= limit + _SLACK * (
+        timing.noise_measured and not pair.machine
+    ):
         return Gate(Status.DONE, f"Gate passed: {subject}not more than {fail_above:g}% slower.")
     if pair.machine:
         return cannot_tell(

@@ -45,7 +45,7 @@ def shared_kernels(before: Report, after: Report) -> Shared:
 
 
 def measures_of(before: Report, after: Report, shared: Shared) -> list[Measure]:
-    """From the most exact on. One that merely follows from another has no weight."""
+    """The ratios of work, the most exact first. One that another implies has no weight."""
 
     def measure(name: str, count: Callable[[Report], float], weight: float, is_exact: bool = True) -> Measure | None:
         first, second = count(before), count(after)

@@ -78,7 +78,11 @@ def _of_phase(old: Phase, new: Phase) -> Timing:
 
 
 def mix_warning(before: Report, after: Report) -> str:
+    """Nothing if the later run has a phase of its own: that is a cost, and no other mix."""
     pairs = matched_phases(before, after)
+    matched_ns = sum(new.total_ns for _, new in pairs)
+    if sum(phase.total_ns for phase in after.phases) - matched_ns > LEAST_NOISE * matched_ns:
+        return ""
     counts = [
         sum(phase.count for phase in report.phases or [pair[side] for pair in pairs])
         for side, report in enumerate((before, after))

@@ -25,18 +25,14 @@ _CHOSEN_WINDOWS = {"all": "all", "times": "FROM:TO", "range": "one NVTX range"}
 Recordings = Sequence[Report]  # of one run
 
 
-def compare_reports(before: Report, later: Sequence[Report], fail_above: float | None = None) -> ComparisonReport:
-    return compare_runs([before], [[after] for after in later], fail_above)
-
-
 def compare_runs(
     before: Recordings, later: Sequence[Recordings], fail_above: float | None, limits: Sequence[Limit] = ()
 ) -> ComparisonReport:
     baseline = _typical(before)
     pairs = [_Pairing(baseline, fail_above, limits).of_runs(before, after) for after in later]
-    for pair in pairs:
+    for pair, after in zip(pairs, later, strict=True):
         pair.label, pair.commit, pair.recorded_at = pair.report.label, pair.report.commit, pair.report.recorded_at
-        _allow_for_the_gpu(pair, Gpus.of(baseline, pair.report))
+        _allow_for_the_gpu(pair, Gpus.of(before, after))
     gate = judge_runs(before, list(zip(pairs, later, strict=True)), fail_above)
     return ComparisonReport(
         status=int(gate.status),

@@ -47,7 +47,7 @@ def is_collective(short_name: str) -> bool:
 
 def activity_ns(report: Report, kind: str) -> float:
     """The time of one kind of the breakdown, on the mean GPU."""
-    rows = [row for row in report.breakdown if row.device is not None]
+    rows = report.gpu_rows
     return fmean([sum(part.ns for part in row.parts if part.kind == kind) for row in rows] or [0])
 
 

@@ -41,7 +41,8 @@ def analyse(
     candidates = writer.sound(candidates_of((one.matches for one in ranks), rules))
     if report.too_little_work:
         candidates = [one for one in candidates if not one.loaded.built_in]
-    listed = _list_findings(report, candidates, Pricer(replayer, config.floor * replayer.window_ns), writer)
+    pricer = Pricer(replayer, config.floor * replayer.window_ns, _beside_kernels(report))
+    listed = _list_findings(report, candidates, pricer, writer)
     _account_for_rules(report, settings, ranks, candidates, writer)
     used = {one.key.waiver for one in listed}
     ran = {name for rule in report.rules_that_ran for name in rules[rule].names}
@@ -54,6 +55,13 @@ def analyse(
     add_shown_savings(report)
     report.healthy, report.verdict = is_healthy(report), verdict_of(report)
     return report
+
+
+def _beside_kernels(report: Report) -> int:
+    """In the scale of savings, on the GPU that computes least."""
+    kernels = (sum(part.ns for part in row.parts if part.kind == "kernels") for row in report.breakdown)
+    window = report.window.duration_ns
+    return round(window * (1 - min(kernels, default=0) / max(report.unprofiled(window), 1)))
 
 
 def _list_findings(report: Report, candidates: Sequence[Candidate], pricer: Pricer, writer: Writer) -> list[Candidate]:

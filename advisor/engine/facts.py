@@ -38,14 +38,14 @@ class Numbers(NamedTuple):
     def of(values: Column) -> "Numbers":
         return Numbers(len(values), float(values.sum(dtype=np.float64)), float(values.min()), float(values.max()))
 
-    def in_words(self) -> str:
+    def in_words(self, recurs_in_a_step: bool) -> str:
         """Of a time. One long event is not given as a mean of many."""
         if self.rows > 2 and 2 * self.most > self.total:
             rest = format_time((self.total - self.most) / (self.rows - 1))
             return f"{format_time(self.most)} once, and {rest} otherwise"
         if self.most > _FAR_LONGER * self.total / self.rows:
             return f"up to {format_time(self.most)}"
-        return format_time(self.total / self.rows) + " each" * (self.rows > 1)
+        return format_time(self.total / self.rows) + " each" * recurs_in_a_step
 
     def plus(self, other: "Numbers") -> "Numbers":
         return Numbers(
@@ -164,6 +164,7 @@ class RoleFacts:
         steps, count_of_a_rank = self.in_steps.bit_count(), self.count / max(len(self.by_rank), 1)
         numbers = {name: self.numbers.get(name) for name in ("duration_ns", *number_columns)}
         totals = {name: found.total if found else 0 for name, found in numbers.items()}
+        how_often = _how_often(count_of_a_rank, steps, run.steps)
         leading = sorted(
             rank
             for rank, weight in self.by_rank.most_common(8)
@@ -172,7 +173,7 @@ class RoleFacts:
         return {
             "count": self.count,
             "per_step": count_of_a_rank / max(steps, 1),
-            "how_often": _how_often(count_of_a_rank, steps, run.steps),
+            "how_often": how_often,
             "share": min(1, self.covered / max(len(self.places), 1) / run.window_ns),
             "run_share": min(1, self.covered / max(len(self.places), run.places, 1) / run.window_ns),
             "steps": steps,
@@ -191,7 +192,9 @@ class RoleFacts:
             "min": {name: found and found.least for name, found in numbers.items()},
             "max": {name: found and found.most for name, found in numbers.items()},
             "whole": {name: self.main(name) for name in text_columns},
-            "each": {name: found and found.in_words() for name, found in numbers.items()},
+            "each": {
+                name: found and found.in_words(not how_often.startswith("once")) for name, found in numbers.items()
+            },
         }
 
 

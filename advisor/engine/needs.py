@@ -167,7 +167,7 @@ def needs_of(loaded: LoadedRule) -> list[Need]:
 
 
 def in_words(missing: set[Need]) -> str:
-    """The most basic of them."""
+    """The most basic kind of data that is missing."""
     return next((_IN_WORDS.get(need, need) for need in get_args(Need) if need in missing), "")
 
 

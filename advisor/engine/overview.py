@@ -94,7 +94,7 @@ def _warnings(run: Run, ranks: Sequence[RankResult]) -> list[str]:
             " and savings hold only if the others keep up."
         )
     if not any(rank.gpu_names or rank.lost_gpu_events for rank in ranks):
-        warnings.append("No GPU activity was recorded, so only the rules for host code ran.")
+        warnings.append("No GPU activity was recorded, so the rules about the GPU did not run.")
     return warnings
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from advisor.derive.budget import Symptom
 from advisor.engine.candidates import Candidate
 from advisor.engine.replayer import Replayer, Scenario
 from advisor.report.model import Saving
@@ -11,7 +12,10 @@ from advisor.rules.amounts import BOUNDS, Bound
 
 
 class Pricer:
-    def __init__(self, replayer: Replayer, floor_ns: float) -> None:
+    """`beside_kernels_ns` is all that a fix can win without making a kernel shorter."""
+
+    def __init__(self, replayer: Replayer, floor_ns: float, beside_kernels_ns: int) -> None:
+        self._beside_kernels_ns = beside_kernels_ns
         self.replay, self._window_ns, self.floor_ns = replayer.replay, replayer.window_ns, floor_ns
 
     def gain(self, *scenarios: Scenario) -> int:
@@ -28,7 +32,7 @@ class Pricer:
         # One round trip to the workers for all.
         self.replay([one.at(bound) for one in worthy for bound in BOUNDS], observed_only=True)
         for one in worthy:
-            one.saving = self._saving([*map(one.at, BOUNDS)], one.range_only, one.loaded.rule.uncertainty)
+            one.saving = self._saving([*map(one.at, BOUNDS)], one.range_only, one.loaded.rule.uncertainty, [one])
 
     def together(self, candidates: Sequence[Candidate]) -> Saving | None:
         """A fix that has only a range counts toward the estimate with its low end."""
@@ -43,16 +47,20 @@ class Pricer:
         estimated = [one for one in candidates if not one.range_only] or candidates
         weights = [one.saving.expected_ns + 1 for one in estimated]
         uncertainty = float(np.average([one.loaded.rule.uncertainty for one in estimated], weights=weights))
-        joint = self._saving([*map(all_at, BOUNDS)], estimated[0].range_only, uncertainty)
+        joint = self._saving([*map(all_at, BOUNDS)], estimated[0].range_only, uncertainty, candidates)
         # A rule's own margin may be wider than the mean margin of all.
         return joint.model_copy(update={"high_ns": max(joint.high_ns, *(one.saving.high_ns for one in candidates))})
 
-    def _saving(self, scenarios: Sequence[Scenario], range_only: bool, uncertainty: float) -> Saving:
+    def _saving(
+        self, scenarios: Sequence[Scenario], range_only: bool, uncertainty: float, fixes: Sequence[Candidate]
+    ) -> Saving:
         """`scenarios` has one for each bound. The range covers them with and without the inferred edges."""
         (low, estimate, high), observed = self.replay(scenarios), self.replay(scenarios, observed_only=True)
         ends = [low, high, observed[0], observed[2]]
         if not range_only:
             widest = min(int(estimate * (1 + uncertainty)), (estimate + self._window_ns) // 2)
+            if not any(Symptom.KERNEL_TIME in one.loaded.symptoms for one in fixes):
+                widest = min(widest, self._beside_kernels_ns)
             ends += [estimate, observed[1], max(0, int(estimate * (1 - uncertainty))), widest]
         guess, unaided = (high, observed[2]) if range_only else (estimate, observed[1])
         return Saving(

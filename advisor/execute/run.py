@@ -141,11 +141,6 @@ class Run:
             for own, outline, sample in zip(peers, outlines, samples, strict=True)
         ]
 
-    @property
-    def events_held(self) -> int:
-        """How many are in this process."""
-        return _events(timeline.trace for timeline in chain(*self._timelines or ()))
-
     def map(self, doing: str, task: Task[Result]) -> list[Result]:
         """`task` gets the timelines of some whole reports, and gives a result for each. They return in rank order."""
         if self._timelines is None:

@@ -69,11 +69,11 @@ class Accompanied:
 
 def with_companions(reader: Reader, companions: Companions, nsys: Path | None) -> Reader:
     report = Path(reader.source).absolute()
-    log = report.with_name(_OF_A_RANK.sub("", report.stem, count=1) + BESIDE_A_REPORT)
+    logs = (report.with_name(stem + BESIDE_A_REPORT) for stem in (report.stem, _OF_A_RANK.sub("", report.stem, 1)))
     eager = readers_for([companions.eager_trace], nsys)[0] if companions.eager_trace else None
     eager = replace(eager, may_be_a_capture=True) if isinstance(eager, PyTorchReader) else eager
     sources = [one if _is_an_address(one) else str(Path(one).absolute()) for one in companions.telemetry]
-    own_log = log if log.is_file() else None
+    own_log = next((log for log in logs if log.is_file()), None)
     return Accompanied(reader, sources, own_log, eager) if sources or own_log or eager else reader
 
 

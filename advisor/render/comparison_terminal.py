@@ -11,11 +11,11 @@ from advisor.comparison.model import ComparisonReport, FindingChange, Pair
 from advisor.core.text import printable
 from advisor.render import comparison_phrases as words
 from advisor.render import phrases
-from advisor.render.console import paragraph, paragraphs, styled
+from advisor.render.console import COLUMN, paragraph, paragraphs, show_warnings, styled
 from advisor.render.terminal import show_details
 from advisor.report.model import Report
 
-_COLUMN, _LONGEST_NAME = 13, 12
+_LONGEST_NAME = 12
 _STYLES = {
     **dict.fromkeys(("slower", "new", "grown"), "bold red"),
     **dict.fromkeys(("faster", "shrunk", "gone"), "bold green"),
@@ -26,8 +26,7 @@ def show_comparison(console: Console, comparison: ComparisonReport) -> None:
     headline, alone = words.headline(comparison), len(comparison.runs) == 1
     style = _STYLES.get(comparison.runs[0].verdict, "bold") if alone else "bold"
     paragraph(console, "", styled(headline[0].upper() + headline[1:], style), 0)
-    for warning in words.warnings(comparison):
-        paragraph(console, Text("Warning", "bold yellow"), warning, _COLUMN)
+    show_warnings(console, words.warnings(comparison))
     if alone:
         _show_pair(console, comparison, comparison.runs[0])
     else:
@@ -47,10 +46,10 @@ def _path(report: Report) -> str:
 
 def _show_pair(console: Console, comparison: ComparisonReport, pair: Pair) -> None:
     for label, line in words.change_lines(pair):
-        paragraph(console, label, line, _COLUMN)
-    paragraph(console, "Same work" if pair.timing else "Why", pair.basis, _COLUMN)
+        paragraph(console, label, line, COLUMN)
+    paragraph(console, "Same work" if pair.timing else "Why", pair.basis, COLUMN)
     for label, report in (("Before", comparison.baseline), ("After", pair.report)):
-        paragraph(console, label, " · ".join([report.label or _path(report), *phrases.overview(report)]), _COLUMN)
+        paragraph(console, label, " · ".join([report.label or _path(report), *phrases.overview(report)]), COLUMN)
     if no_cause := words.no_cause(pair):
         console.print()
         paragraph(console, "", no_cause, 0)
@@ -68,15 +67,15 @@ def _show_pair(console: Console, comparison: ComparisonReport, pair: Pair) -> No
     if others := words.other_findings(pair):
         console.print()
         for label in dict(others):
-            paragraphs(console, label, (line for own, line in others if own == label), _COLUMN)
+            paragraphs(console, label, (line for own, line in others if own == label), COLUMN)
 
 
 def _show_change(console: Console, comparison: ComparisonReport, pair: Pair, change: FindingChange) -> None:
     finding, title = change.finding, styled(change.finding.title, "bold")
     title.append(f"  [{printable(finding.rule)}]", "not bold dim")
-    paragraph(console, Text(change.state.capitalize(), _STYLES.get(change.state, "bold")), title, _COLUMN)
-    paragraphs(console, "   Severity", [finding.severity or ""], _COLUMN)
-    paragraphs(console, "   Cost", [words.cost_text(comparison, change)], _COLUMN)
+    paragraph(console, Text(change.state.capitalize(), _STYLES.get(change.state, "bold")), title, COLUMN)
+    paragraphs(console, "   Severity", [finding.severity or ""], COLUMN)
+    paragraphs(console, "   Cost", [words.cost_text(comparison, change)], COLUMN)
     if words.needs_fix(change):
         show_details(console, pair.report, finding)
 
@@ -87,7 +86,7 @@ def _show_side_by_side(console: Console, comparison: ComparisonReport) -> None:
     names = [report.label or _path(report) for report, _ in rows]
     if max(map(len, names)) > _LONGEST_NAME:
         for number, name in enumerate(names, 1):
-            paragraph(console, f"Run {number}", name, _COLUMN)
+            paragraph(console, f"Run {number}", name, COLUMN)
         names = [""] * len(names)
     lines = [[f"{number} {name}", *cells] for number, (name, (_, cells)) in enumerate(zip(names, rows, strict=True), 1)]
     _show_table(console, ["Run", *words.side_by_side_header(comparison)], lines, numbers=(3, 4))

@@ -10,6 +10,7 @@ from rich.text import Text
 from advisor.core.text import printable
 
 _WIDEST = 110
+COLUMN = 13  # where the text after a label begins
 
 
 class _Console(Console):
@@ -57,3 +58,8 @@ def paragraphs(console: Console, label: str, bodies: Iterable[str], column: int)
 def command(console: Console, label: str, line: str, column: int, style: str = "green") -> None:
     """On one line however long, so that it can be pasted."""
     console.print(Text.assemble((label.ljust(column), "dim"), (printable(line), style)), soft_wrap=True)
+
+
+def show_warnings(console: Console, warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        paragraph(console, Text("Warning", "bold yellow"), warning, COLUMN)

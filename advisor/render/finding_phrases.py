@@ -1,6 +1,6 @@
 """What all formats say of a finding. Names stand between backticks."""
 
-from advisor.core.text import shorten
+from advisor.core.text import plural, shorten
 from advisor.core.units import format_share, format_span, format_time, format_time_range
 from advisor.render.phrases import phase_name
 from advisor.report.model import Finding, Location, Report, Saving
@@ -83,8 +83,9 @@ def evidence_text(report: Report, finding: Finding, most: int = 3) -> str:
 
     spans = finding.evidence[:most]
     more = finding.evidence_count - len(spans)
-    phase = f"; in the phase of {phase_name(finding.subject.phase)}" if finding.subject.phase else ""
-    return ", ".join(map(place, spans)) + (f", and {more:,} more" if more > 0 else "") + phase
+    phase = f"; in the phase of {phase_name(finding.subject.phase)}" if finding.subject.phase and most > 1 else ""
+    others = f", and {plural(more, 'other time')}" * (more > 0)
+    return f"at {', '.join(map(place, spans))} of the trace{others}{phase}" if spans else ""
 
 
 def alternatives(finding: Finding) -> list[Finding]:

@@ -8,7 +8,7 @@ from advisor.core.units import format_share, format_span, format_time
 from advisor.report.model import Breakdown, Report
 
 _ROWS_SHOWN, _NOTICEABLE_COST, _LARGE_COST, _MOST_OF_THE_WORK = 8, 0.03, 0.1, 0.7
-_LONGEST_EXIT_NS = 3 * 10**9
+_LONGEST_EXIT_NS, _RULES_NAMED = 3 * 10**9, 4
 
 
 class Note(NamedTuple):
@@ -120,7 +120,7 @@ def breakdown_text(row: Breakdown) -> str:
 def profiler_note(report: Report) -> list[str]:
     share, profiler = report.share(report.profiler_ns), report.setup.profiler
     text = (
-        f"About {format_share(share)} of this time is the cost of {profiler}. Savings are for a run without it,"
+        f"Without {profiler}, this would take about {format_share(share)} less time. Savings are for such a run,"
         f" and findings about {'launches and host code' if report.devices else 'short regions'} are less sure."
     )
     return [text] * (share >= _NOTICEABLE_COST)
@@ -149,9 +149,17 @@ def leaves_out_more(report: Report) -> bool:
 
 def not_checked_lines(report: Report) -> list[str]:
     by_reason: dict[str, list[str]] = {}
-    for entry in (entry for entry in report.not_checked if entry.matters):
+    for entry in sorted(
+        (entry for entry in report.not_checked if entry.matters),
+        key=lambda entry: entry.rule not in report.unchecked_errors,
+    ):
         by_reason.setdefault(entry.why, []).append(entry.rule)
-    return [f"{', '.join(rules)}: {why}" for why, rules in by_reason.items()]
+    return [
+        ", ".join(rules[:_RULES_NAMED])
+        + f" and {len(rules) - _RULES_NAMED} more" * (len(rules) > _RULES_NAMED)
+        + f": {why}"
+        for why, rules in by_reason.items()
+    ]
 
 
 def coverage_line(report: Report) -> str:

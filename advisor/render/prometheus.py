@@ -52,7 +52,7 @@ def _savings(report: Report, by_rule: Mapping[str, list[Finding]]) -> Iterator[S
 
 
 def _breakdown(report: Report) -> list[Sample]:
-    rows = [row for row in report.breakdown if row.device is not None] or report.breakdown
+    rows = report.gpu_rows or report.breakdown
     total = sum(row.total_ns for row in rows)
     times = Counter({(kind, kind): 0 for kind in ("kernels", "copies", "communication")})
     for part in (part for row in rows for part in row.parts):

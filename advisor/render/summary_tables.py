@@ -207,7 +207,7 @@ def serving_lines(summary: Summary | None) -> list[str]:
 
 def top_lines(report: Report) -> list[str]:
     """For `explain`: where kernels fill the step, they are the next thing to ask about."""
-    summary, rows = report.summary, [row for row in report.breakdown if row.device is not None]
+    summary, rows = report.summary, report.gpu_rows
     working = sum(part.ns for row in rows for part in row.parts if part.kind in ("kernels", "communication"))
     if not summary or not rows or working < _KERNELS_FILL_THE_STEP * sum(row.total_ns for row in rows):
         return []
@@ -222,7 +222,7 @@ def top_lines(report: Report) -> list[str]:
     in_operators, in_kernels = (sum(one.ns for one in costs) for costs in (summary.operators, summary.kernels))
     named = listed(summary.operators if in_operators >= _NEARLY_ALL * in_kernels else summary.kernels, "`")
     families = listed(summary.families, "") if len(summary.families) > 1 else ""
-    peak = f"; MFU {format_share(summary.share_of_peak)}"
+    peak = f"; MFU {format_share(summary.share_of_peak)} at the precision in use"
     peak *= bool(summary.share_of_peak) and summary.products_cover >= _NEARLY_ALL
     first = f"{named}{f' (by family: {families})' * bool(families)}{peak}." * bool(named)
     return [line for line in (first, communication_line(summary)) if line]

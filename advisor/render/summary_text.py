@@ -6,13 +6,13 @@ from rich.text import Text
 from advisor.core.text import plural, printable
 from advisor.core.units import format_share, format_time, format_time_range
 from advisor.render import phrases
-from advisor.render.console import paragraph, paragraphs, styled
+from advisor.render.console import COLUMN, paragraph, paragraphs, show_warnings, styled
 from advisor.render.markup import environment
 from advisor.render.summary_tables import Row, Table, basis_line, serving_lines, shown_rows, tables_of
 from advisor.report.model import Report
 from advisor.report.summary import Summary, WhatIf
 
-_COLUMN, _NARROWEST_NAME, _NO_CHANGE = 13, 14, 0.01
+_NARROWEST_NAME, _NO_CHANGE = 14, 0.01
 
 
 def _show_table(console: Console, table: Table, rows: list[Row]) -> None:
@@ -30,10 +30,9 @@ def _show_table(console: Console, table: Table, rows: list[Row]) -> None:
 
 
 def show_summary(console: Console, report: Report, summary: Summary, most: int) -> None:
-    for warning in report.warnings:
-        paragraph(console, Text("Warning", "bold yellow"), warning, _COLUMN)
+    show_warnings(console, report.warnings)
     paragraph(console, "", styled(" · ".join(phrases.overview(report)), "bold"), 0)
-    paragraphs(console, "Serving", serving_lines(summary), _COLUMN)
+    paragraphs(console, "Serving", serving_lines(summary), COLUMN)
     paragraph(console, "", basis_line(report, summary), 0)
     for table in tables_of(summary):
         rows, left_out = shown_rows(table, most)
@@ -69,14 +68,13 @@ def show_what_if(console: Console, answer: WhatIf) -> None:
         way = "longer" if answer.change > 0 else "less time"
         headline = f"The {answer.unit} would take {format_share(abs(answer.change))} {way}: {before} → about {after}."
     paragraph(console, "", Text(headline, "bold"), 0)
-    for warning in answer.warnings:
-        paragraph(console, Text("Warning", "bold yellow"), warning, _COLUMN)
+    show_warnings(console, answer.warnings)
     questions = (
         f"`{speed.what}` ran {speed.factor:g} times as fast."
         f" As recorded, it takes {format_time(speed.matched_ns)} in a {answer.unit}."
         for speed in answer.speeds
     )
-    paragraphs(console, "If", questions, _COLUMN)
+    paragraphs(console, "If", questions, COLUMN)
     span = format_time_range(*(answer.before_ns * (1 + end) for end in (answer.low, answer.high)))
-    paragraph(console, "Range", span, _COLUMN)
-    paragraph(console, "Bound by", f"{_bound(answer.bound_after)}; now {_bound(answer.bound_before)}.", _COLUMN)
+    paragraph(console, "Range", span, COLUMN)
+    paragraph(console, "Bound by", f"{_bound(answer.bound_after)}; now {_bound(answer.bound_before)}.", COLUMN)

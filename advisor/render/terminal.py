@@ -5,14 +5,14 @@ import shlex
 from rich.console import Console
 from rich.text import Text
 
-from advisor.core.text import plural
+from advisor.core.text import plural, printable
 from advisor.render import finding_phrases, phrases
-from advisor.render.console import as_plain_text, command, paragraph, paragraphs, styled
+from advisor.render.console import COLUMN, as_plain_text, command, paragraph, paragraphs, show_warnings, styled
 from advisor.render.summary_tables import serving_lines, top_lines
 from advisor.report.model import Breakdown, Finding, Report
 from advisor.report.verdict import WORK_ON_THE_HOST
 
-_COLUMN, _BAR = 13, 20
+_BAR = 20
 _LOOKS = {
     "kernels": ("█", "green"),
     "copies": ("▓", "blue"),
@@ -29,13 +29,12 @@ def plain_text(report: Report) -> str:
 def show_report(console: Console, report: Report, verbose: bool = False) -> None:
     is_well = report.healthy and not report.findings
     paragraph(console, "", styled(report.verdict, "bold green" if is_well else "bold"), 0)
-    for warning in report.warnings:
-        paragraph(console, Text("Warning", "bold yellow"), warning, _COLUMN)
+    show_warnings(console, report.warnings)
     console.print()
     paragraph(console, "", styled(" · ".join(phrases.overview(report)), "dim"), 0)
     _show_breakdown(console, report)
-    paragraphs(console, "Window", [phrases.window_line(report)] * phrases.leaves_out_more(report), _COLUMN)
-    paragraphs(console, "Serving", serving_lines(report.summary), _COLUMN)
+    paragraphs(console, "Window", [phrases.window_line(report)] * phrases.leaves_out_more(report), COLUMN)
+    paragraphs(console, "Serving", serving_lines(report.summary), COLUMN)
     for place, finding in enumerate(report.findings, 1):
         console.print()
         _show_finding(console, report, place, finding, verbose)
@@ -44,28 +43,29 @@ def show_report(console: Console, report: Report, verbose: bool = False) -> None
 
 
 def _show_notes(console: Console, report: Report, verbose: bool) -> None:
-    paragraphs(console, "Phases", phrases.phase_lines(report), _COLUMN)
-    paragraphs(console, "GPU time", top_lines(report), _COLUMN)
-    hand_off, folded = report.nsight_compute, []
+    paragraphs(console, "Phases", phrases.phase_lines(report), COLUMN)
+    paragraphs(console, "GPU time", top_lines(report), COLUMN)
+    hand_off, folded = report.nsight_compute, 0
     has_own_command = hand_off.ncu and not any(finding.ncu for finding in report.findings)
     if hand_off.why and (verbose or has_own_command or not report.findings):
         paragraph(console, "", Text.assemble(("Nsight Compute? ", "dim"), styled(hand_off.why)), 0)
     if hand_off.ncu and has_own_command:
-        command(console, "", hand_off.ncu, _COLUMN)
+        command(console, "", hand_off.ncu, COLUMN)
     for note in phrases.notes(report):
         if note.matters or verbose:
-            paragraphs(console, note.label, note.lines, _COLUMN)
+            paragraphs(console, note.label, note.lines, COLUMN)
         else:
-            folded.append(note.label.lower())
+            folded += len(note.lines)
     for entry in report.broken:
-        paragraph(console, Text("Broken rule", "bold red"), f"{entry.rule} did not run.", _COLUMN)
+        paragraph(console, Text("Broken rule", "bold red"), f"{entry.rule} did not run.", COLUMN)
     if any(not finding.policy for finding in report.findings):
         new = "NEW.nsys-rep" if report.setup.profiler == "Nsight Systems" else "NEW.json"
         sides = f"{shlex.quote(report.sources[0])} {new}" if len(report.sources) == 1 else "OLD_FOLDER NEW_FOLDER"
-        command(console, "Verify", f"advisor compare {sides}", _COLUMN)
+        command(console, "Verify", f"advisor compare {sides}", COLUMN)
     paragraph(console, "", styled(phrases.coverage_line(report), "dim"), 0)
     if folded:
-        paragraph(console, "", Text(f"--verbose adds: {', '.join(folded)}.", "dim"), 0)
+        assumed = ", and what the savings assume" * bool(report.fixes)
+        paragraph(console, "", Text(f"--verbose adds {plural(folded, 'note')}{assumed}.", "dim"), 0)
 
 
 def _bar(row: Breakdown) -> Text:
@@ -87,39 +87,39 @@ def _show_breakdown(console: Console, report: Report) -> None:
         others = "".join(f"; also {phrases.breakdown_name(report, row)}" for row in same[1:2]) + "".join(
             f", {row.rank if row.rank != same[0].rank else row.device}" for row in same[2:]
         )
-        column = max(_COLUMN, len(name) + 1)
+        column = max(COLUMN, len(name) + 1)
         paragraph(console, Text.assemble((name.ljust(column), "dim"), _bar(same[0])), text + others, column + _BAR + 1)
     if left_out:
-        paragraph(console, "", f"{plural(left_out, 'more row')} in --format json.", _COLUMN)
+        paragraph(console, "", f"{plural(left_out, 'more row')} in --format json.", COLUMN)
 
 
 def _show_finding(console: Console, report: Report, place: int, finding: Finding, verbose: bool) -> None:
     title = styled(finding.title, "bold")
-    title.append(f"  [{finding.rule}]", "not bold dim")
+    title.append(f"  [{printable(finding.rule)}]", "not bold dim")
     paragraph(console, Text(f"{place}.", "bold"), title, 3 if place < 10 else 4)
     if finding.severity:
-        paragraph(console, "   Severity", Text(finding.severity, _SEVERITY_STYLES[finding.severity]), _COLUMN)
+        paragraph(console, "   Severity", Text(finding.severity, _SEVERITY_STYLES[finding.severity]), COLUMN)
     if not finding.policy:
         saves = Text(finding_phrases.saving_text(report, finding.saving), "bold green")
         certainty = finding_phrases.certainty_text(finding)
         saves.append(f"; {certainty}" * bool(certainty), "not bold dim default")
-        paragraph(console, "   Saves", saves, _COLUMN)
+        paragraph(console, "   Saves", saves, COLUMN)
     show_details(console, report, finding, verbose)
     others = (finding_phrases.alternative_text(report, other) for other in finding_phrases.alternatives(finding))
-    paragraphs(console, "   Or", others, _COLUMN)
+    paragraphs(console, "   Or", others, COLUMN)
 
 
 def show_details(console: Console, report: Report, finding: Finding, verbose: bool = False) -> None:
     if location := finding.location:
         line = Text(finding_phrases.file_and_line(location), "bold cyan")
         about = styled(finding_phrases.about_the_line(location))
-        paragraph(console, "   Where", Text.assemble(line, ", ", about), _COLUMN)
+        paragraph(console, "   Where", Text.assemble(line, ", ", about), COLUMN)
         if location.source:
-            command(console, "", f"{location.line} | {location.source}", _COLUMN, "bold")
+            command(console, "", f"{location.line} | {location.source}", COLUMN, "bold")
     is_first = finding in report.findings[:1] and not finding.policy
-    unknown = finding_phrases.how_to_get_lines(report) * is_first
+    code = [finding_phrases.code_text(report, finding), finding_phrases.how_to_get_lines(report) * is_first]
     for label, lines in (
-        ("" if location else "Where", [finding_phrases.code_text(report, finding) or unknown]),
+        ("" if location else "Where", code),
         ("Seen", [finding.message]),
         ("ncu says", finding_phrases.advice_lines(finding)),
         (finding_phrases.fix_label(finding), [finding.fix]),
@@ -127,9 +127,9 @@ def show_details(console: Console, report: Report, finding: Finding, verbose: bo
         ("When", [finding_phrases.evidence_text(report, finding, 3 if verbose else 1)]),
         ("Assumes", [finding_phrases.assumptions(report, finding)] * verbose),
     ):
-        paragraphs(console, f"   {label}", lines, _COLUMN)
+        paragraphs(console, f"   {label}", lines, COLUMN)
     if finding.ncu and not finding.ncu_advice:
-        command(console, "   Profile", finding.ncu, _COLUMN)
+        command(console, "   Profile", finding.ncu, COLUMN)
         paragraphs(
-            console, "", [finding.ncu_note, "Then pass its report to `advisor explain` with --ncu-report."], _COLUMN
+            console, "", [finding.ncu_note, "Then pass its report to `advisor explain` with --ncu-report."], COLUMN
         )

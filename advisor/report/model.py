@@ -306,6 +306,10 @@ class Report(Versioned):
         return [one for finding in self.findings for one in (finding, *finding.alternatives)]
 
     @property
+    def gpu_rows(self) -> list[Breakdown]:
+        return [row for row in self.breakdown if row.device is not None]
+
+    @property
     def fixes(self) -> list[Finding]:
         """The findings that `together` is of."""
         return [finding for finding in self.findings if not (finding.policy or finding.is_symptom)]

@@ -62,7 +62,8 @@ def _migrated(report: Report) -> Report:
         verdict.saving_ns = max(own, default=0)
     for part in (part for row in report.breakdown for part in row.parts):
         part.symptom = part.symptom or _SYMPTOMS_OF_LABELS.get(part.label, "")
-    if "verdict" not in report.model_fields_set:
+    if "commit" not in report.model_fields_set:
         add_shown_savings(report)
-        report.healthy, report.verdict = is_healthy(report), verdict_of(report)
+        report.healthy = report.healthy if "healthy" in report.model_fields_set else is_healthy(report)
+        report.verdict = report.verdict or verdict_of(report)
     return report

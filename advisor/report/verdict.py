@@ -5,7 +5,8 @@ from collections import Counter, defaultdict
 from advisor.core.units import format_share, format_time
 from advisor.report.model import Report, ShownSaving
 
-_SURE_GAIN, _USEFUL, _MOSTLY, _ALSO_BOUNDS, _FAR_MORE = 0.05, 0.85, 0.6, 0.25, 0.25
+_SURE_GAIN, _BUSY_SHARE, _EFFICIENT_SHARE = 0.05, 0.85, 0.6
+_SECOND_BOUND_SHARE, _BEST_CASE_GAP = 0.25, 0.25
 # By the labels of the step's bar.
 _BOUNDS = {
     "kernels": "its kernels",
@@ -20,7 +21,7 @@ WORK_ON_THE_HOST = ("host-code", "kernel-time")  # the symptoms that are the wor
 
 def _useful_share(report: Report) -> float | None:
     """For the GPU, or else the rank, that does least."""
-    on_gpus = [row for row in report.breakdown if row.device is not None]
+    on_gpus = report.gpu_rows
     shares = (
         sum(
             part.ns
@@ -44,21 +45,25 @@ def _has_sure_gain(report: Report) -> bool:
 
 
 def is_healthy(report: Report) -> bool:
-    """A range without a kernel to its name is time that was lost for an unknown reason."""
+    """Fully checked, busy, and with neither a sure gain nor a large loss outside the kernels."""
     lost = any(
         not finding.saving.assured_ns
         and not finding.subject.kernel
-        and report.share(finding.saving.high_ns) > 1 - _USEFUL
+        and report.share(finding.saving.high_ns) > 1 - _BUSY_SHARE
         for finding in report.findings
     )
-    return not (_is_incomplete(report) or _has_sure_gain(report) or lost) and (_useful_share(report) or 0) >= _USEFUL
+    return (
+        not (_is_incomplete(report) or _has_sure_gain(report) or lost) and (_useful_share(report) or 0) >= _BUSY_SHARE
+    )
 
 
 def verdict_of(report: Report) -> str:
     if report.too_little_work:
         return "Too little GPU work to judge. Record the part of the program that keeps you waiting."
     if (useful := _useful_share(report)) is None:
-        return "No verdict: the capture holds no GPU work, MPI or OpenMP to judge."
+        return (
+            "No verdict: the capture holds no GPU work, MPI or OpenMP. `advisor doctor REPORT` says how to record it."
+        )
     if is_healthy(report) and not report.findings:
         works = "kernels run" if report.devices else "the program computes"
         return _on_a_busy_run(report, f"{works} for {format_share(useful)} of the time")
@@ -67,7 +72,7 @@ def verdict_of(report: Report) -> str:
 
 def _on_a_busy_run(report: Report, works: str) -> str:
     efficient = (report.summary and report.summary.efficient_share) or 0
-    if not report.devices or efficient < _MOSTLY:
+    if not report.devices or efficient < _EFFICIENT_SHARE:
         code = "kernels are" if report.devices else "code is"
         return f"No time is lost to waiting: {works}. This trace cannot show whether the {code} efficient."
     ending = "No finding is left." if report.small_losses or report.waived else "Nothing to fix."
@@ -76,14 +81,14 @@ def _on_a_busy_run(report: Report, works: str) -> str:
 
 def _bound_by(report: Report) -> str:
     """Idle time counts as one, under the name of its largest part."""
-    rows = [row for row in report.breakdown if row.device is not None] or report.breakdown
+    rows = report.gpu_rows or report.breakdown
     by_kind: dict[str, Counter[str]] = defaultdict(Counter)
     for row in rows:
         for part in (part for part in row.parts if part.label != "profiler"):
             by_kind[part.kind if report.devices else part.label][_BOUNDS.get(part.label, part.label)] += part.ns
     ordered = sorted(by_kind.values(), key=Counter.total, reverse=True)
     whole = sum(map(Counter.total, ordered))
-    named = [*ordered[:1], *(second for second in ordered[1:2] if second.total() >= _ALSO_BOUNDS * whole)]
+    named = [*ordered[:1], *(second for second in ordered[1:2] if second.total() >= _SECOND_BOUND_SHARE * whole)]
     return f"Bound by {' and '.join(parts.most_common(1)[0][0] for parts in named)}."
 
 
@@ -113,5 +118,5 @@ def _gain(report: Report, shown: ShownSaving) -> str:
     if shown.share is None:
         at_least = f"between {after(shown.low_share)} and" if shown.low_share >= _SURE_GAIN else "at best"
         return f"{start} {at_least} {after(shown.high_share)}."
-    at_best = f", at best {after(shown.high_share)}" * (shown.high_share - shown.share >= _FAR_MORE)
+    at_best = f", at best {after(shown.high_share)}" * (shown.high_share - shown.share >= _BEST_CASE_GAP)
     return f"{start} about {after(shown.share)}{at_best}."

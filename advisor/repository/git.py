@@ -24,7 +24,7 @@ def git(folder: Path, *arguments: str) -> str | None:
 def changed_lines(root: Path, file: str, environment: Mapping[str, str]) -> list[range] | None:
     """Those that the pull request changed. None without one, or if the checkout lacks its base commit."""
     base = environment.get("ADVISOR_BASE_COMMIT") or environment.get("CI_MERGE_REQUEST_DIFF_BASE_SHA", "")
-    if not _COMMIT.fullmatch(base):
+    if not _COMMIT.fullmatch(base) or not git(root, "ls-files", "--", file):
         return None
     diff = git(root, "diff", "--no-ext-diff", "--no-textconv", "--no-color", "--unified=0", base, "--", file)
     if diff is None:

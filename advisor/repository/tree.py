@@ -12,6 +12,13 @@ from advisor.report.model import Location
 from advisor.repository.git import changed_lines, git, line_url
 
 _LONGEST_LINE = 200
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_NAMELESS: dict[str, type[ast.expr]] = {
+    "<lambda>": ast.Lambda,
+    "<listcomp>": ast.ListComp,
+    "<dictcomp>": ast.DictComp,
+    "<genexpr>": ast.GeneratorExp,
+}
 
 
 class WorkingTree:
@@ -37,20 +44,23 @@ class WorkingTree:
         if len(found) != 1:
             return location
         file, source, function_lines = found[0]
-        meant = function_lines if location.function_only else [location.line]
-        changed = changed_lines(self._root, file, self._environment)
+        hunks = changed_lines(self._root, file, self._environment)
+        if location.function_only:  # A hunk that only deletes is empty, and has the number of the line before.
+            is_changed = any(hunk.start in function_lines or function_lines.start in hunk for hunk in hunks or ())
+        else:
+            is_changed = any(location.line in hunk for hunk in hunks or ())
         return location.model_copy(
             update={
                 "file": file,
                 "in_tree": True,
                 "source": printable(source.strip())[:_LONGEST_LINE],
                 "url": line_url(self.commit, file, location.line, self._environment),
-                "changed": None if changed is None else any(line in hunk for hunk in changed for line in meant),
+                "changed": None if hunks is None else is_changed,
             }
         )
 
     def _candidates(self, recorded_path: str) -> list[str]:
-        """Those that share most of its end. It may be of another machine, or lack the folders on Python's path."""
+        """The files with the longest suffix of a path that may be another machine's, or lack its folders."""
         parts = PureWindowsPath(recorded_path).parts
         for tail in ("/".join(parts[first:]) for first in range(len(parts))):
             if self._is_repository:
@@ -76,20 +86,25 @@ class WorkingTree:
             text = decode_source((self._root / file).read_bytes())
             with warnings.catch_warnings(action="ignore"):
                 module = ast.parse(text)
-        except (OSError, SyntaxError, ValueError, RecursionError):
+        except (OSError, SyntaxError, ValueError, LookupError, RecursionError):
             return None
         lines, name = text.split("\n"), location.function.rpartition(".")[2]
-        # A lambda, a comprehension and a module's own code have names such as <module>.
-        extents = [range(1, len(lines) + 1)] if name.startswith("<") else _functions_named(module, name)
-        for extent in extents:
+        for extent in _extents_of(name, module):
             if location.line in extent:
                 return lines[location.line - 1], extent
         return None
 
 
-def _functions_named(module: ast.Module, name: str) -> list[range]:
-    return [
-        range(min(part.lineno for part in (node, *node.decorator_list)), (node.end_lineno or node.lineno) + 1)
-        for node in ast.walk(module)
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name == name
-    ]
+def _extents_of(function: str, module: ast.Module) -> list[range]:
+    """The lines of each function of this name. A module's own code is its statements that call something."""
+    if function == "<module>":
+        statements = (node for node in module.body if not isinstance(node, (*_FUNCTIONS, ast.ClassDef)))
+        return [_lines(node) for node in statements if any(isinstance(part, ast.Call) for part in ast.walk(node))]
+    if kind := _NAMELESS.get(function):
+        return [_lines(node) for node in ast.walk(module) if isinstance(node, kind)]
+    return [_lines(node) for node in ast.walk(module) if isinstance(node, _FUNCTIONS) and node.name == function]
+
+
+def _lines(node: ast.stmt | ast.expr) -> range:
+    first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+    return range(first, (node.end_lineno or node.lineno) + 1)

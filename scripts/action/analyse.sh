@@ -30,6 +30,13 @@ if [ -n "${BASE:-}" ]; then
 fi
 unset TOKEN
 
+# advisor.yaml or a rule may fail a gate in any format. That is judged once, below.
+save() {
+  local output=$2 status=0
+  advisor explain --format "$1" -o "$output" "${@:3}" || status=$?
+  [[ $status == [013] && -s $output ]] || exit 2
+}
+
 has_recording() { # as `advisor record -o NAME` names it, with one process or with ranks
   for file in "$1".{nsys-rep,qdstrm,sqlite} "$1".{rank,process-}*; do
     [ ! -e "$file" ] || return 0
@@ -40,14 +47,13 @@ has_recording() { # as `advisor record -o NAME` names it, with one process or wi
 if [[ ${#reports[@]} == 1 && ! -e ${reports[0]} ]] && has_recording "${reports[0]}.run1"; then
   for ((run = 1; ; run++)); do
     has_recording "${reports[0]}.run$run" || break
-    advisor explain --format json -o "$folder/runs/$run.json" "${analysis[@]}" -- "${reports[0]}.run$run"
+    save json "$folder/runs/$run.json" "${analysis[@]}" -- "${reports[0]}.run$run"
   done
 else
-  advisor explain --format json -o "$folder/runs/1.json" "${analysis[@]}" -- "${reports[@]}"
+  save json "$folder/runs/1.json" "${analysis[@]}" -- "${reports[@]}"
 fi
 cp "$folder/runs/1.json" "$folder/report.json"
-advisor explain --format html -o "$folder/report.html" -- "$folder/report.json"
-# Its own status is that of the gate, which comes below.
+save html "$folder/report.html" -- "$folder/report.json"
 advisor explain --format github -- "$folder/report.json" 2> /dev/null || true
 
 status=0
@@ -60,11 +66,11 @@ elif [ -e "$baseline" ] || has_recording "$baseline" || has_recording "$baseline
   ! grep -rqsE --include='*.json' '"schema": *[0-9]' -- "$baseline" || analysis=()
   advisor compare "${gated[@]}" "${analysis[@]}" -- "$baseline" "$folder/runs" || status=$?
 else
-  advisor explain "${markdown[@]}" -- "$folder/report.json"
+  advisor explain "${markdown[@]}" -- "$folder/report.json" || status=$?
   note="The baseline does not exist, so this run was not compared with anything."
   echo "::warning title=advisor::$note"
   printf '\n**%s**\n' "$note" >> "$folder/report.md"
-  [ -z "$FAIL_ABOVE" ] || status=3
+  [[ -z $FAIL_ABOVE || $status != 0 ]] || status=3
 fi
 # A crash exits with 1, as a failed gate does, but leaves no report.
 [[ $status == [013] && -s $folder/report.md ]] || exit 2

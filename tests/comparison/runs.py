@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from advisor.api.explaining import analyse_files
-from advisor.comparison.runs import compare_reports
+from advisor.comparison.runs import compare_runs
 from tests.synthetic import explain
 from tests.traces import default_settings, unpacked
 
@@ -35,6 +35,10 @@ def without_nvtx(name):
             with closing(sqlite3.connect(path)) as database, database:
                 database.execute("DELETE FROM NVTX_EVENTS")
         return analyse_files(paths, default_settings())
+
+
+def compare_reports(before, later, limit=None):
+    return compare_runs([before], [[after] for after in later], limit)
 
 
 def gated(before, after, limit=5):

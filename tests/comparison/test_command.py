@@ -7,11 +7,10 @@ from markdown_it import MarkdownIt
 
 import advisor
 from advisor.cli.main import advisor as command
-from advisor.comparison.runs import compare_reports
 from advisor.render.comparison_markdown import render_comparison
 from advisor.render.markup import MAX_CHARACTERS
 from advisor.report.store import to_json
-from tests.comparison.runs import kernel, loop, played
+from tests.comparison.runs import compare_reports, kernel, loop, played
 from tests.traces import explained, unpacked
 
 

@@ -127,3 +127,8 @@ def test_the_rates_on_recorded_jobs():
         assert same[1] < 0.01 * same.total()
         assert (same[0] >= 0.9 * same.total(), slower[1] >= 0.9 * slower.total()) == (True, True)
     assert gate_rates.table() in (ROOT / "docs/compare.md").read_text("utf-8"), "run python -m scripts.gate_rates"
+
+
+def test_a_new_phase_is_a_cost_and_no_other_mix():
+    plain, with_a_phase = (loop(kernel("6ms"), *more, steps=42) for more in ([], [kernel("100ms", "audit", every=7)]))
+    assert gated(played(plain), played(with_a_phase))[0] == 1

@@ -4,12 +4,12 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from advisor.comparison.runs import compare_reports, compare_runs
+from advisor.comparison.runs import compare_runs
 from advisor.render.comparison_markdown import render_comparison
 from advisor.render.comparison_terminal import show_comparison
 from advisor.render.console import as_plain_text
 from advisor.rules.config import Limit
-from tests.comparison.runs import gated, kernel, loop, played
+from tests.comparison.runs import compare_reports, gated, kernel, loop, played
 from tests.synthetic import explain
 
 
@@ -70,3 +70,12 @@ def test_a_servers_figures_have_limits_of_their_own():
         return compare_runs([server("10ms")], [[server("14ms")]], None, [Limit(serving=figure, fail_above=15)]).status
 
     assert [*map(status, ("tokens_per_s", "tpot_p50", "tpot_p99"))] == [0, 0, 1]
+
+
+def test_a_slightly_higher_clock_gets_no_slack():
+    assert gated(at_clock(1900, "5ms"), at_clock(1980, "5.2ms"))[0] == 3
+
+
+def test_each_recording_of_a_side_counts():
+    usual, other = played(loop(kernel())), explain([loop(kernel("5.01ms"))], card={"name": "NVIDIA A100"})
+    assert compare_runs([usual, usual, other], [[usual] * 3], 5).status == 3

@@ -4,10 +4,10 @@ import random
 
 import pytest
 
-from advisor.comparison.runs import compare_reports
 from advisor.render.markdown import render_markdown
 from advisor.render.terminal import plain_text
 from advisor.report.gate import Status, judge
+from tests.comparison.runs import compare_reports
 from tests.engine.test_known_faults import ranks_with_a_late_one
 from tests.exports import MS, Export, rules_of
 from tests.synthetic import analysed, explain, traces_of

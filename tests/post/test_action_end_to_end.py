@@ -26,6 +26,11 @@ def test_a_run_on_main_is_the_baseline_that_a_slower_pull_request_fails_against(
     assert alone.status == 1, alone.log
     assert "Gate failed: host-stall would save" in alone.summary
 
+    (config := tmp_path / "advisor.yaml").write_text("fail_above: 1")
+    by_config = Job(tmp_path, environment, {"report": slow})
+    assert (by_config.status, "Gate failed" in github.comments[0]["body"]) == (1, True), by_config.log
+    config.unlink()
+
     compared = Job(tmp_path, environment, {"report": slow, "baseline": "main.json", "fail-above": "5"})
     assert compared.status == 1, compared.log
     [comment] = github.comments

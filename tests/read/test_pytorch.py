@@ -138,7 +138,9 @@ def test_the_profilers_cost_is_stated(run_advisor):
     report = explained("small_llama")
     assert 0.2 < report.share(report.profiler_ns) < 0.7
     Path("saved.json").write_text(report.model_dump_json())
-    assert "is the cost of the PyTorch profiler" in " ".join(run_advisor("explain", "saved.json").stdout.split())
+    assert "Without the PyTorch profiler, this would take" in " ".join(
+        run_advisor("explain", "saved.json").stdout.split()
+    )
 
 
 def test_a_folder_of_traces_is_one_job():

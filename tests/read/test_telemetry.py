@@ -1,6 +1,7 @@
 """Clocks from a log or a Prometheus server, joined to a recording of a healthy job by the UUID and the time of day."""
 
 import json
+import shutil
 import socket
 from datetime import datetime, timedelta, timezone
 
@@ -64,6 +65,13 @@ def test_a_log(job, tmp_path, write, encoding, newline):
     assert is_throttled(with_telemetry(log).report)
 
 
+def test_odd_rows_are_skipped_in_the_log_beside_a_report(job, tmp_path):
+    header, first, rest = smi_log(job).split("\n", 2)
+    odd = [first.replace("1200", "NaN"), "0001-01-01 00:00:00" + first[first.index(",") :], header, first[:30]]
+    (tmp_path / "llama3.1.telemetry.csv").write_text("\n".join([header, *odd, rest]))
+    assert is_throttled(advisor.explain(shutil.copy(*unpacked(JOB), tmp_path / "llama3.1.sqlite")).report)
+
+
 def test_it_is_a_table_and_a_lane(job, tmp_path):
     (log := tmp_path / "gpu.csv").write_text(smi_log(job))
     result = with_telemetry(log)
@@ -77,6 +85,7 @@ def test_it_is_a_table_and_a_lane(job, tmp_path):
         (lambda job: smi_log(job, later_s=7200), "its samples are from"),
         (lambda job: smi_log(job).replace(job[0], OTHER_GPU), "no samples of the trace's GPU"),
         (lambda job: smi_log(job).partition("\n")[2], "names no `timestamp` column"),
+        (lambda job: smi_log(job).replace("uuid", "name"), "no `uuid` column"),
         (lambda job: "#Entity SMCLK\nGPU 0 1200\n", "dcgmi writes no times"),
     ],
 )

@@ -129,3 +129,21 @@ def test_outside_the_tree_only_the_name_of_the_file_is_given(tmp_path, run_advis
     trace.write(trace.text.replace("model.py", "/home/someone/model.py"))
     saved = run_advisor("explain", trace.path, "--format", "json").stdout
     assert (json.loads(saved)["findings"][0]["location"]["file"], "someone" in saved) == ("model.py", False)
+
+
+@pytest.mark.parametrize(
+    ("function", "line", "found"), [("<module>", 2, True), ("<module>", 1, False), ("<lambda>", 2, False)]
+)
+def test_code_without_a_name_must_be_of_its_kind(repository, function, line, found):
+    repository.commit("train.py", "RATE = 3\nfit(RATE)\n")
+    assert repository.locate("train.py", Location(file="train.py", line=line, function=function)).in_tree == found
+
+
+def test_a_deleted_line_changes_its_function(repository):
+    base = repository.commit("train.py", CODE.replace("    return", "    log(loss)\n    return"))
+    repository.commit("train.py", CODE)
+    whole = AT.model_copy(update={"line": 4, "function_only": True})
+    assert [repository.locate("train.py", place, ADVISOR_BASE_COMMIT=base).changed for place in (AT, whole)] == [
+        False,
+        True,
+    ]

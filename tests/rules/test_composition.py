@@ -219,3 +219,9 @@ def test_adding_a_rule_hides_no_time_changes_no_bar_and_turns_no_gate_green(repo
     assert all(judge(after, limit).status for limit in range(0, 100, 2) if judge(before, limit).status)
     # What is left of a symptom is listed from 5%, and is a small loss from 2%.
     assert shown(after) + 0.05 * len(after.small_losses) >= 0.75 * shown(before) - 0.02
+
+
+def test_a_symptom_is_left_only_what_the_fixes_cannot_win(report_with):
+    halving = {"id": "halving", "match": "SELECT id FROM gaps", "what_if": [{"edit": "scale", "by": 0.5}]}
+    report = report_with(STALLS, halving, select=["halving", "host-code"])
+    assert shares(report) == {"halving": 0.31, "host-code": 0.31}

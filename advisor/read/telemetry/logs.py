@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta, timezone
@@ -11,6 +12,7 @@ from pathlib import Path
 from advisor.read.telemetry.samples import NoTelemetry, Samples, plain_uuid
 
 MAX_BYTES = 256 * 2**20
+_MOSTLY_SINGLE = 1.5  # rows in each tenth of a second
 # nvidia-smi's columns without their units, and then dcgmi's.
 _KEYS = {
     "sm_clock_mhz": ("clocks.current.sm", "clocks.sm", "SMCLK"),
@@ -71,12 +73,14 @@ def _dmon_rows(header: str, lines: Iterable[str]) -> Iterator[dict[str, str]]:
 
 
 def _samples(rows: Iterable[dict[str, str]], zone: timezone | None) -> Samples:
-    samples = Samples()
+    samples, moments = Samples(), Counter[float]()
     for row in rows:
         if (time := _time(row["timestamp"], zone)) is None:  # A header that is repeated, or a line that was cut.
             continue
         samples.has_uuids = "uuid" in row
         gpu = plain_uuid(row["uuid"]) if samples.has_uuids else row.get("index", "")
+        if not gpu:
+            moments[round(time, 1)] += 1
         for column in row.keys() & _KEY_OF_COLUMN.keys():
             with suppress(ValueError):  # [N/A]
                 text = row[column].strip().partition(" ")[0]
@@ -84,6 +88,9 @@ def _samples(rows: Iterable[dict[str, str]], zone: timezone | None) -> Samples:
                 samples.by_gpu[gpu][_KEY_OF_COLUMN[column]].append((time, value))
     if not samples.by_gpu:
         raise NoTelemetry(f"it has no row with a time and a clock, power or temperature. {_HOW_TO_LOG}")
+    # nvidia-smi asks one GPU right after the other.
+    if moments.total() > _MOSTLY_SINGLE * len(moments):
+        raise NoTelemetry(f"it seems to have several GPUs, and no `uuid` column to tell them apart. {_HOW_TO_LOG}")
     return samples
 
 
@@ -92,6 +99,6 @@ def _time(text: str, zone: timezone | None) -> float | None:
         return float(text)
     try:
         time = datetime.fromisoformat(text.replace("/", "-"))
-    except ValueError:
+        return time.replace(tzinfo=time.tzinfo or zone).timestamp()
+    except (ValueError, OverflowError):
         return None
-    return time.replace(tzinfo=time.tzinfo or zone).timestamp()

@@ -47,7 +47,8 @@ class Samples:
         for gpu in trace.gpus:
             series = {key: np.array(sorted(pairs)).T for key, pairs in self._of(gpu).items()}
             near = {
-                key: own[:, (own[0] >= first - MARGIN_S) & (own[0] <= last + MARGIN_S)] for key, own in series.items()
+                key: own[:, (own[0] >= first - MARGIN_S) & (own[0] <= last + MARGIN_S) & np.isfinite(own[1])]
+                for key, own in series.items()
             }
             if not any(own.size for own in near.values()):
                 times = np.concatenate([own[0] for own in series.values()])

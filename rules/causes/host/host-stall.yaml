@@ -19,7 +19,7 @@ what_if:
   - {edit: scale, role: stall, to: {low: at_worst_ns, estimate: stays_ns, high: stays_ns}}
   - {edit: scale, role: hidden, to: {low: at_worst_ns, estimate: stays_ns, high: stays_ns}}
 message: >-
-  The host launches nothing {{ stall.how_often }}, for {{ stall.each.duration_ns }}, and the GPU idles for
+  {{ stall.how_often | capitalize }}, the host launches nothing for {{ stall.each.duration_ns }}. The GPU idles for
   {{ (stall.idle_ns / stall.duration_ns) | percent }} of that.
   {% if stall.function %}It is in `{{ stall.function }}`.{% endif %}
   {% if stall.os_call %}The thread is blocked in `{{ stall.os_call }}`.{% endif %}

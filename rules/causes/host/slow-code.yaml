@@ -31,7 +31,10 @@ what_if:
   - {edit: scale, role: copy, by: {low: 1, estimate: likely, high: at_best}}
 uncertainty: 20%
 range_only: stall.is_unsure > 0
-message: The host is in that code {{ stall.how_often }}, for {{ stall.each.duration_ns }}. {{ stall.whole.path_why }}
+message: >-
+  The host spends {{ (stall.duration_ns / (stall.steps or 1) / (stall.ranks or 1)) | time }} in that code
+  {%- if steps > 1 %}, in {{ 'each step' if stall.steps == steps else 'one step' if stall.steps < 2 else 'each of ' ~ stall.steps ~ ' steps' }}{% endif %}.
+  {{ stall.whole.path_why }}
 fix: "{{ stall.whole.path_fix }}"
 risk: "{{ stall.whole.path_risk }}"
 tests:

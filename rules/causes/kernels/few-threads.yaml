@@ -35,7 +35,7 @@ fix:
   openacc: Put `gang vector` on the loop, with vector_length(128). -Minfo=accel says why a loop runs sequentially.
   kokkos: Use a RangePolicy, or a team size of Kokkos::AUTO.
   julia: Launch it with threads=256, or with what launch_configuration gives, and enough blocks for the data.
-risk: The threads must not depend on each other, and code that assumes the old block size has to change.
+risk: Code that assumes the old block size, as shared memory or a reduction may, has to change.
 assumes: The work can be split among that many threads.
 nsight_compute: {sections: [SpeedOfLight, LaunchStats, Occupancy]}
 tests:

@@ -42,7 +42,7 @@ fix:
     - Call torch.set_float32_matmul_precision("high") to allow TF32.
   cupy: {if: gpu_generation >= 8, do: Set CUPY_TF32=1.}
   jax: {if: gpu_generation >= 8, do: Lower jax_default_matmul_precision to "tensorfloat32".}
-risk: It changes numerics, as inputs are rounded to 10 bits.
+risk: It changes numerics, as inputs are rounded to 10 bits of mantissa.
 assumes: The matrices are large. Small or thin ones gain less.
 tests:
   - name: FP32 GEMM

@@ -4,7 +4,7 @@ where: EXISTS (FROM variables WHERE variable = 'NVIDIA_TF32_OVERRIDE' AND set_to
 title: NVIDIA_TF32_OVERRIDE=0 keeps FP32 GEMMs and convolutions off the tensor cores
 why: That variable overrides whatever the program or its framework allows.
 fix: Unset NVIDIA_TF32_OVERRIDE, and allow TF32 in the program if it does not. `env | grep TF32` confirms it.
-risk: It changes numerics, as inputs are rounded to 10 bits.
+risk: It changes numerics, as inputs are rounded to 10 bits of mantissa.
 tests:
   - name: it is set
     variables: {NVIDIA_TF32_OVERRIDE: "0"}
