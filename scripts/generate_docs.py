@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from advisor.authoring.reference import format_page, json_schema, knowledge_page, rules_page, tables_page
+from advisor.authoring.reference import json_schema
 from advisor.rules.loader import load_rules
+from scripts.reference_pages import format_page, knowledge_page, rules_page, tables_page
 
 DOCS = Path(__file__).parent.parent / "docs"
 SCHEMAS = ("rule", "view", "knowledge", "config", "report")

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from advisor.api.explaining import analyse_files
 from advisor.render.terminal import plain_text
-from tests.traces import FIXTURES, ROOT, explained
+from tests.traces import FIXTURES, ROOT, default_settings, explained, unpacked
 
 PAGES = [*sorted(ROOT.glob("*.md")), FIXTURES / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -37,6 +38,12 @@ def test_the_tutorial_shows_real_output():
     shown = next(text for _, text in blocks("docs/tutorial.md") if text.startswith("$ advisor explain"))
     printed = plain_text(explained("resnet_layout.slow")).splitlines()
     assert [line for line in shown.splitlines()[1:] if line not in (*printed, "...")] == []
+
+
+def test_the_example_of_a_report_is_real(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    printed = plain_text(analyse_files(unpacked("host_metrics.slow"), default_settings())).splitlines()
+    assert [line for line in blocks("docs/explain.md")[0][1].splitlines()[1:] if line not in printed] == []
 
 
 def test_the_readme_shows_real_output():

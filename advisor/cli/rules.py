@@ -139,6 +139,7 @@ def test(folders: tuple[Path, ...], rule_folders: tuple[Path, ...], config: Path
 @shared.window_option
 @shared.rules_option
 @shared.config_option
+@shared.telemetry_option
 @shared.nsys_option
 def why(
     rule_id: str,
@@ -146,6 +147,7 @@ def why(
     window: str | None,
     rule_folders: tuple[Path, ...],
     config: Path | None,
+    telemetry: tuple[str, ...],
     nsys: Path | None,
 ) -> None:
     """Say why a rule did or did not fire on a report, and which rules took its rows.
@@ -155,12 +157,13 @@ def why(
       advisor rules why small-launches report.nsys-rep
     """
     from advisor.api.explaining import analyse_files
+    from advisor.read.companions import Companions
     from advisor.rules.config import load_settings
 
     settings = load_settings(config, rule_folders, window=window)
     settings.rule_set.get(rule_id)
     with shared.progress_line() as progress:
-        report = analyse_files(reports, settings, nsys, progress=progress)
+        report = analyse_files(reports, settings, nsys, progress=progress, companions=Companions(telemetry))
     verdicts = {verdict.rule: verdict for verdict in report.rules}
     for verdict in (verdicts[loaded.id] for loaded in settings.rule_set.named(rule_id)):
         if verdict.rule == rule_id or verdict.status != "clear" or rule_id not in verdicts:

@@ -16,8 +16,13 @@ SPANS_KEPT = 100
 _BRIDGED_NS = 200_000
 
 
-def densest_spans(source: Source, rows: Selection, ids: Ints, start: Ints, end: Ints) -> tuple[list[Evidence], int]:
-    """Short events that follow closely in one step are one span. Returns the densest spans, and how many there are."""
+def densest_spans(
+    source: Source, rows: Selection, ids: Ints, start: Ints, end: Ints, shortens_work: bool
+) -> tuple[list[Evidence], int]:
+    """Short events that follow closely in one step are one span. Returns the densest spans, and how many there are.
+
+    What a span loses is the time of its GPU work if the fix shortens that, and otherwise the time that the GPU idles.
+    """
     timeline, capture = source.timeline, source.timeline.trace.capture
     if not is_sorted(start):
         order = np.argsort(start, kind="stable")
@@ -31,7 +36,7 @@ def densest_spans(source: Source, rows: Selection, ids: Ints, start: Ints, end: 
     lasts = np.r_[firsts[1:], len(start)] - 1
     starts = np.clip(start[firsts], capture.first_ns, capture.last_ns - 1)
     ends = np.clip(reach[lasts], starts + 1, capture.last_ns)
-    on_gpu = source.events.stream(ids[firsts]) >= 0
+    on_gpu = shortens_work & (source.events.stream(ids[firsts]) >= 0)
     lost = np.where(
         on_gpu, Spans.union(start, end).overlap(starts, ends), ends - starts - timeline.busy.overlap(starts, ends)
     )

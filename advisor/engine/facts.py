@@ -10,11 +10,11 @@ import numpy as np
 
 from advisor.core.arrays import Column, Floats, Ints
 from advisor.core.text import plural, ranks_text, shorten, without_signature
-from advisor.core.units import format_time
+from advisor.core.units import format_size, format_time
 
 _NAMES_KEPT, _NAMES_LISTED = 32, 6
 _MOST, _MOST_FOR_A_RANK, _NEARLY_ALL, _FAIR_SAMPLE = 0.5, 2 / 3, 0.8, 0.1
-_FAR_LONGER = 20
+_FAR_LONGER, _FAR_LARGER = 20, 10
 PHASE = " phase"  # no column can have this name
 Name = TypeVar("Name", str, int)
 
@@ -38,14 +38,19 @@ class Numbers(NamedTuple):
     def of(values: Column) -> "Numbers":
         return Numbers(len(values), float(values.sum(dtype=np.float64)), float(values.min()), float(values.max()))
 
-    def in_words(self, recurs_in_a_step: bool) -> str:
-        """Of a time. One long event is not given as a mean of many."""
+    def as_time(self, recurs_in_a_step: bool) -> str:
+        """One long event is not given as a mean of many."""
         if self.rows > 2 and 2 * self.most > self.total:
             rest = format_time((self.total - self.most) / (self.rows - 1))
             return f"{format_time(self.most)} once, and {rest} otherwise"
         if self.most > _FAR_LONGER * self.total / self.rows:
             return f"up to {format_time(self.most)}"
         return format_time(self.total / self.rows) + " each" * recurs_in_a_step
+
+    def as_size(self) -> str:
+        if self.rows > 2 and self.most > _FAR_LARGER * self.total / self.rows:
+            return f"{format_size((self.total - self.most) / (self.rows - 1))} (and {format_size(self.most)} once)"
+        return format_size(self.total / self.rows)
 
     def plus(self, other: "Numbers") -> "Numbers":
         return Numbers(
@@ -193,7 +198,9 @@ class RoleFacts:
             "max": {name: found and found.most for name, found in numbers.items()},
             "whole": {name: self.main(name) for name in text_columns},
             "each": {
-                name: found and found.in_words(not how_often.startswith("once")) for name, found in numbers.items()
+                name: found
+                and (found.as_size() if name == "bytes" else found.as_time(not how_often.startswith("once")))
+                for name, found in numbers.items()
             },
         }
 

@@ -71,9 +71,10 @@ def match_of(source: Source, rule: Rule, rows: Selection) -> Match:
                 (own.ids, _or_given(start, own.numbers.get("start_ns")), _or_given(end, own.numbers.get("end_ns")))
             )
     if spans:
-        match.evidence, match.evidence_count = densest_spans(
-            source, rows, *map(np.concatenate, zip(*spans, strict=True))
-        )
+        ids, start, end = map(np.concatenate, zip(*spans, strict=True))
+        edits = {edit.edit for edit in rule.what_if}
+        shortens_work = not edits or not edits <= {"merge", "hasten", "unblock"}
+        match.evidence, match.evidence_count = densest_spans(source, rows, ids, start, end, shortens_work)
     return match
 
 

@@ -129,12 +129,7 @@ class HandOffPlanner:
                 )
             )
         if self._kernel_share < _GPU_MOSTLY_WORKS:
-            return HandOff(
-                why=(
-                    f"Not yet. Kernels run for only {format_share(self._kernel_share)} of the time; keep the GPU busy"
-                    " first."
-                )
-            )
+            return HandOff(why="Not yet. Kernels run for under half of the time; keep the GPU busy first.")
         for place, finding in enumerate(findings, 1):
             if finding.ncu_advice:
                 return HandOff(why=f"Done. Its diagnosis is part of finding {place}.")

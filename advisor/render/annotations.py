@@ -2,24 +2,23 @@
 
 from advisor.core.text import printable
 from advisor.render.finding_phrases import saving_text
-from advisor.report.model import Finding, Location, Report
+from advisor.report.model import Finding, Report
 
 
 def render_annotations(report: Report) -> str:
-    located = ((finding, finding.location) for finding in report.findings)
-    return "".join(
-        _command(report, finding, location) for finding, location in located if location and location.in_tree
-    )
+    return "".join(_command(report, finding) for finding in report.findings)
 
 
-def _command(report: Report, finding: Finding, location: Location) -> str:
-    level = "error" if finding.severity == "error" else "notice" if location.changed is False else "warning"
+def _command(report: Report, finding: Finding) -> str:
+    """A finding without a line in the repository stands in the run's summary."""
+    location = finding.location if finding.location and finding.location.in_tree else None
+    is_touched = location and location.changed is not False
+    level = "error" if finding.severity == "error" else "warning" if is_touched else "notice"
+    place = f"file={_property(location.file)},line={location.line}," if location else ""
     saves = "" if finding.policy else f"Saves {saving_text(report, finding.saving)}."
     lines = (finding.message, saves, finding.fix and f"Fix: {finding.fix}", finding.risk and f"Risk: {finding.risk}")
     message = "%0A".join(_escaped(line) for line in lines if line)
-    return (
-        f"::{level} file={_property(location.file)},line={location.line},title={_property(finding.title)}::{message}\n"
-    )
+    return f"::{level} {place}title={_property(finding.title)}::{message}\n"
 
 
 def _escaped(text: str) -> str:

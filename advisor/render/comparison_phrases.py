@@ -20,7 +20,8 @@ def signed(change: float) -> str:
 
 def headline(comparison: ComparisonReport) -> str:
     if len(comparison.runs) > 1:
-        return f"{len(comparison.runs) + 1} runs, each against the first"
+        adjusted = ", with the change adjusted for CPU speed" * any(map(host_matters, comparison.runs))
+        return f"{len(comparison.runs) + 1} runs, each against the first{adjusted}"
     [pair] = comparison.runs
     if not (timing := pair.timing):
         return "the runs cannot be compared"

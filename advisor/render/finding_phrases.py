@@ -55,7 +55,7 @@ def about_the_line(location: Location) -> str:
 
 
 def fix_label(finding: Finding) -> str:
-    return "Next" if finding.only_says_where else "Fix"
+    return "Next" if finding.certainty == "unknown" else "Fix"
 
 
 def code_text(report: Report, finding: Finding) -> str:
@@ -79,13 +79,13 @@ def how_to_get_lines(report: Report) -> str:
 
 def evidence_text(report: Report, finding: Finding, most: int = 3) -> str:
     def place(span: Evidence) -> str:
-        return format_span(span.start_ns, span.end_ns) + (f" on rank {span.rank}" if len(report.ranks) > 1 else "")
+        return format_span(span.start_ns, span.end_ns) + (f" (rank {span.rank})" if len(report.ranks) > 1 else "")
 
     spans = finding.evidence[:most]
     more = finding.evidence_count - len(spans)
     phase = f"; in the phase of {phase_name(finding.subject.phase)}" if finding.subject.phase and most > 1 else ""
     others = f", and {plural(more, 'other time')}" * (more > 0)
-    return f"at {', '.join(map(place, spans))} of the trace{others}{phase}" if spans else ""
+    return f"{', '.join(map(place, spans))} into the trace{others}{phase}" if spans else ""
 
 
 def alternatives(finding: Finding) -> list[Finding]:

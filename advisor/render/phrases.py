@@ -127,7 +127,7 @@ def profiler_note(report: Report) -> list[str]:
 
 
 def phase_name(name: str) -> str:
-    return f"`{shorten(name, 40)}`"
+    return f"`{shorten(name, 64)}`"
 
 
 def phase_lines(report: Report) -> list[str]:
@@ -184,7 +184,8 @@ def notes(report: Report) -> list[Note]:
         Note("Waived", waived, matters=True),
         Note("Stale waiver", stale, matters=True),
         Note("Harmless", report.harmless, not report.findings),
-        Note("Not listed", small * bool(report.below_floor and report.findings) + report.small_losses),
+        Note("Not listed", small * bool(report.below_floor and report.findings)),
+        Note("Unexplained", report.small_losses),
         Note("Sampled", sampled * (report.replayed_share < 1)),
         Note("Not checked", not_checked_lines(report), bool(report.unchecked_errors) or not report.findings),
     ]

@@ -21,7 +21,7 @@ class Versioned(Record):
 class Evidence(Span):
     label: str = ""
     events: int = 1  # that follow closely in it
-    lost_ns: int = 0  # how long its GPU work runs or, for host events, the GPU idles
+    lost_ns: int = 0  # in the GPU work that the fix shortens, or else with the GPU idle
     rank: int | None = None
     device: int | None = None
     stream: int | None = None

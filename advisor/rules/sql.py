@@ -209,7 +209,11 @@ def _explain(error: Exception, query: Query, parameters: Parameters) -> SqlError
             return SqlError(f"unknown column {column[1]}. If it is text, put it in single quotes.", f'"{column[1]}"')
         if column[1] in parameters:
             return SqlError(f"unknown column {column[1]}. For the threshold, write ${column[1]}.", column[1])
-        known = {field.name for table in query.tables for field in TABLES[table].fields} - {column[1]}
+        known = {field.name for table in query.tables for field in TABLES[table].fields}
+        known = {
+            *known,
+            *re.findall(r'"(?:\w+\.)?(\w+)"', said.partition("Candidate bindings")[2].partition("\n")[0]),
+        } - {column[1]}
         return SqlError(f"unknown column {column[1]}. {did_you_mean(column[1], known)}", column[1])
     quoted = re.search(r'"(\w+)"|with name (\w+)', said)
     return SqlError(

@@ -9,7 +9,8 @@ needs: [cuda, computing]
 thresholds:
   hole: {default: 1ms, about: A longer delay is no cost of starting an operation.}
 match: |
-  SELECT b.id, 'late' AS role, spent_ns, spent_ns AS weight, spent_ns >= $hole AS is_hole, CASE WHEN waiting.end_ns > o.start_ns - spent_ns / 2 THEN waiting.name END AS waiting_in
+  SELECT b.id, 'late' AS role, spent_ns, spent_ns AS weight, spent_ns >= $hole AS is_hole, o.start_ns - spent_ns AS start_ns, o.start_ns AS end_ns,
+         CASE WHEN waiting.end_ns > o.start_ns - spent_ns / 2 THEN waiting.name END AS waiting_in
   FROM budget b JOIN operations o USING (id)
   ASOF LEFT JOIN (SELECT name, start_ns, end_ns FROM calls WHERE blocks AND duration_ns >= $hole) waiting ON waiting.start_ns < o.start_ns
   WHERE symptom = 'delayed-starts'
@@ -23,7 +24,7 @@ message: >-
 fix:
   default:
     - {if: late.mean.spent_ns < 20000, do: "Each operation takes the GPU a few microseconds to start, so fewer and longer ones would lose less."}
-    - No cause is known, as the trace does not show what the GPU did meanwhile.
+    - The trace does not show what the GPU did meanwhile. Record again, to see whether it recurs.
 tests:
   - name: very short kernels, all queued
     timeline:

@@ -172,3 +172,11 @@ def test_a_rank_with_more_kernels_has_no_slow_gpu():
 def test_a_healthy_machine_is_not_blamed(name):
     of_the_machine = {path.stem for path in (ROOT / "rules" / "causes" / "machine").iterdir()}
     assert of_the_machine.isdisjoint(one.rule for one in explained(name).all_findings)
+
+
+def test_one_large_copy_is_not_averaged_into_the_small_ones():
+    small, large = ({"upload": f"{ms}ms", "bytes": f"{5 * ms}MiB", "memory": "pageable"} for ms in (2, 100))
+    report = played(loop(small, kernel("1ms"), {**large, "every": 20}, steps=30))
+    assert (
+        "10 MiB (and 500 MiB once)" in next(one for one in report.all_findings if one.rule == "pageable-copy").message
+    )

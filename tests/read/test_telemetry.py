@@ -11,7 +11,7 @@ import pytest
 
 import advisor
 from advisor.render.prometheus import render_prometheus
-from tests.exports import rules_of
+from tests.exports import rules_of, skipped
 from tests.prometheus_server import dcgm_labels, prometheus_with
 from tests.traces import ROOT, explained, read, unpacked
 
@@ -58,7 +58,7 @@ def is_throttled(report):
 
 @pytest.mark.parametrize(
     ("write", "encoding", "newline"),
-    [(smi_log, "utf-8", "\n"), (smi_log, "utf-8-sig", "\r\n"), (dcgmi_log, "utf-8", "\n")],
+    [(smi_log, "utf-8", "\n"), (smi_log, "utf-8-sig", "\r\n"), (smi_log, "utf-16", "\r\n"), (dcgmi_log, "utf-8", "\n")],
 )
 def test_a_log(job, tmp_path, write, encoding, newline):
     (log := tmp_path / "gpu.log").write_text(write(job), encoding, newline=newline)
@@ -70,6 +70,11 @@ def test_odd_rows_are_skipped_in_the_log_beside_a_report(job, tmp_path):
     odd = [first.replace("1200", "NaN"), "0001-01-01 00:00:00" + first[first.index(",") :], header, first[:30]]
     (tmp_path / "llama3.1.telemetry.csv").write_text("\n".join([header, *odd, rest]))
     assert is_throttled(advisor.explain(shutil.copy(*unpacked(JOB), tmp_path / "llama3.1.sqlite")).report)
+
+
+def test_one_sample_is_no_check_of_the_clock(job, tmp_path):
+    (log := tmp_path / "gpu.csv").write_text("\n".join(smi_log(job).splitlines()[:3]))
+    assert "Too few clock samples" in skipped(with_telemetry(log).report)["throttled-clock"]
 
 
 def test_it_is_a_table_and_a_lane(job, tmp_path):
@@ -84,7 +89,7 @@ def test_it_is_a_table_and_a_lane(job, tmp_path):
     [
         (lambda job: smi_log(job, later_s=7200), "its samples are from"),
         (lambda job: smi_log(job).replace(job[0], OTHER_GPU), "no samples of the trace's GPU"),
-        (lambda job: smi_log(job).partition("\n")[2], "names no `timestamp` column"),
+        (lambda job: smi_log(job).partition("\n")[2], "no `timestamp` column"),
         (lambda job: smi_log(job).replace("uuid", "name"), "no `uuid` column"),
         (lambda job: "#Entity SMCLK\nGPU 0 1200\n", "dcgmi writes no times"),
     ],

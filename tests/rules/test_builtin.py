@@ -77,7 +77,7 @@ def test_the_schemas_accept_what_advisor_does_and_no_misspelt_key():
 
 def test_generated_pages_are_current():
     stale = [path.name for path, text in generated().items() if path.read_text("utf-8") != text]
-    assert stale == [], "run python scripts/generate_docs.py"
+    assert stale == [], "run python -m scripts.generate_docs"
 
 
 def test_the_engine_names_no_rule():

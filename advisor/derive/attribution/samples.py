@@ -1,4 +1,4 @@
-"""Names calls and gaps by the samples that hit them. One that no sample hit is named after its like."""
+"""Names calls and gaps by the samples that hit them. One without a sample takes the name of a similar one."""
 
 from dataclasses import dataclass
 

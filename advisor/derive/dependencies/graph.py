@@ -25,7 +25,7 @@ class Tasks(Columns):
     work: Ints  # how long it takes with its engine to itself
     engine: Ints  # the part of a GPU that it shares with other streams' work, or -1
     share: Floats  # how much of the engine it asks for
-    leads: Mask  # The run is not over until it is.
+    leads: Mask  # The task must finish before the run ends.
 
     @staticmethod
     def plain(event: Ints, start: Ints, end: Ints, leads: Mask | bool) -> "Tasks":

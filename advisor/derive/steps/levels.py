@@ -12,7 +12,8 @@ from advisor.derive.steps.sequence import Tokens, WorkDone
 FEWEST_STEPS = 3
 _ENOUGH_STEPS, _NO_ROUND = 5, 100
 _TOKENS_STUDIED, _MOST_CELLS = 30_000, 200_000
-_NEXT_TO_NOTHING, _BY_THE_DATA, _A_PHASE, _TOO_UNLIKE = 0.02, 0.1, 0.3, 0.35  # shares that a level leaves unexplained
+# Shares of its work that a level leaves unexplained.
+_MISMATCH_NEGLIGIBLE, _MISMATCH_BY_DATA, _MISMATCH_OF_A_PHASE, _MISMATCH_AT_MOST = 0.02, 0.1, 0.3, 0.35
 _MOST_UNITS = 0.7
 _WHOLE_MODEL_CALLS, _WHOLE_MODEL_KINDS = 100, 10
 _MOST_OF_THE_WORK, _SOME_OF_THE_WORK, _NEARLY_AS_MUCH = 0.5, 0.2, 0.7
@@ -111,7 +112,7 @@ def _repeats(level: Level) -> bool:
     if level.marks and level.marks.fill:
         return level.work_share >= _SOME_OF_THE_WORK / (4 if level.token_share >= _MOST_OF_THE_WORK else 1)
     enough = _SOME_OF_THE_WORK if level.token_share >= _MOST_OF_THE_WORK else _MOST_OF_THE_WORK
-    return level.work_share >= enough and sum(level.unlike) / 2 <= _TOO_UNLIKE
+    return level.work_share >= enough and sum(level.unlike) / 2 <= _MISMATCH_AT_MOST
 
 
 def _holds_the_work(level: Level, widest: Level) -> bool:
@@ -132,11 +133,11 @@ def _is_complete(level: Level, coarser: Sequence[Level]) -> bool:
         return True
     well_seen = [one for one in coarser if len(one.firsts) >= _ENOUGH_STEPS]
     noise = 1.5 * min(max(one.unlike) for one in well_seen or coarser)
-    tolerated = _A_PHASE if level.usually_unlike <= noise + _NEXT_TO_NOTHING else _BY_THE_DATA
+    tolerated = _MISMATCH_OF_A_PHASE if level.usually_unlike <= noise + _MISMATCH_NEGLIGIBLE else _MISMATCH_BY_DATA
     if level.waits and (marks or level.is_large or not well_seen) and sum(level.unlike) / 2 <= noise + tolerated:
         return True
     is_a_burst = not (level.waits or level.is_large or marks) and any(one.waits for one in coarser)
-    return not is_a_burst and max(level.unlike) <= noise + _NEXT_TO_NOTHING
+    return not is_a_burst and max(level.unlike) <= noise + _MISMATCH_NEGLIGIBLE
 
 
 def _finest(levels: Sequence[Level]) -> Level | None:

@@ -1,6 +1,8 @@
 """Reads the logs of `nvidia-smi --query-gpu`, of `advisor record` and of `dcgmi dmon`."""
 
 import csv
+import io
+import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -28,10 +30,7 @@ _KEYS = {
 }
 _KEY_OF_COLUMN = {column: key for key, columns in _KEYS.items() for column in columns}
 _DMON_ROW = re.compile(r"(?P<timestamp>.*?)\s*\bGPU\s+(?P<index>\d+)\s+(?P<values>.*)")
-_HOW_TO_LOG = (
-    "Log with `nvidia-smi --query-gpu=timestamp,uuid,clocks.sm,clocks.max.sm,clocks_event_reasons.active,power.draw,"
-    "temperature.gpu --format=csv -lms 200`"
-)
+_HOW_TO_LOG = "Log with `nvidia-smi --query-gpu=timestamp,uuid,clocks.sm --format=csv -lms 200`"
 
 
 def read_log(path: Path, utc_offset_s: int | None) -> Samples:
@@ -39,8 +38,9 @@ def read_log(path: Path, utc_offset_s: int | None) -> Samples:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise NoTelemetry(f"it is over the limit of {MAX_BYTES >> 20} MiB. Cut it to the time of the run")
-        with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-            lines = filter(str.strip, file)
+        with path.open("rb") as raw:
+            encoding = json.detect_encoding(raw.peek(4))  # PowerShell redirects output as UTF-16.
+            lines = filter(str.strip, io.TextIOWrapper(raw, encoding, "replace", newline=""))
             first = next(lines, "")
             rows = _dmon_rows(first, lines) if "Entity" in first else _csv_rows(first, lines)
             return _samples(rows, None if utc_offset_s is None else timezone(timedelta(seconds=utc_offset_s)))
@@ -54,7 +54,9 @@ def _csv_rows(header: str, lines: Iterable[str]) -> Iterator[dict[str, str]]:
     rows = csv.reader(chain([header], lines), skipinitialspace=True)
     columns = [name.partition("[")[0].strip() for name in next(rows, [])]
     if "timestamp" not in columns:
-        raise NoTelemetry(f"its first line names no `timestamp` column, between commas. {_HOW_TO_LOG}")
+        raise NoTelemetry(
+            f"its first line has no `timestamp` column, or its columns are not separated by commas. {_HOW_TO_LOG}"
+        )
     return (dict(zip(columns, row, strict=True)) for row in rows if len(row) == len(columns))
 
 
@@ -87,7 +89,10 @@ def _samples(rows: Iterable[dict[str, str]], zone: timezone | None) -> Samples:
                 value = int(text, 16) if text.startswith("0x") else float(text)
                 samples.by_gpu[gpu][_KEY_OF_COLUMN[column]].append((time, value))
     if not samples.by_gpu:
-        raise NoTelemetry(f"it has no row with a time and a clock, power or temperature. {_HOW_TO_LOG}")
+        raise NoTelemetry(
+            "it has no row with a time such as 2026/01/31 23:59:59.123 and a clock, power or temperature. A"
+            f" spreadsheet rewrites such times. {_HOW_TO_LOG}"
+        )
     # nvidia-smi asks one GPU right after the other.
     if moments.total() > _MOSTLY_SINGLE * len(moments):
         raise NoTelemetry(f"it seems to have several GPUs, and no `uuid` column to tell them apart. {_HOW_TO_LOG}")

@@ -4,13 +4,14 @@ const HOVER_SLACK_PIXELS = 3;
 const LANE_PADDING = 2;
 const NARROWEST_OUTLINE = 6;
 const EVENTS_FRAMED = 8;
+const MOST_RANKS_OPEN = 2;
 
 class Timeline {
   constructor(data) {
     this.data = data;
     this.ranks = data.ranks?.length ? data.ranks.map(decodeRank) : [evidenceAsRank(data)];
     this.clock = this.rankOf(data.window.rank) ?? this.ranks[0];
-    this.open = new Set(this.ranks.length > 1 ? [] : this.ranks);
+    this.open = new Set(this.ranks.length > MOST_RANKS_OPEN ? [] : this.ranks);
     this.marks = [];
     this.current = null;
     this.cursor = null;
@@ -77,7 +78,7 @@ class Timeline {
     byId("marked").textContent = byId("marked").title = caption?.join("") ?? "";
     if (!this.current) return this.redraw();
     this.clock = this.current.rank;
-    this.open = new Set([this.clock]);
+    this.open = new Set(this.ranks.length > MOST_RANKS_OPEN ? [this.clock] : this.ranks);
     this.layOut();
     const holding = this.rows.findLast((row) => this.holds(row, current)) ?? { top: 0, height: 0 };
     const rankTop = this.rows.find((row) => row.rank === this.clock)?.top ?? 0;

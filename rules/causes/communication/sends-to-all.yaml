@@ -26,7 +26,7 @@ what_if:
   - {edit: scale, role: send, by: {low: at_worst, estimate: in_a_tree, high: in_a_tree}}
 uncertainty: 30%
 message: >-
-  {{ send.count | plural('send') }} of {{ send.mean.bytes | size }} go to {{ send.max.peers | plural('peer') }} one after another, and take
+  {{ send.count | plural('send') }} of {{ send.each.bytes }} go to {{ send.max.peers | plural('peer') }} one after another, and take
   {{ send.share | percent }} of the sender's time.
 fix: >-
   {% if send.ranks > 1 %}Call MPI_Allgather in their place or, if each peer gets other data, MPI_Alltoall.

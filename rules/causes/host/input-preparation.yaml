@@ -25,7 +25,7 @@ what_if:
   - {edit: scale, role: hidden, to: {low: at_worst_ns, estimate: stays_ns, high: stays_ns}}
 uncertainty: 20%  # Host time varies that much between recordings.
 message: >-
-  {{ stall.how_often | capitalize }}, the host works for {{ stall.each.duration_ns }} and then uploads {{ stall.mean.bytes | size }}.
+  {{ stall.how_often | capitalize }}, the host works for {{ stall.each.duration_ns }} and then uploads {{ stall.each.bytes }}.
   The GPU idles for {{ (stall.idle_ns / stall.duration_ns) | percent }} of that.
 assumes: All of this host time can go. If the GPU makes the data, the upload goes too.
 certainty: likely

@@ -7,7 +7,7 @@ why: An upload that blocks waits for all the work before it on its stream, howev
 when: {direction: upload}
 message: >-
   The host waits for the GPU {{ sync.how_often }}{% if sync.operator %}, in `{{ sync.operator }}`,{% endif %} after an upload of
-  {{ sync.mean.bytes | size }}. Each time the GPU runs dry and waits for the next launch.
+  {{ sync.each.bytes }}. Each time the GPU runs dry and waits for the next launch.
 fix:
   default: Pass these values as kernel arguments, or upload them from pinned memory and do not wait.
   server: {do: "Have the engine schedule the next step while this one runs, as --async-scheduling does in vLLM and the overlap scheduler in SGLang.", risk: A request that has ended runs one step more.}

@@ -7,7 +7,7 @@ why: To give the host even one number, the GPU must finish all that is queued. I
 when: {direction: download}
 message: >-
   The host waits for the GPU {{ sync.how_often }}{% if sync.operator %}, in `{{ sync.operator }}`,{% endif %} to read back
-  {{ sync.mean.bytes | size }}. Each time the GPU runs dry and waits for the next launch.
+  {{ sync.each.bytes }}. Each time the GPU runs dry and waits for the next launch.
 fix:
   default: Keep the values on the GPU, and let kernels read them there. If the host needs them, read them in one copy, or only every few iterations.
   server: {do: "Have the engine schedule the next step while this one runs, as --async-scheduling does in vLLM and the overlap scheduler in SGLang.", risk: A request that has ended runs one step more.}

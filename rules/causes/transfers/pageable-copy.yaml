@@ -28,7 +28,7 @@ what_if:
 uncertainty: 30%
 range_only: not copy.recurs
 message: >-
-  {{ copy.mean.bytes | size }} are copied {{ copy.how_often }}, at {{ copy.bytes / (copy.duration_ns or 1) }} GB/s. With pinned memory
+  {{ copy.each.bytes }} are copied {{ copy.how_often }}, at {{ copy.bytes / (copy.duration_ns or 1) }} GB/s. With pinned memory
   that would be {{ copy.mean.pinned_rate | number }} GB/s{% if copy.measured %}, as for other copies in this trace{% endif %}.
   {% if not copy.recurs %}Pinning takes about as long as one such copy, so it pays only if the buffer is used again.{% endif %}
 fix:

@@ -23,7 +23,7 @@ what_if:
   - {edit: scale, role: copy, by: {low: 0.5, estimate: 0, high: 0}}
   - {edit: scale, role: optimizer, by: 0}
 range_only: true
-message: Copies inside FSDP move {{ copy.mean.bytes | size }} between host and GPU {{ copy.how_often }}, and fill {{ copy.share | percent }} of the time.
+message: Copies inside FSDP move {{ copy.each.bytes }} between host and GPU {{ copy.how_often }}, and fill {{ copy.share | percent }} of the time.
 certainty: likely
 fix: Turn CPU offload off (offload_policy or cpu_offload). If the model then does not fit, shard it over more GPUs.
 risk: The parameters, gradients and optimizer state then take GPU memory.

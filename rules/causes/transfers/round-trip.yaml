@@ -21,7 +21,7 @@ what_if:
   - {edit: scale, role: host, by: {low: 1, estimate: 0, high: 0}}
 uncertainty: 15%
 message: >-
-  {{ copy.mean.bytes | size }} are copied {{ copy.how_often }}. Between two kernels, as much is downloaded as is then uploaded
+  {{ copy.each.bytes }} are copied {{ copy.how_often }}. Between two kernels, as much is downloaded as is then uploaded
   {%- if host.share > 0.05 %}, and the host works in between for {{ host.share | percent }} of the time{% endif %}.
 certainty: likely
 fix:

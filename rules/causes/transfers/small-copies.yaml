@@ -37,7 +37,7 @@ what_if:
   - {edit: scale, role: call, by: 0}
   - {edit: scale, role: copy, to: batched_ns}
 uncertainty: 30%
-message: "{{ copy.mean.bytes | size }} are copied {{ copy.how_often }}. The calls take the host {{ call.each.duration_ns }}."
+message: "{{ copy.each.bytes }} are copied {{ copy.how_often }}. The calls take the host {{ call.each.duration_ns }}."
 fix:
   default: >-
     Pack the pieces into one pinned buffer and copy it once with cudaMemcpyAsync. For rows at a stride, use

@@ -24,7 +24,7 @@ match: |
 what_if:
   - {edit: scale, role: staging, by: {low: 1, estimate: 0, high: 0}}
 range_only: true
-message: The runtime spends {{ staging.share | percent }} of the time on {{ staging.count | plural('piece') }} of {{ staging.mean.bytes | size }}.
+message: The runtime spends {{ staging.share | percent }} of the time on {{ staging.count | plural('piece') }} of {{ staging.each.bytes }}.
 fix:
   openacc: Move less, with one `acc data` region around all the kernels. For what has to move, build with -gpu=mem:separate:pinnedalloc.
   openmp: Move less, with one `target data` region around all the kernels. For what has to move, build with -gpu=mem:separate:pinnedalloc (nvc, nvfortran).

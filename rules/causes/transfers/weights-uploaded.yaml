@@ -18,7 +18,7 @@ what_if:
   - {edit: merge, role: copy, gaps_under: 1ms}
   - {edit: merge, role: wait, gaps_under: 1ms}
 uncertainty: 15%
-message: Weights of {{ copy.mean.bytes | size }} are copied {{ copy.how_often }}, which takes {{ copy.share | percent }} of the time.
+message: Weights of {{ copy.each.bytes }} are copied {{ copy.how_often }}, which takes {{ copy.share | percent }} of the time.
 certainty: likely
 fix:
   pytorch: Move the model to the GPU once, before the loop, and keep it there.
