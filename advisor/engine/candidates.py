@@ -33,6 +33,13 @@ class Candidate:
         """Whether any of its rows is evidence."""
         return any(part.shown.count for part in self.parts.values())
 
+    @property
+    def own_gpu_ns(self) -> int:
+        """The time of its evidence, if that ran on the GPU. Small kernels, for one, get shorter in a graph."""
+        match = self.match
+        on_gpu = any(span.device is not None for span in match.evidence)
+        return match.shown.covered // max(len(match.shown.places), 1) if on_gpu else 0
+
     def at(self, bound: Bound, without: Iterable[PartKey] = ()) -> Scenario:
         kept = self.parts.keys() - set(without)
         return frozenset((key, bound if bound in self.parts[key].varies else "estimate") for key in kept)

@@ -153,10 +153,7 @@ def available(timeline: Timeline) -> set[Need]:
         "shapes": (timeline.has_operators and trace.operands.shapes.any()) or len(timeline.roofline.rows),
         "memory": trace.allocations.total.any(),
         "os_calls": len(trace.os_calls),
-        "telemetry": any(
-            state.usual.keys() & gpu.telemetry.keys()
-            for gpu, state in zip(trace.gpus, timeline.gpu_states, strict=True)
-        ),
+        "telemetry": any(state.usual.keys() - {"max_sm_clock_mhz"} for state in timeline.gpu_states),
         "engine_steps": len(timeline.engine_steps),
     }
     return {need for need, present in has.items() if present}

@@ -60,7 +60,7 @@ class Pricer:
         if not range_only:
             widest = min(int(estimate * (1 + uncertainty)), (estimate + self._window_ns) // 2)
             if not any(Symptom.KERNEL_TIME in one.loaded.symptoms for one in fixes):
-                widest = min(widest, self._beside_kernels_ns)
+                widest = min(widest, self._beside_kernels_ns + sum(one.own_gpu_ns for one in fixes))
             ends += [estimate, observed[1], max(0, int(estimate * (1 - uncertainty))), widest]
         guess, unaided = (high, observed[2]) if range_only else (estimate, observed[1])
         return Saving(

@@ -165,13 +165,12 @@ def test_findings_that_win_the_same_time_are_shown_as_one():
 
 
 def test_savings_together_are_replayed_not_added():
+    """Alone, the copy is worth 6 ms and the host's code 8 + 3 ms. The kernel leaves 10 + 3 ms for all of them."""
     upload = "{upload: 6ms, bytes: 5MB, memory: pageable, stream: 2}"
-    report = explain(
-        f"[{{repeat: 8, range: step, do: [{{kernel: 7ms}}, {upload}, {{host: 6ms}}, {{sync: device}}, {{host: 3ms,"
-        " range: log}]}]"
-    )
-    assert (ms(report.together.estimate_ns), ms(sum(one.saving.estimate_ns for one in report.findings))) == (64, 64)
-    assert sum(one.saving_ns for one in report.rules) > 100 * MS
+    step = f"{{kernel: 4ms}}, {upload}, {{host: 8ms}}, {{sync: device}}, {{host: 3ms, range: log}}"
+    report = explain(f"[{{repeat: 8, range: step, do: [{step}]}}]")
+    alone = [one.saving.alone_ns or one.saving.estimate_ns for one in report.findings]
+    assert (ms(report.together.estimate_ns), ms(sum(alone))) == (8 * 13, 8 * 17)
 
 
 def test_a_full_queue_is_a_wait_and_not_the_cost_of_launching(export):

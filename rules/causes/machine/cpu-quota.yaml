@@ -20,6 +20,7 @@ match: |
     AND count(DISTINCT name) OVER () >= 3
 what_if:
   - {edit: scale, role: pause, by: {low: 0.3, estimate: 0, high: 0}}
+uncertainty: 30%  # The threads that use up the quota also slow the program between the pauses.
 message: It pauses {{ pause.count | times }}, for {{ pause.each.duration_ns }}, at different places and always until the same beat. That is the machine, and not the code.
 fix: Confirm it with `nr_throttled` in /sys/fs/cgroup/cpu.stat. Raise the container's CPU limit, or run fewer threads, as with OMP_NUM_THREADS.
 risk: Other containers on the host get less.
