@@ -1,3 +1,4 @@
+import os
 import signal
 
 import pytest
@@ -10,6 +11,7 @@ from tests.exports import Export
 tune_memory()  # as the command does
 # A shell starts a background job with SIGINT ignored, which the programs that tests interrupt would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Each command that a test starts would compile advisor anew.
 
 
 @pytest.fixture(autouse=True)

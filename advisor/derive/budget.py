@@ -113,7 +113,7 @@ def _of_gpu(t: Timeline, number: int) -> Budget:
 def _queued(t: Timeline, number: int) -> tuple[Ints, Ints, Ints]:
     """The operations that the GPU had been given and did not start, and from when until when."""
     rows = np.flatnonzero(t.device_of_op == number)
-    delay, start = t.start_delays(rows), t.ops.start[rows]
+    delay, start = t.start_delays[rows], t.ops.start[rows]
     was_in_line = pick(t.calls.end, t.call_of_op[rows], -NEVER) < start - delay
     late = np.flatnonzero((delay > _LAUNCH_LATENCY_NS) | (was_in_line & (delay > 0)))
     return rows[late] + t.ids.op, start[late] - delay[late], start[late]

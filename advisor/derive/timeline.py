@@ -137,12 +137,12 @@ class Timeline:
             return np.zeros(len(self.window.step_starts), np.int64)
         return np.where(phases.phase >= 0, phases.phase, np.bincount(phases.phase[phases.phase >= 0]).argmax())
 
-    def start_delays(self, rows: Ints) -> Ints:
-        """How long its GPU stood idle before each of these operations, although the call had returned."""
-        ops, delay = self.ops, np.zeros(len(rows), np.int64)
-        submitted = np.maximum(ops.issued[rows], pick(self.calls.end, self.call_of_op[rows], NEVER))
-        start, could_start = ops.start[rows], np.maximum(submitted, self.window.start)
-        for number, own in rows_by(self.device_of_op[rows]).items():
+    @cached_property
+    def start_delays(self) -> Ints:
+        """How long its GPU stood idle before each operation, although the call had returned."""
+        start, delay = self.ops.start, np.zeros(len(self.ops), np.int64)
+        could_start = np.maximum(self.ops.issued, pick(self.calls.end, self.call_of_op, NEVER)).clip(self.window.start)
+        for number, own in rows_by(self.device_of_op).items():
             busy = self.busy_by_gpu[number]
             freed = pick(busy.end, np.searchsorted(busy.start, start[own]) - 1, NEVER)
             delay[own] = np.maximum(start[own] - np.maximum(could_start[own], freed), 0)

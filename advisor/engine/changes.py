@@ -85,7 +85,7 @@ class ChangeMaker:
                 return [_change("unblock", ids, 0)]
             case "hasten":
                 ops = ids[ids >= timeline.ids.op]
-                return [_change("start_sooner", ops, timeline.start_delays(ops - timeline.ids.op))]
+                return [_change("start_sooner", ops, timeline.start_delays[ops - timeline.ids.op])]
             case "defer":
                 return [_change("defer", ids, self._amount(edit.until, rows, bound, -1))]
             case "merge":

@@ -118,7 +118,7 @@ _OPERATION = [
         "delay_ns",
         "ns",
         "How long its GPU idled just before it, after its call had returned.",
-        lambda v: v.t.start_delays(v.rows),
+        lambda v: v.of(v.t.start_delays),
     ),
     Field(
         "launched_by",

@@ -7,7 +7,7 @@ thresholds:
 sql: |
   WITH numbered AS (
     SELECT id, device, duration_ns, task, precision, family = 'gemm' AS is_gemm,
-           count(*) FILTER (family = 'gemm') OVER (PARTITION BY device ORDER BY id) AS gemms_before
+           count(CASE WHEN family = 'gemm' THEN 1 END) OVER (PARTITION BY device ORDER BY id) AS gemms_before
     FROM kernels
   ), between_gemms AS (
     SELECT device, gemms_before, count(*) - 1 AS inner_kernels, sum(duration_ns) FILTER (NOT is_gemm) AS inner_ns,

@@ -8,9 +8,9 @@ sql: |
   WITH marks AS (
     SELECT id, task, id - lag(id) OVER (PARTITION BY task ORDER BY id) AS length FROM kernels WHERE task IS NOT NULL
   ), loops AS (
-    SELECT id, task, length, count(*) FILTER (length > $reach) OVER (PARTITION BY task ORDER BY id) AS loop FROM marks
+    SELECT id, task, length, count(CASE WHEN length > $reach THEN 1 END) OVER (PARTITION BY task ORDER BY id) AS loop FROM marks
   ), counted AS (
-    SELECT id, task, length, count(*) FILTER (length > 2) OVER (PARTITION BY task, loop) AS rounds FROM loops WHERE length <= $reach
+    SELECT id, task, length, count(CASE WHEN length > 2 THEN 1 END) OVER (PARTITION BY task, loop) AS rounds FROM loops WHERE length <= $reach
   )
   SELECT unnest(range(id - length + 1, id + 1)) AS id, id AS mark, task, rounds FROM counted
 columns:

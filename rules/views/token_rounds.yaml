@@ -4,7 +4,7 @@ thresholds:
   min_kernels: {default: 20, about: A pass through a model launches more.}
 sql: |
   WITH numbered AS (
-    SELECT id, family, task, blocks, duration_ns, count(*) FILTER (task = 'choose_token') OVER (ORDER BY id DESC) AS tokens_left FROM kernels
+    SELECT id, family, task, blocks, duration_ns, count(CASE WHEN task = 'choose_token' THEN 1 END) OVER (ORDER BY id DESC) AS tokens_left FROM kernels
   ), placed AS (
     SELECT id, family, task, blocks, duration_ns, tokens_left, row_number() OVER (PARTITION BY tokens_left ORDER BY id DESC) AS place
     FROM numbered QUALIFY count(*) OVER (PARTITION BY tokens_left) >= $min_kernels AND bool_or(family = 'gemm') OVER (PARTITION BY tokens_left)

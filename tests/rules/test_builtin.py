@@ -39,6 +39,11 @@ def test_a_view_has_the_columns_that_it_describes(name):
     assert set(selected) <= described or "named as in" in " ".join(view.columns.values())
 
 
+def test_no_query_has_the_window_that_duckdb_runs_in_quadratic_time():
+    filtered_count = re.compile(r"count\((\*|\w+)\) FILTER \(([^()]|\([^()]*\))*\) OVER")
+    assert [name for name, one in LOADED.rules.items() if filtered_count.search(one.query.sql)] == []
+
+
 def test_each_symptom_has_a_rule_and_each_cause_a_symptom():
     assert SYMPTOMS.keys() <= LOADED.rules.keys()
     assert [name for name, one in LOADED.rules.items() if one.built_in and not one.symptoms] == [

@@ -13,10 +13,10 @@ match: |
     -- A round goes on while sends of one size follow each other, to ever higher ranks.
     SELECT id, kind, bytes, peer, group_id,
            NOT coalesce(lag(kind) OVER w = kind AND lag(bytes) OVER w = bytes AND lag(peer) OVER w < peer, false) AS opens,
-           count(*) FILTER (kind IN ('receive', 'post_receive')) OVER () >= count(*) FILTER (kind = 'post_send') OVER () AS is_halo
+           count(CASE WHEN kind IN ('receive', 'post_receive') THEN 1 END) OVER () >= count(CASE WHEN kind = 'post_send' THEN 1 END) OVER () AS is_halo
     FROM comms WHERE library = 'MPI' WINDOW w AS (ORDER BY id)
   ), numbered AS (
-    SELECT id, kind, bytes, peer, is_halo, count(*) FILTER (opens) OVER (ORDER BY id) AS round FROM rounds
+    SELECT id, kind, bytes, peer, is_halo, count(CASE WHEN opens THEN 1 END) OVER (ORDER BY id) AS round FROM rounds
   )
   SELECT id, 'send' AS role, bytes, count(*) OVER r AS peers, log2(peers + 1) / peers AS in_a_tree, (1 + in_a_tree) / 2 AS at_worst
   FROM numbered, run WHERE kind = 'send' OR kind = 'post_send' AND NOT is_halo

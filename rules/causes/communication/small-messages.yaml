@@ -21,7 +21,7 @@ match: |
       AND (operation != 'send_receive' OR library = 'MPI')
   ), runs AS (
     SELECT id, sort, name, bytes, group_id, peer, library, previous_ns IS NULL OR start_ns - previous_ns > $max_gap AS opens,
-           count(*) FILTER (opens) OVER (PARTITION BY name, group_id, peer ORDER BY id) AS run
+           count(CASE WHEN opens THEN 1 END) OVER (PARTITION BY name, group_id, peer ORDER BY id) AS run
     FROM small
   )
   SELECT id, CASE WHEN opens THEN 'first' ELSE 'small' END AS role, sort, bytes, bytes / $rate AS packed_ns, library FROM runs

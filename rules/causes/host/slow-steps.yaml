@@ -12,13 +12,13 @@ thresholds:
   min_steps: {default: 5, about: With fewer steps none is typical.}
 match: |
   SELECT id, 'slow' AS role, duration_ns - usual_ns AS weight, usual_ns, culprit_name AS name, culprit_range AS range,
-         culprit_function AS function, CASE WHEN count(*) FILTER (duration_ns > $min_ratio * usual_ns) OVER () > 1 THEN 0.5 ELSE 0 END AS at_worst
+         culprit_function AS function, CASE WHEN count(CASE WHEN duration_ns > $min_ratio * usual_ns THEN 1 END) OVER () > 1 THEN 0.5 ELSE 0 END AS at_worst
   FROM steps, run
   WHERE id NOT IN (SELECT id FROM engine_steps WHERE serves != 'decode')  -- Prompts differ in length.
   WINDOW alike AS (PARTITION BY usual_ns)
   QUALIFY count(*) OVER alike >= $min_steps AND extra_ns > 0 AND (steps_marked OR usual_ns >= $min_extra)
     -- An inferred step that issues more work than the others is a larger part of the program, such as its last layer.
-    AND (steps_marked OR gpu_ns - median(gpu_ns) OVER alike < extra_ns / 2 OR count(*) FILTER (duration_ns > $min_ratio * usual_ns) OVER alike > 1)
+    AND (steps_marked OR gpu_ns - median(gpu_ns) OVER alike < extra_ns / 2 OR count(CASE WHEN duration_ns > $min_ratio * usual_ns THEN 1 END) OVER alike > 1)
     AND duration_ns > usual_ns + greatest(($min_ratio - 1) * usual_ns, $min_extra, $min_deviations * mad(duration_ns) OVER alike)
 what_if:
   - {edit: level, role: slow, by: {low: at_worst, estimate: 1, high: 1}}

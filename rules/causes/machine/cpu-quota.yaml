@@ -13,11 +13,12 @@ match: |
     UNION ALL SELECT id, end_ns, id, duration_ns FROM calls WHERE duration_ns - waited_ns >= $min_pause AND kind IN ('launch', 'sync', 'memset') AND NOT queue_full
   ), timed AS (
     SELECT id, call, (end_ns - lag(end_ns) OVER (ORDER BY end_ns)) / $period AS beats FROM pauses WHERE duration_ns < $period
+  ), on_the_beat AS (
+    SELECT id, call FROM timed
+    QUALIFY count(beats) OVER () >= $min_pauses AND avg((beats > 0.5 AND abs(beats - round(beats)) < 0.02)::INT) OVER () >= 0.8
   )
-  SELECT timed.id, 'pause' AS role FROM timed ASOF LEFT JOIN (SELECT call, name FROM operations) o ON timed.call <= o.call
-  QUALIFY count(beats) OVER () >= $min_pauses AND avg((beats > 0.5 AND abs(beats - round(beats)) < 0.02)::INT) OVER () >= 0.8
-    -- A loop that keeps its own beat pauses at one place.
-    AND count(DISTINCT name) OVER () >= 3
+  SELECT p.id, 'pause' AS role FROM on_the_beat p ASOF LEFT JOIN (SELECT call, name FROM operations WHERE EXISTS (FROM on_the_beat)) o ON p.call <= o.call
+  QUALIFY count(DISTINCT name) OVER () >= 3  -- A loop that keeps its own beat pauses at one place.
 what_if:
   - {edit: scale, role: pause, by: {low: 0.3, estimate: 0, high: 0}}
 uncertainty: 30%  # The threads that use up the quota also slow the program between the pauses.

@@ -15,11 +15,12 @@ match: |
     SELECT id, family, duration_ns, delay_ns, median(duration_ns) OVER (PARTITION BY config, CASE WHEN config IS NULL THEN name END) AS usual_ns,
            duration_ns > greatest(usual_ns + $slice, 3 * usual_ns) AS was_paused
     FROM operations LEFT JOIN (SELECT id, config, family FROM kernels WHERE paging_ns = 0) USING (id) WHERE kind IN ('kernel', 'memset')
+      AND EXISTS (FROM kernels WHERE family = 'elementwise' AND duration_ns > $slice)
   )
   SELECT id, CASE WHEN was_paused THEN 'paused' ELSE 'late' END AS role, usual_ns, duration_ns - usual_ns AS lost_ns,
          (SELECT coalesce(max(processes) - max(coalesce(ranks_on_gpu, 1)) >= 0.5, false) FROM machine) AS processes
   FROM timed WHERE (was_paused OR delay_ns >= $slice) AND (SELECT max(coalesce(ranks_on_gpu, 1)) FROM machine) = 1
-  QUALIFY count(*) FILTER (was_paused AND family = 'elementwise') OVER () >= $min_pauses
+  QUALIFY count(CASE WHEN was_paused AND family = 'elementwise' THEN 1 END) OVER () >= $min_pauses
 evidence: [paused]
 what_if:
   - {edit: scale, role: paused, to: usual_ns}

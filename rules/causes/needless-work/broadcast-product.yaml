@@ -11,8 +11,8 @@ match: |
     SELECT id, family, k.duration_ns, shapes, work = 'broadcast' AS opens FROM kernels k LEFT JOIN roofline USING (id)
     WHERE k.duration_ns >= $min_duration
   ), chains AS (
-    SELECT id, family, shapes, opens, count(*) FILTER (opens) OVER (ORDER BY id) AS chain,
-           count(*) FILTER (family != 'elementwise') OVER (ORDER BY id ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS ended
+    SELECT id, family, shapes, opens, count(CASE WHEN opens THEN 1 END) OVER (ORDER BY id) AS chain,
+           count(CASE WHEN family != 'elementwise' THEN 1 END) OVER (ORDER BY id ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS ended
     FROM marked
   )
   SELECT id, CASE WHEN opens THEN 'broadcast' ELSE 'pass' END AS role, shapes FROM chains WINDOW own AS (PARTITION BY chain, ended)

@@ -13,7 +13,7 @@ match: |
   WITH moved AS (
     SELECT id, direction, bytes, concat_ws('/', range_path, operator) AS place FROM copies
     WHERE with_host AND bytes >= $min_bytes AND regexp_matches(place, $offloaded_parameters)
-    QUALIFY count(*) FILTER (direction = 'upload') OVER () >= $min_copies * (SELECT greatest(steps, 1) FROM run)
+    QUALIFY count(CASE WHEN direction = 'upload' THEN 1 END) OVER () >= $min_copies * (SELECT greatest(steps, 1) FROM run)
   )
   SELECT id, 'copy' AS role, bytes FROM moved
   UNION ALL
