@@ -23,6 +23,8 @@ from tests.synthetic import rows, traces_of
         ("SELECT count(*) FROM kernels JOIN operations USING (end_ns)", 1),
         ("SELECT count(*) FROM kernels NATURAL JOIN (SELECT 5 AS blocks)", 0),
         ("SELECT count(*) FROM kernels", 1),
+        ("SELECT blocks FROM (SELECT k.* FROM kernels k)", 4),
+        ("SELECT count(*) FROM run WHERE EXISTS (FROM (FROM kernels) WHERE blocks = 4)", 1),
         ("SELECT list_transform([1], lambda x: x + blocks)[1] FROM kernels", 5),
         ("SELECT 1 FROM kernels WINDOW w AS (ORDER BY end_ns) QUALIFY sum(blocks) OVER w = 4", 1),
         ("SELECT solve FROM kernels PIVOT (sum(blocks) FOR name IN ('solve'))", 4),
@@ -35,3 +37,15 @@ def test_each_way_to_name_a_column(sql, value):
 def test_a_name_counts_only_for_the_tables_of_its_select():
     query = check_query("SELECT end_ns FROM calls UNION ALL SELECT start_ns FROM kernels").query
     assert query.columns == {("calls", "end_ns"), ("kernels", "start_ns")}
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT end_ns FROM calls WHERE EXISTS (FROM kernels WHERE blocks > 1)",
+        "SELECT * FROM (SELECT end_ns FROM calls), (SELECT blocks FROM kernels)",
+        "SELECT k.*, end_ns FROM calls, (SELECT blocks FROM kernels) k",
+    ],
+)
+def test_a_star_fills_no_column_that_it_does_not_reach(sql):
+    assert {name for _, name in check_query(sql).query.columns} == {"end_ns", "blocks"}

@@ -1,8 +1,11 @@
 """MPI calls, their arguments and the ranks that made them."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from advisor.core.arrays import Ints
+from advisor.core.arrays import Columns, Ints
+from advisor.core.groups import rows_by
 from advisor.read.nsight.database import Database
 from advisor.read.nsight.nvtx import Annotations
 from advisor.read.nsight.rows import process_of, stack, timed
@@ -18,6 +21,14 @@ _ARGUMENTS = {
     "bytes": "size",
     "request": "requestHandle",
 }
+
+
+@dataclass
+class _Communicators(Columns):
+    created: Ints
+    handle: Ints
+    local_rank: Ints
+    group: Ints
 
 
 def read_mpi(db: Database, annotations: Annotations, names: Names) -> RawRows:
@@ -62,11 +73,17 @@ def as_calls(rows: RawRows, names: Names) -> tuple[RawRows, RawRows]:
 def messages(db: Database, rows: RawRows, call: Ints, rank: int | None) -> Messages:
     group, local_rank = np.maximum(rows["uid"], 0), np.full(size(rows), -1 if rank is None else rank)
     columns = ("rank", "timestamp", "commHandle", "localRank", "groupRoot", "groupRootUid")
-    own = (row for row in db.rows(_COMMUNICATORS, *columns) if row[0] == rank)
-    for _, created, handle, local, root, root_uid in sorted(own, key=lambda row: row[1] or 0):
-        inside = (rows["handle"] == handle) & (rows["start"] >= (created or 0))
-        local_rank[inside] = -1 if local is None else local
-        if root is not None:
-            group[inside & (rows["uid"] < 0)] = (root + 1) << 32 | (root_uid or 0)
+    communicators = _Communicators.of(
+        (created or 0, handle, -1 if local is None else local, 0 if root is None else (root + 1) << 32 | (uid or 0))
+        for owner, created, handle, local, root, uid in db.rows(_COMMUNICATORS, *columns)
+        if owner == rank and handle is not None
+    )
+    communicators = communicators.take(np.argsort(communicators.created, kind="stable"))
+    # MPI gives the handle of a freed communicator to a new one.
+    for handle, same in rows_by(communicators.handle).items():
+        calls = np.flatnonzero((rows["handle"] == handle) & (rows["start"] >= communicators.created[same[0]]))
+        latest = same[np.searchsorted(communicators.created[same], rows["start"][calls], "right") - 1]
+        local_rank[calls] = communicators.local_rank[latest]
+        group[calls] = np.where(rows["uid"][calls] < 0, communicators.group[latest], group[calls])
     messages = Messages(call, group, local_rank, rows["peer"], rows["bytes"], rows["request"])
     return messages.take(np.argsort(call, kind="stable"))

@@ -3,7 +3,7 @@ explains: [kernel-time, small-launches, unfused-elementwise]
 title: The backward pass computes gradients for weights that the optimizer does not train
 why: Leaving a layer out of the optimizer does not freeze it. Its gradients are still computed, and then thrown away.
 when: {framework: pytorch, task: [fused_update, foreach_update]}
-needs: [kernels, calls]
+needs: [kernels, calls, shapes]
 thresholds:
   min_ratio: {default: 4, about: How many times as many elements must get a gradient as the optimizer has.}
 match: |
