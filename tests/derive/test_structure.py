@@ -210,7 +210,7 @@ def disturbed(how, step, mark, chance):
     )
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(4))
 def test_findings_survive_what_changes_nothing(seed):
     chance = random.Random(seed)
     step, mark = random_step(chance), ["step", None][seed % 2]

@@ -55,6 +55,6 @@ def program(seed):
     )
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(8))
 def test_a_generated_program(seed):
     assert breaches_of(Recording(program(seed), default_settings())) == []

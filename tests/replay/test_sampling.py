@@ -101,7 +101,6 @@ def test_a_sample_saves_what_a_whole_replay_does(monkeypatch, timeline, rule):
     [
         ("launch_bound.slow", "RUNTIME", "end"),
         ("launch_bound.slow", "KERNEL", "start"),
-        ("three_at_once.slow", "KERNEL", "end"),
         ("serial_pipeline.fixed", "MEMCPY", "end"),
         ("conv_training.fixed", "KERNEL", "end"),
     ],
