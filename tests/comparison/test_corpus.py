@@ -4,6 +4,7 @@ import yaml
 from tests.comparison.runs import gated, rules_in, without_nvtx
 from tests.traces import FIXTURES, explained
 
+pytestmark = pytest.mark.xdist_group("recorded")  # One worker analyses each trace once.
 TRUTH = yaml.safe_load((FIXTURES / "truth.yaml").read_text(encoding="utf-8"))
 FIXES = [
     pytest.param(entry["trace"], fix["fixed"], fix["rule"], id=f"{entry['trace']}-{fix['rule']}")

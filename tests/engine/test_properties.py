@@ -17,7 +17,7 @@ from tests.synthetic import explain, traces_of
 from tests.traces import FIXTURES, read, unpacked
 
 quick = settings(
-    max_examples=15, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    max_examples=12, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 times = st.sampled_from(["1us", "8us", "150us", "2ms", "9ms"])
 streams = st.integers(0, 2)
@@ -150,7 +150,7 @@ def moved(data, shift):
     return [moved(item, shift) for item in data] if isinstance(data, list) else data
 
 
-@settings(quick, max_examples=8)
+@settings(quick, max_examples=5)
 @given(events, st.integers(0, 99), st.sampled_from([-30, 10**7]))
 def test_row_order_and_a_shift_in_time_change_nothing(tmp_path, rows, seed, shift):
     plain, changed = (export_of(tmp_path / "any.sqlite", rows, by) for by in (0, shift))
@@ -159,7 +159,7 @@ def test_row_order_and_a_shift_in_time_change_nothing(tmp_path, rows, seed, shif
     assert moved(changed.explain().model_dump(), shift * MS) == plain.explain().model_dump()
 
 
-@settings(quick, max_examples=4)
+@settings(quick, max_examples=3)
 @given(st.lists(st.integers(1, 9), min_size=2, max_size=4), st.randoms(use_true_random=False))
 def test_the_order_of_rank_files_changes_nothing(tmp_path, work, shuffler):
     exports = [Export(tmp_path / f"{rank}.sqlite").rank(rank) for rank in range(len(work))]

@@ -5,7 +5,7 @@ import pytest
 import advisor
 from tests.exports import Export, rules_of
 from tests.synthetic import analysed, explain, rows, traces_of
-from tests.traces import explained, unpacked
+from tests.traces import unpacked
 
 
 def one_forward_one_backward(stages, batches, slow_stage=None):
@@ -90,8 +90,9 @@ def test_an_old_payload_starts_with_the_size_and_not_the_communicator(tmp_path):
 )
 def test_recorded_kinds_of_parallelism(name, title):
     # These ranks talked through sockets, which is the first thing to mend.
-    assert any(title in one.title for one in advisor.explain(unpacked(name), ignore="slow-transport").report.findings)
-    assert ("parameter-offload" in rules_of(explained(name))) == (name == "offload")
+    report = advisor.explain(unpacked(name), ignore="slow-transport").report
+    assert any(title in one.title for one in report.findings)
+    assert ("parameter-offload" in rules_of(report)) == (name == "offload")
 
 
 def test_a_query_across_ranks():

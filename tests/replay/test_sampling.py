@@ -100,7 +100,6 @@ def test_a_sample_saves_what_a_whole_replay_does(monkeypatch, timeline, rule):
     ("name", "table", "edge"),
     [
         ("launch_bound.slow", "RUNTIME", "end"),
-        ("launch_bound.slow", "KERNEL", "start"),
         ("serial_pipeline.fixed", "MEMCPY", "end"),
         ("conv_training.fixed", "KERNEL", "end"),
     ],

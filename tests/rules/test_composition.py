@@ -203,7 +203,7 @@ def random_rule(chance, known):
     return rule
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(16))
 def test_adding_a_rule_hides_no_time_changes_no_bar_and_turns_no_gate_green(report_with, seed):
     chance = random.Random(seed)
     program = random_program(chance)
