@@ -140,3 +140,14 @@ def small_ranks(folder: Path, count: int) -> Path:
         numbered = f"UPDATE MPI_COMMUNICATORS SET rank = {rank}, localRank = {rank}, size = {count}"
         run_sql(path, f"UPDATE MPI_RANKS SET rank = {rank}; {numbered}")
     return job
+
+
+def causes(folder: Path, symptom: str, count: int) -> Path:
+    """A team's folder of rules that explain `symptom`, and select nothing."""
+    (rules := folder / f"{count} causes of {symptom}").mkdir(exist_ok=True)
+    for number in range(count):
+        (rules / f"cause-{number}.yaml").write_text(
+            f"id: cause-{number}\nexplains: [{symptom}]\n"
+            f"match: SELECT id FROM kernels WHERE name = 'kernel_{number}'\nwhat_if: [{{edit: scale, by: 0.5}}]\n"
+        )
+    return rules

@@ -44,8 +44,8 @@ def bare_scan(export: Path) -> Command:
     ]
 
 
-def explain(*exports: Path) -> Command:
-    return [sys.executable, "-m", "advisor", "explain", *exports, "--format", "json"]
+def explain(*arguments: Path | str) -> Command:
+    return [sys.executable, "-m", "advisor", "explain", *arguments, "--format", "json"]
 
 
 class Measured(NamedTuple):
@@ -86,13 +86,20 @@ def main(folder: Path, words: Sequence[str]) -> None:
     rows: dict[str, tuple[int, Callable[[], Command]]] = {
         "`advisor --help`": (3, lambda: [sys.executable, "-m", "advisor", "--help"]),
         "The source, 33k events": (3, lambda: explain(inputs.source(folder))),
+        **{
+            f"33k, 50 more causes {name}": (
+                3,
+                lambda symptom=symptom: explain(inputs.source(folder), "--rules", inputs.causes(folder, symptom, 50)),
+            )
+            for name, symptom in (("without a symptom", "file-io"), ("that all run", "kernel-time"))
+        },
         "3M events": (2, lambda: explain(inputs.tiled(folder, 3))),
         **{f"3M, {name}": (2, lambda name=name: explain(inputs.variant(folder, name))) for name in inputs.AWKWARD},
         "10M events, bare scan": (3, lambda: bare_scan(inputs.tiled(folder, 10))),
         "10M events": (3, lambda: explain(inputs.tiled(folder, 10))),
         "10M events, `nsys analyze`": (1, lambda: [find_nsys()[0], "analyze", inputs.tiled(folder, 10)]),
         **{f"10M, {name}": (2, lambda name=name: explain(inputs.variant(folder, name))) for name in inputs.VARIANTS},
-        "50M events": (3, lambda: explain(inputs.tiled(folder, 50))),
+        "50M events": (1, lambda: explain(inputs.tiled(folder, 50))),
         "16 ranks of 1M": (1, lambda: explain(*inputs.ranks(folder, 16))),
         "256 ranks of 165": (2, lambda: explain(inputs.small_ranks(folder, 256))),
     }
