@@ -36,7 +36,10 @@ def short_name(full_name: str) -> str:
 
 def without_parameters(full_name: str) -> str:
     """What tells a kernel's kind. The template arguments of PyTorch's own hold a functor, which may have any word."""
-    whole, bare = _outside_templates(full_name)
-    if "at::native" in bare and "<unnamed>" not in whole:
-        return bare
-    return whole if "enable_if" in bare else whole.partition("(")[0]
+    if "at::native" in full_name or "enable_if" in full_name:
+        whole, bare = _outside_templates(full_name)
+        if "at::native" in bare and "<unnamed>" not in whole:
+            return bare
+        if "enable_if" in bare:
+            return whole
+    return full_name.replace("(anonymous namespace)", "").partition("(")[0]

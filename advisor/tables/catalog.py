@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from advisor.core.arrays import is_one_of
 from advisor.core.arrow import texts_to_arrow, to_arrow
 from advisor.tables import (
     budget,
@@ -113,8 +112,7 @@ class Catalog:
 
     def _as_arrow(self, field: Field[Any], values: Values) -> pa.Array:
         if isinstance(values, Choice):
-            empty = [code for code, text in enumerate(values.texts) if not text]
-            valid = ~is_one_of(values.codes, *empty) if empty else None
+            valid = None if all(values.texts) else np.array([*map(bool, values.texts)])[values.codes]
             return pa.DictionaryArray.from_arrays(
                 to_arrow(values.codes, valid), texts_to_arrow(values.texts), safe=False
             )

@@ -76,8 +76,8 @@ def _metric(name: str, about: str) -> Field[View]:
 
 
 def _first_advice(v: View) -> list[Advice]:
-    names = (v.t.names[code] for code in v.of(v.t.trace.configs.full_name))
-    return [next(iter(v.source.profiled.get(name, ())), Advice(title="", text="")) for name in names]
+    names, none = (v.t.names[code] for code in v.of(v.t.trace.configs.full_name).tolist()), Advice(title="", text="")
+    return [next(iter(v.source.profiled.get(name, ())), none) for name in names]
 
 
 def _ncu_finding(v: View) -> Choice:
