@@ -10,7 +10,8 @@ sql: |
               WHEN operation = 'all_gather' THEN 'parameters'
               WHEN operation != 'all_reduce' OR bytes <= $min_gradient THEN NULL
               WHEN pass = 'backward' OR bool_or(2 * overlapped_ns >= duration_ns) OVER (PARTITION BY operation) THEN 'buckets'
-              ELSE 'gradients' END AS pattern
+              WHEN EXISTS (FROM kernel_totals WHERE regexp_matches(full_name, $backward_kernels))
+                OR EXISTS (FROM operators WHERE pass = 'backward') THEN 'gradients' END AS pattern
   FROM comms, run WHERE parallelism IS DISTINCT FROM 'pipeline' QUALIFY 2 * overlapped_ns < duration_ns
 columns:
   id: The call or kernel, with its `library`, `name`, `end_ns`, `wait_ns` and `bus_rate`.

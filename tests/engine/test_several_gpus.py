@@ -4,6 +4,7 @@ import pytest
 
 import advisor
 from tests.exports import Export, rules_of
+from tests.pytorch_traces import H100, TorchTrace
 from tests.synthetic import analysed, explain, rows, traces_of
 from tests.traces import unpacked
 
@@ -119,3 +120,18 @@ def test_shares_and_overlap_are_those_of_one_gpu_among_several():
     summary = explain(f"[{{repeat: 6, range: step, do: [{step}]}}]", gpus=2).summary
     assert summary.kernels[0].ns / summary.gpu_ns == pytest.approx(15 / 21, rel=0.02)
     assert sum(one.overlapped_ns for one in summary.transfers) == 0
+
+
+@pytest.mark.parametrize(
+    ("kernel", "share_one"), [("update", True), ("ncclDevKernel_AllReduce_Sum_f32_RING_LL", False)]
+)
+def test_equal_gpu_numbers_mean_one_gpu_unless_nccl_runs(tmp_path, kernel, share_one):
+    for rank in range(2):
+        header = {"host_name": "node", "distributedInfo": {"rank": rank, "world_size": 2}}
+        trace = TorchTrace(tmp_path / f"{rank}.json", deviceProperties=[H100, H100 | {"id": 1}], **header)
+        for start in range(0, 60, 10):
+            trace.event("user_annotation", f"ProfilerStep#{start // 10}", start, start + 10)
+            trace.kernel(kernel, start + 0.1, start + 0.2).kernel("gemm", start + 0.2, start + 9.9)
+            trace.call("DeviceSynchronize", start + 0.3, start + 10)
+        trace.write()
+    assert ("ranks-share-a-gpu" in rules_of(advisor.explain(tmp_path).report)) == share_one

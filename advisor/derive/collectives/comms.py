@@ -244,8 +244,9 @@ def _identity_of_the_gpu(trace: Trace) -> str:
     if len(trace.gpus) != 1:
         return ""
     gpu, host = trace.gpus[0], trace.capture.host
-    # A process that sees only its own GPU calls it number 0.
-    return gpu.uuid or (f"{host} {gpu.card}" if host and gpu.in_the_machine > 1 and gpu.card.isdecimal() else "")
+    # A process that sees only its own GPU calls it number 0. Ranks that run NCCL have a GPU each, as it insists.
+    number_tells = host and gpu.in_the_machine > 1 and gpu.card.isdecimal() and not trace.kernel_types.comm.any()
+    return gpu.uuid or (f"{host} {gpu.card}" if number_tells else "")
 
 
 def _progress(trace: Trace, comms: Comms, window: Window) -> Floats:

@@ -12,9 +12,13 @@ tests:
   - name: gradients that are reduced by hand
     ranks: 2
     timeline:
-      - {repeat: 10, range: step, do: [{kernel: 10ms, name: "at::native::gemm"}, {nccl: 4ms, bytes: 100MB}, {kernel: 1ms}, {sync: device}]}
+      - {repeat: 10, range: step, do: [{kernel: 10ms, name: "at::native::layer_norm_backward"}, {nccl: 4ms, bytes: 100MB}, {kernel: 1ms}, {sync: device}]}
     expect: [{saving: 40ms, says: [after the backward pass, 25 GB/s]}]
   - name: a loss is summed
     ranks: 2
     timeline:
-      - {repeat: 10, range: step, do: [{kernel: 10ms, name: "at::native::gemm"}, {nccl: 4ms, bytes: 4}, {kernel: 1ms}, {sync: device}]}
+      - {repeat: 10, range: step, do: [{kernel: 10ms, name: "at::native::layer_norm_backward"}, {nccl: 4ms, bytes: 4}, {kernel: 1ms}, {sync: device}]}
+  - name: no backward pass shows
+    ranks: 2
+    timeline:
+      - {repeat: 10, range: step, do: [{kernel: 10ms, name: "at::native::gemm"}, {nccl: 4ms, bytes: 100MB}, {kernel: 1ms}, {sync: device}]}
