@@ -26,6 +26,7 @@ from advisor.engine.what_if import what_if
 from advisor.execute.run import Run
 from advisor.knowledge.model import Knowledge
 from advisor.read.files import readers_for
+from advisor.read.folders import find_recordings
 from advisor.read.meaning import typed_calls, typed_os_calls
 from advisor.read.reader import Progress, silent
 from advisor.render.html import render_html
@@ -256,7 +257,8 @@ def breaches_of(recording: Recording) -> list[str]:
 
 def read(paths: Sequence[Path], settings: Settings) -> Recording:
     knowledge = settings.rule_set.knowledge
-    return Recording([trace for reader in readers_for(paths, None) for trace in reader.read(knowledge)], settings)
+    readers = readers_for(find_recordings(paths).files, None)
+    return Recording([trace for reader in readers for trace in reader.read(knowledge)], settings)
 
 
 def main() -> int:

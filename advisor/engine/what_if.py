@@ -16,7 +16,7 @@ from advisor.engine.completeness import launches_without_work
 from advisor.engine.replayer import Replayer
 from advisor.execute.run import Run
 from advisor.knowledge.model import Entry, first_matches
-from advisor.replay.edits import Change
+from advisor.replay.edits import Change, all_lags_by
 from advisor.replay.model import Model
 from advisor.report.summary import Speed, WhatIf
 from advisor.trace import CallKind, Direction, OpKind
@@ -25,7 +25,7 @@ _PARTS, _NAMED = ("gpu", "host", "link", "network"), ("kernel", "range")
 _MOST_FACTOR = 1e6
 _LATENCY_NS = 2_000  # of any operation or message, however fast the hardware
 _ERROR = 0.03  # of the change; replay's own, against the twins
-_WHOLE, _BUT_FIXED_PARTS = "whole", "but fixed parts"
+_WHOLE, _BUT_FIXED_PARTS, _LAGS = "whole", "but fixed parts", "lags"
 
 
 def check_speed(what: str, factor: float) -> None:
@@ -87,6 +87,12 @@ def _fixed_share(events: EventIndex, ids: Ints, what: str) -> Floats:
     return share
 
 
+def _speed_of_all_parts(speeds: Mapping[str, float]) -> float:
+    """A trace does not tell which part a delay between two events is due to, so it follows only what all share."""
+    factors = [speeds.get(part, 1) for part in _PARTS]
+    return min(max(1, min(factors)), max(factors))
+
+
 @dataclass
 class _Rank:
     model: Model[str]
@@ -114,8 +120,11 @@ class _Task:
             for key, fixed in ((_WHOLE, np.zeros(len(ids))), (_BUT_FIXED_PARTS, _fixed_share(events, ids, what))):
                 plans[key] += [Change("multiply", ids, fixed + (1 - fixed) / factor)] * bool(len(ids))
         known = np.r_[t.ranges.label, t.trace.kernel_types.label]
+        model = Model(t, events, plans)
+        if (common := _speed_of_all_parts(self.speeds)) != 1:
+            model.add_throughout({_LAGS: [all_lags_by(1 / common)]})
         return _Rank(
-            Model(t, events, plans),
+            model,
             t.window.duration,
             len(t.window.step_starts),
             matched,
@@ -133,7 +142,7 @@ def what_if(run: Run, speeds: Mapping[str, float]) -> WhatIf:
         known = did_you_mean(what.partition(":")[2], {shorten(name) for rank in ranks for name in rank.names})
         raise AdvisorError(f"{shorten(what)} names nothing in the window. {known} `advisor summary` lists the names.")
     replayer = Replayer(run, [rank.model for rank in ranks], longest.window_ns)
-    scenarios = [frozenset({_WHOLE}), frozenset({_BUT_FIXED_PARTS})]
+    scenarios = [frozenset({_WHOLE, _LAGS}), frozenset({_BUT_FIXED_PARTS})]
     changes = [
         -ns / longest.window_ns for only in (False, True) for ns in replayer.gains(scenarios, observed_only=only)
     ]

@@ -18,6 +18,7 @@ Action = Literal[
     "scale",
     "multiply",  # Unlike those of fixes, such factors compound.
     "multiply_host",  # all calls and gaps, whatever its ids
+    "multiply_lags",  # all latencies and delays, whatever its ids
     "level",
     "start_sooner",
     "remove",
@@ -48,6 +49,10 @@ class Change:
 
 def on_another_host(factor: float) -> Change:
     return Change("multiply_host", np.zeros(1, np.int32), np.array([factor]))
+
+
+def all_lags_by(factor: float) -> Change:
+    return Change("multiply_lags", np.zeros(1, np.int32), np.array([factor]))
 
 
 def edited(replay_graph: ReplayGraph, changes: Sequence[Change]) -> Graph:
@@ -119,6 +124,9 @@ class _Editor:
                 on_host = ~self._marks(self.recorded.participants.transfer)
                 on_host[TASKS_OF_A_HOST_CALL * len(self.host_calls) :] = False
                 self.slowed[on_host] *= change.amount[0]
+            case "multiply_lags":
+                for lag in (edges.lag, edges.lag_if_observed_only):
+                    lag[:] = lag * change.amount[0]
             case "level":
                 self.cut[tasks] = np.maximum(self.cut[tasks], for_tasks)
             case "start_sooner":

@@ -56,3 +56,7 @@ def program(seed):
 @pytest.mark.parametrize("seed", range(6))
 def test_a_generated_program(seed):
     assert breaches_of(Recording(program(seed), default_settings())) == []
+
+
+def test_a_folder_is_one_run():
+    assert len(read([unpacked("blocking_exchange.slow")[0].parent], default_settings()).traces) > 1

@@ -80,3 +80,11 @@ def test_work_that_does_not_start_is_no_kernel_time(export):
     export.kernel(1, 2, launch=0.9).kernel(400, 401, launch=2.1).call("cudaDeviceSynchronize_v3020", 2.2, 401.01)
     answer = advisor.explain(export.write(), window="all").what_if({"gpu": 2})
     assert answer.bound_before["delayed starts"] > 0.99
+
+
+def test_a_delay_of_unknown_cause_follows_only_the_speed_that_all_parts_share(export):
+    export.kernel(1, 2, launch=0.9).kernel(400, 401, launch=2.1).call("cudaDeviceSynchronize_v3020", 2.2, 401.01)
+    result = advisor.explain(export.write(), window="all")
+    everything = result.what_if({"gpu": 4, "host": 2, "link": 2, "network": 2})
+    assert (everything.change, result.what_if({"gpu": 4}).change) == pytest.approx((-0.5, 0), abs=0.01)
+    assert everything.high > -0.05
