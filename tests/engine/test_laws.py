@@ -12,6 +12,7 @@ from tests.traces import FIXTURES, default_settings, explained, unpacked
 RECORDED = sorted({re.sub(r"(\.rank\d+)?\.(sqlite|pt)\..*", "", path.name) for path in FIXTURES.glob("traces/*z")})
 
 
+@pytest.mark.every_recording
 @pytest.mark.xdist_group("recorded")
 @pytest.mark.parametrize("name", RECORDED)
 def test_each_recording_alone(name):
