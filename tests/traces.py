@@ -4,6 +4,7 @@ import atexit
 import lzma
 import shutil
 import tempfile
+from contextlib import chdir
 from functools import cache
 from pathlib import Path
 
@@ -46,4 +47,6 @@ def default_settings():
 
 @cache
 def explained(name):
-    return analyse_files(unpacked(name), default_settings())
+    """Outside any checkout, so that the report does not depend on which test asks first."""
+    with chdir(unpacked(name)[0].parent):
+        return analyse_files(unpacked(name), default_settings())

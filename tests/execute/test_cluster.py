@@ -56,7 +56,8 @@ class KillsItsWorkerOnce:
         return [timeline.peers.rank for timeline in timelines]
 
 
-def test_a_dask_cluster(cluster, workers, tmp_path):
+def test_a_dask_cluster(cluster, workers, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     scheduler, paths = cluster.scheduler_address, unpacked("mpi_straggler.slow")
     assert analyse_files(paths, default_settings(), scheduler=scheduler) == explained("mpi_straggler.slow")
 

@@ -114,7 +114,8 @@ def test_a_stall_in_a_call_or_on_the_gpu_is_counted_once(tmp_path, name, table, 
     assert (gained, after.replayed_share < 0.6) == (pytest.approx(length, rel=0.05), True)
 
 
-def test_local_processes_give_the_same_report(monkeypatch):
+def test_local_processes_give_the_same_report(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
     expected = explained("mpi_straggler.slow")
     monkeypatch.setattr(run_module, "_READ_IN_PROCESS_BYTES", 0)
     assert analyse_files(unpacked("mpi_straggler.slow"), default_settings()) == expected
