@@ -38,7 +38,7 @@ def test_names_stay_text(tmp_path, name):
     kernel, stall = report.findings
     assert {name} == {stall.subject.range, kernel.subject.kernel}
     text = plain_text(report)
-    assert not re.search(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]|\b49\b", text)
+    assert not re.search(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]|\b49\b", text.replace(str(tmp_path), ""))
     if name.isprintable() and "`" not in name:
         assert name in " ".join(text.split())
     page = MarkdownIt("commonmark").enable("table").render(render_markdown(report, show_command=True))
