@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TextIO
 
 from advisor.core.errors import AdvisorError
+from advisor.read.nsight.tables import has_a_table_of_nsys
 
 MAX_FILE_BYTES = 64 * 2**30
 _REPORT, _STREAM = b"NVIDIA Tegra Profiler Report", b"NVIDIA Nsight Systems Stream"
@@ -157,7 +158,7 @@ def is_trace(path: Path) -> bool:
 def is_export(path: Path) -> bool:
     """Whether this database is one of nsys. A damaged one counts, so that its reader says what is wrong."""
     tables = _tables_of(path)
-    return not tables or any(name.startswith(("CUPTI_", "StringIds", "NVTX_")) for name in tables)
+    return not tables or has_a_table_of_nsys(tables)
 
 
 def _tables_of(path: Path) -> list[str]:
