@@ -31,6 +31,7 @@ def breaches_in(report: Report) -> list[str]:
         (3, of_a_report.nothing_counts_twice(report)),
         (6, of_a_report.once_is_no_mean(report)),
         (10, of_a_report.large_losses_are_named(report)),
+        (12, of_a_report.no_saving_passes_the_floor(report)),
     )
 
 

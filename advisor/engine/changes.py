@@ -31,7 +31,7 @@ class ChangeMaker:
         """Bounds that make the same change share one object, so replay can tell."""
         changes = []
         for number, edit in enumerate(self._loaded.rule.what_if):
-            amounts = (edit.by, edit.to, edit.until, edit.gaps_under, edit.capacity)
+            amounts = (edit.by, edit.to, edit.until, edit.gaps_under, edit.capacity, edit.floor_for)
             key = (number, *(amount and getattr(amount, bound) for amount in amounts))
             if bound in edit.only:
                 if key not in self._made:
@@ -75,7 +75,8 @@ class ChangeMaker:
                         self._amount(edit.to, rows, bound, 0) / np.maximum(self._source.events.own_time(ids), 1), 1
                     )
                 if edit.floor:
-                    factor = np.maximum(factor, timeline.roofline.floor_shares(ids - timeline.ids.op, edit.floor))
+                    least = timeline.roofline.floor_shares(ids - timeline.ids.op, edit.floor)
+                    factor = np.maximum(factor, least * (self._amount(edit.floor_for, rows, bound, 1) > 0))
                 return self._scale(ids, np.clip(factor, 0, 1000))
             case "multiply":
                 return [_change("multiply", ids, np.clip(self._amount(edit.by, rows, bound, 1), 0, 1000))]

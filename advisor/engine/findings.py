@@ -251,7 +251,9 @@ class Writer:
                 *(name for name in (subject.function, subject.range) if name in self._library_names),
                 *(path for path in [subject.module] if path and self._library_names.issuperset(path.split("/"))),
             ],
-            saving=candidate.saving.as_a_bound() if candidate.certainty == "unknown" else candidate.saving,
+            saving=candidate.saving.as_a_bound(templates.holds("unbounded"))
+            if candidate.certainty == "unknown"
+            else candidate.saving,
             evidence=match.evidence_in_order(),
             events_ns=sum(facts.covered for facts in match.roles.values()),
             evidence_count=match.evidence_count,

@@ -152,6 +152,9 @@ class KnownSlowPath(Named):
     at_worst: Share = Field(default=1, description="What the fix leaves of the time at worst. Default: all.")
     likely: Share | None = Field(default=None, description="What it probably leaves. Without it there is only a range.")
     at_best: Share = Field(default=0, description="What it leaves at best. Default: nothing.")
+    same_work: bool = Field(
+        default=False, description="The replacement has the same inputs and result, so it keeps the kernel's floor."
+    )
 
     def as_row(self) -> SlowPath:
         return SlowPath(min_ns=self.longer_than, **self.model_dump(exclude={"longer_than"}))
@@ -218,6 +221,11 @@ class Knowledge(Strict):
     families: list[Named] = Field(default=[], description="A kernel's `family`, by its name up to its arguments.")
     precisions: list[Named] = Field(default=[], description="A kernel's `precision`, by its name up to its arguments.")
     tasks: list[Named] = Field(default=[], description="A kernel's `task`, by its full name.")
+    tiles: list[Entry] = Field(
+        default=[],
+        description="GEMMs with one block for each tile of their result, by full name. The groups `rows` and `columns`"
+        " give the tile.",
+    )
     libraries: list[Named] = Field(default=[], description="The `library` of a `tuned` kernel, by its full name.")
     collectives: list[Collective] = Field(
         default=[], description="Kernels that wait for other GPUs, by short or full name."

@@ -8,7 +8,14 @@ import numpy as np
 
 from advisor.core.arrays import Ints, Mask, pick
 from advisor.core.intervals import Spans
-from advisor.knowledge.matching import first_kernel_matches, first_matches, labels_of, match_pattern, stacks_in
+from advisor.knowledge.matching import (
+    first_kernel_matches,
+    first_matches,
+    labels_of,
+    match_pattern,
+    named_groups,
+    stacks_in,
+)
 from advisor.knowledge.model import Call, Knowledge, Named, Vendor
 from advisor.read.arithmetic import count_arithmetic
 from advisor.read.collectives import describe_collectives
@@ -86,7 +93,13 @@ def kernel_types(knowledge: Knowledge, names: Names, short_name: Ints, full_name
         comm=comm,
         comm_library=names.codes([*(entry.library for entry in knowledge.collectives), ""])[collective],
         element_bytes=names.map(np.where(by_head > 0, by_head, anywhere), lambda name: _BYTES.get(name, 4)),
+        tile=np.array([_square_tile(**sides) for _, sides in named_groups(knowledge.tiles, full)], np.int32)[same],
     )
+
+
+def _square_tile(rows: str = "", columns: str = "", **_: str) -> int:
+    """Returns 0 for any other tile, as a name does not tell which of its sides lies along the weights."""
+    return int(rows[:4]) if rows == columns and rows.isdecimal() else 0
 
 
 def typed_os_calls(knowledge: Knowledge, names: Names, start: Ints, end: Ints, thread: Ints, name: Ints) -> OsCalls:

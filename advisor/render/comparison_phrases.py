@@ -218,7 +218,7 @@ def no_cause(pair: Pair) -> str:
 def prediction(comparison: ComparisonReport, pair: Pair) -> str:
     """The step shows only what all changes achieved together, so that is not split between findings."""
     states: list[State] = ["gone"] if pair.verdict == "slower" else ["gone", "shrunk"]
-    fixed = [change for change in pair.in_state(*states) if change.before]
+    fixed = [change for change in pair.in_state(*states) if change.before and not change.before.unbounded]
     fixed.sort(key=lambda change: -change.before.expected_ns if change.before else 0)
     if not fixed or not pair.timing or (pair.machine and pair.verdict == "unclear"):
         return ""

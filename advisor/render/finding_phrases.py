@@ -13,6 +13,8 @@ _MOST, _NEXT_TO_NOTHING = 0.75, 0.005
 def saving_text(report: Report, saving: Saving, with_range: bool = True) -> str:
     if not (shown := saving.shown):
         return ""
+    if saving.unbounded:
+        return "an unknown part of its time, perhaps none"
     per = " a step" if shown.per == "step" else " once" * bool(report.steps)
     span = format_time_range(shown.low_ns, shown.high_ns)
     if shown.estimate_ns is not None and shown.share is not None:

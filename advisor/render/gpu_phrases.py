@@ -8,7 +8,7 @@ from advisor.core.text import shorten, sparkline
 from advisor.core.units import format_share, format_size, format_time
 from advisor.render.summary_tables import communication_line, work_overlaps
 from advisor.report.model import Report
-from advisor.report.summary import BANDWIDTH, OTHERS, Cost, Layer, Summary
+from advisor.report.summary import BANDWIDTH, OTHERS, Cost, Layer, Serving, Summary
 
 Row = TypeVar("Row", bound=Cost)
 _LARGE_SHARE, _TOP, _WORTH_A_LINE, _NEARLY_ALL = 0.15, 3, 0.01, 0.9
@@ -91,15 +91,25 @@ def floor_lines(report: Report) -> list[str]:
     if said and most and 1 - report.share(most.high_ns) < summary.floor_share:
         said.append("A fix can go below that by doing less work, or in a narrower type.")
     serving = summary.serving
-    if serving and serving.decode_gemm_ns and serving.decode_gemm_bytes and "gemm" not in serving.decode_bandwidth:
-        said.append(
-            f"No shapes tell what a decode step's GEMMs read. In their {format_time(serving.decode_gemm_ns)} the"
-            f" memory can deliver {format_size(serving.decode_gemm_bytes)}, so they are at their floor if the weights"
-            " in use are about that large."
-        )
+    if serving and serving.decode_gemm_bytes and "gemm" not in serving.decode_bandwidth:
+        said.append(_decoding_without_shapes(serving))
     elif summary.share_of_peak and _counts_all_arithmetic(summary):
         said.append(f"The MFU is {format_share(summary.share_of_peak)}.")
     return [" ".join(said)] if said else []
+
+
+def _decoding_without_shapes(serving: Serving) -> str:
+    time, size = format_time(serving.decode_gemm_ns or 0), format_size(serving.decode_gemm_bytes or 0)
+    if not (reads := serving.weight_reads):
+        return (
+            f"No shapes tell what a decode step's GEMMs read. In their {time} the memory can deliver {size}, so they"
+            " are at their floor if the weights in use are about that large."
+        )
+    return (
+        f"A decode step's GEMMs take {time}. Those with {format_time(reads.ns)} of that reach about"
+        f" {format_share(reads.share_of_bandwidth)} of the memory's bandwidth: by their grids they read"
+        f" {format_size(reads.bytes)} of weights, if the model's hidden size is about {reads.hidden_size:,}."
+    )
 
 
 def _floor(summary: Summary) -> str:

@@ -188,13 +188,15 @@ class Saving(Record):
     observed_only_ns: int | None = None
     alone_ns: int | None = None  # The same without the other findings' fixes, if those win a part of this time.
     at_stake_ns: int | None = None  # For an unknown cause, this is the time that is lost there. No fix is promised it.
+    unbounded: bool = False  # Nothing tells how much of its time can go. `high_ns` only ranks the finding.
     shown: ShownSaving | None = None
 
-    def as_a_bound(self) -> "Saving":
-        return Saving(high_ns=self.high_ns, at_stake_ns=self.estimate_ns, alone_ns=self.alone_ns)
+    def as_a_bound(self, unbounded: bool) -> "Saving":
+        return Saving(high_ns=self.high_ns, at_stake_ns=self.estimate_ns, alone_ns=self.alone_ns, unbounded=unbounded)
 
     def scaled(self, factor: float) -> "Saving":
-        return Saving.model_validate({key: round(ns * factor) for key, ns in self if isinstance(ns, int)})
+        times = {key: round(ns * factor) for key, ns in self if key.endswith("_ns") and ns is not None}
+        return self.model_copy(update={"shown": None, **times})
 
     @property
     def expected_ns(self) -> int:

@@ -71,6 +71,15 @@ class Layer(Cost):
     least_ns: float = 0
 
 
+class WeightReads(Record):
+    """The weights that some GEMMs of the mean decode step read, as their grids tell."""
+
+    hidden_size: int
+    ns: int
+    bytes: int
+    share_of_bandwidth: float
+
+
 class Serving(Record):
     """An LLM server's figures, from the marks on its steps. None if those do not tell."""
 
@@ -86,6 +95,7 @@ class Serving(Record):
     decode_bandwidth: dict[str, float] = {}  # the share of the memory's peak that `gemm` and `attention` reach
     decode_gemm_ns: int | None = None  # of the mean decode step
     decode_gemm_bytes: int | None = None  # what the memory can deliver in that time
+    weight_reads: WeightReads | None = None
 
 
 class Summary(Versioned):

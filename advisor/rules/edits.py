@@ -12,7 +12,7 @@ from advisor.rules.amounts import BOUNDS, IDENTIFIER, Amount, Bound
 
 DEFAULT_ROLE = "event"
 _PARAMETERS: dict[str, set[str]] = {
-    "scale": {"by", "to", "floor"},
+    "scale": {"by", "to", "floor", "floor_for"},
     "multiply": {"by"},
     "level": {"by"},
     "remove": set(),
@@ -28,6 +28,7 @@ _DIMENSIONS: dict[str, tuple[Dimension, ...]] = {
     "to": ("time",),
     "gaps_under": ("time",),
     "until": (),
+    "floor_for": (),
 }
 
 
@@ -46,6 +47,9 @@ class Edit(Strict):
             "scale: a kernel with known shapes gets no faster than the GPU's peaks allow in its `own` precision, in"
             " `tf32` or in `bf16`. The range then ends at the `high` replay."
         ),
+    )
+    floor_for: Amount | None = Field(
+        default=None, description="scale: a column that is true for the rows that have that floor. Default: all."
     )
     until: Amount | None = Field(
         default=None, description="defer: the column with the id of the call after which to wait."
@@ -68,8 +72,10 @@ class Edit(Strict):
         given = {name for name in (*_DIMENSIONS, "with_", "floor") if getattr(self, name) is not None}
         for name in sorted(given - _PARAMETERS[self.edit]):
             raise FieldError(f"{self.edit} takes no `{name.rstrip('_')}`", name.rstrip("_"))
-        if self.edit == "scale" and len(given - {"floor"}) != 1:
+        if self.edit == "scale" and len(given - {"floor", "floor_for"}) != 1:
             raise FieldError("scale needs either `by` (a factor) or `to` (a time)")
+        if self.floor_for and not self.floor:
+            raise FieldError("floor_for needs `floor`", "floor_for")
         for edit, needed in (("multiply", "by"), ("defer", "until"), ("overlap", "with_")):
             if self.edit == edit and needed not in given:
                 raise FieldError(f"{edit} needs `{needed.rstrip('_')}`")

@@ -143,6 +143,10 @@ class Rule(Strict):
     range_only: Condition = Field(
         default="false", description="true, or a condition on the template's facts: give a range and no estimate."
     )
+    unbounded: Condition = Field(
+        default="false",
+        description="true, or a condition: nothing bounds what this unknown cause loses, so no figure is shown.",
+    )
     sets_pace: Condition = Field(
         default="false",
         description="true, or a condition: the step waits for a producer, so no other fix wins time before this one.",
@@ -227,7 +231,8 @@ class Rule(Strict):
         templates: dict[Place, str] = {
             (key,): getattr(self, key) for key in ("title", "message", "risk", "assumes", "harmless", "certainty")
         }
-        templates |= {(key,): _printing(getattr(self, key)) for key in ("range_only", "sets_pace", "least_step")}
+        expressions = ("range_only", "unbounded", "sets_pace", "least_step")
+        templates |= {(key,): _printing(getattr(self, key)) for key in expressions}
         for stack, remedies in self.fix.items():
             for number, remedy in enumerate(remedies):
                 own = {"do": remedy.do, "risk": remedy.risk, "if": _printing(remedy.if_), "at": _printing(remedy.at)}
@@ -242,4 +247,14 @@ def _printing(expression: str) -> str:
     return f"{{{{ {expression} }}}}" if expression else ""
 
 
-_NOT_INHERITED = {"about", "certainty", "sets_pace", "least_step", "match", "harmless", "tests", "explains"}
+_NOT_INHERITED = {
+    "about",
+    "certainty",
+    "unbounded",
+    "sets_pace",
+    "least_step",
+    "match",
+    "harmless",
+    "tests",
+    "explains",
+}

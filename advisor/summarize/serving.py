@@ -8,6 +8,7 @@ from advisor.derive.serving import graph_share
 from advisor.derive.timeline import Timeline
 from advisor.report.summary import Serving
 from advisor.summarize.totals import thinned
+from advisor.summarize.weight_reads import weight_reads
 from advisor.trace import SERVING_PHASES
 
 _MOST_OF_ITS_KIND = 0.5
@@ -42,6 +43,7 @@ def serving_of(t: Timeline) -> Serving | None:
         decode_bandwidth=_decode_bandwidth(t, decodes),
         decode_gemm_ns=gemm_ns or None,
         decode_gemm_bytes=gemm_bytes or None,
+        weight_reads=weight_reads(t, decodes & _of_family(t, "gemm")),
     )
 
 

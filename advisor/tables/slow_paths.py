@@ -27,5 +27,6 @@ SLOW_PATHS = Table(
         *(_text(f"path_{key}", key, f"Its `{key}`.") for key in ("title", "why", "fix", "risk", "recipe")),
         _number("path_min_ns", "min_ns", "Its `longer_than`."),
         *(_number(f"path_{key}", key, f"Its `{key}`.") for key in ("reach", "at_worst", "likely", "at_best")),
+        _number("path_same_work", "same_work", "Its `same_work`, as 1 or 0."),
     ],
 )

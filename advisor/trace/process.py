@@ -141,6 +141,7 @@ class SlowPath(NamedTuple):
     likely: float | None
     at_best: float
     recipe: str = ""
+    same_work: bool = False
 
 
 @dataclass

@@ -70,6 +70,7 @@ class Configs(Columns):
     threads: Ints
     registers: Ints
     shared_bytes: Ints
+    grid_z: Ints  # A GEMM splits its sums, or its batch, along this axis.
 
     def full_name_or(self, config: Ints, name: Ints) -> Ints:
         """For operations: a kernel's full name, or else their own `name`."""
@@ -88,6 +89,7 @@ class KernelTypes(Columns):
     comm: Ints  # a CommKind, if it waits for other GPUs
     comm_library: Ints
     element_bytes: Ints  # by the type in its name, or else 4
+    tile: Ints  # the side of the square that each block of a GEMM computes, or 0
 
 
 @dataclass

@@ -28,6 +28,13 @@ precisions:
   - {name: fp64, matches: '[dz]gemm|f64|_d884|float64|complex128|<(c10::complex<)?double|unsigned int, double'}
   - {name: fp32, matches: 'sgemm|_scudnn_|f32f32_f32f32_f32|cf32cf32|simt_s|(grad\w*_engine\w*|winograd\w+|fft2d_\w+)<float'}
 
+# Persistent kernels, such as nvjet's and CUTLASS's for Hopper, have a block for each SM, so their grids tell no size.
+tiles:
+  - {matches: 'cutlass_[78]\d_\w*gemm_(\w+_)?(?P<rows>\d+)x(?P<columns>\d+)_\d+x\d+_[nt]{2}'}
+  - {matches: '^(volta|turing|ampere)_\w*gemm_([a-z]\w*?_)?(?P<rows>\d+)x(?P<columns>\d+)_'}
+  - {matches: '^sm8\d_xmma_gemm_\w+_tilesize(?P<rows>\d+)x(?P<columns>\d+)x'}
+  - {matches: 'GemmUniversal<cute::tuple<int, int, int, int>, \S+<\S+MainloopSm120.*?cute::tuple<cute::C<(?P<rows>\d{2,3})>, cute::C<(?P<columns>\d{2,3})>'}
+
 # What a kernel is for, where a rule needs to know more than its family.
 tasks:
   - {name: to_channels_last, matches: 'nchwToNhwc|batched_transpose'}

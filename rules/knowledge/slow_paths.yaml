@@ -5,6 +5,7 @@ knowledge: 1
 slow_paths:
   - name: indexing-backward
     kind: kernel
+    same_work: true
     matches: 'indexing_backward_kernel'
     beside: 'RadixSort|direct_copy_kernel'
     longer_than: 100us
@@ -28,6 +29,7 @@ slow_paths:
     at_best: 15%
   - name: depthwise-nchw
     kind: kernel
+    same_work: true
     matches: 'conv_depthwise[23]d_'
     longer_than: 50us
     title: Depthwise convolutions run in PyTorch's own kernels, and not in cuDNN's
@@ -39,6 +41,7 @@ slow_paths:
     at_best: 10%
   - name: upsampling-nchw
     kind: kernel
+    same_work: true
     matches: 'upsample_bilinear2d_out_frame'
     longer_than: 200us
     title: Interpolation in NCHW has one thread for each pixel, which loops over all images and channels
@@ -50,6 +53,7 @@ slow_paths:
     at_best: 3%
   - name: bicubic-upsampling
     kind: kernel
+    same_work: true
     matches: 'upsample_bicubic2d_out_frame\b'
     longer_than: 200us
     title: Bicubic interpolation has one thread for each pixel, which loops over all images and channels
@@ -59,6 +63,7 @@ slow_paths:
     at_best: 3%
   - name: cdist-direct
     kind: kernel
+    same_work: true
     matches: 'cdist_kernel_cuda_impl.*::two'
     longer_than: 100us
     title: torch.cdist computes each distance on its own, and not through a GEMM
@@ -69,6 +74,7 @@ slow_paths:
     likely: 3%
   - name: cdist-other-norm
     kind: kernel
+    same_work: true
     matches: 'cdist_(backward_)?kernel_cuda_impl'
     longer_than: 100us
     title: torch.cdist with this norm gives a whole block to each distance
@@ -87,6 +93,7 @@ slow_paths:
     at_best: 10%
   - name: outer-scan
     kind: kernel
+    same_work: true
     matches: 'tensor_kernel_scan_outer_dim'
     longer_than: 500us
     title: cumsum along an outer dimension has one thread for each column
@@ -165,6 +172,7 @@ slow_paths:
     risk: A sample gives only approximate counts.
   - name: adaptive-pooling
     kind: kernel
+    same_work: true
     matches: 'adaptivemaxpool|adaptivemaxgradinput|adaptive_average_(pool|gradinput)\b'
     longer_than: 200us
     title: Adaptive pooling runs in its general kernel
@@ -173,6 +181,7 @@ slow_paths:
     risk: amax shares the gradient among equal maxima.
   - name: native-ctc
     kind: kernel
+    same_work: true
     matches: 'ctc_loss_(log_alpha|backward)\w*_kernel'
     longer_than: 200us
     title: The CTC loss runs in PyTorch's own kernels, and not in cuDNN's
@@ -188,6 +197,7 @@ slow_paths:
     risk: In bfloat16 the weights take two to four times the memory.
   - name: cupy-reduction
     kind: kernel
+    same_work: true
     matches: '^cupy_(sum|mean|max|min|argmax|argmin|var_core)\w*$'
     longer_than: 1ms
     title: A CuPy reduction runs in its general kernel, and not in CUB's

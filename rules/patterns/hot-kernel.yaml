@@ -33,6 +33,7 @@ group_by: [full_name]
 what_if:
   - {edit: scale, role: kernel, by: {low: 1, estimate: at_best, high: at_best}}
 range_only: true
+unbounded: kernel.state == 'memory' or kernel.state == 'unmeasured' and not kernel.mean.ncu_floor
 message: >-
   It runs {{ kernel.how_often }}, for {{ kernel.each.duration_ns }} and {{ kernel.share | percent }} of the time.
   {% if kernel.state == 'unmeasured' and kernel.mean.ncu_floor %}By Nsight Compute, its memory needs {{ kernel.mean.ncu_floor | percent }} of that time.
@@ -47,9 +48,9 @@ certainty: unknown
 fix: Profile it with Nsight Compute before you change it{% if gpu_vendor == 'NVIDIA' %}, and pass that report with --ncu-report{% endif %}.
 assumes: >-
   {% if kernel.state == 'stalled' %}At the top of the range its busiest unit reaches its peak.
-  {% elif kernel.state == 'memory' %}At the top of the range it moves half the bytes.
+  {% elif kernel.state == 'memory' %}It can only get faster by moving fewer bytes, and is ranked as if half could go.
   {% elif kernel.mean.ncu_floor %}At the top of the range its memory reaches its peak.
-  {% else %}The top of the range is all of its time. It may also be at the hardware's limit already.{% endif %}
+  {% else %}It is ranked by all of its time, but may be at the hardware's limit already.{% endif %}
 nsight_compute:
   sections: [SpeedOfLight, MemoryWorkloadAnalysis, MemoryWorkloadAnalysis_Tables, SourceCounters, SchedulerStats, WarpStateStats, Occupancy]
 tests:

@@ -28,6 +28,7 @@ match: |
 group_by: [what]
 what_if: [{edit: scale, role: slow, to: at_best_ns}]
 range_only: true
+unbounded: not slow.roofline_ns
 message: >-
   It takes {{ slow.share | percent }} of the time{% if slow.name and slow.name != what %}, mostly in `{{ slow.name }}`{% endif %}.
   {% if slow.shapes %}Its inputs are `{{ slow.shapes }}`.{% elif not slow.roofline_ns %}This trace cannot show whether that is efficient.{% endif %}

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from advisor.core.units import format_share, format_time, parse_quantity
+from advisor.knowledge.files import built_in_knowledge
 from advisor.render.html import render_html
 from advisor.render.markdown import render_markdown
 from advisor.render.terminal import plain_text
@@ -13,6 +14,13 @@ from advisor.report.verdict import WORK_ON_THE_HOST
 
 ROUNDING = 0.01  # Texts give three figures, and a long trace is replayed from a sample.
 _LARGE_SHARE = 0.15
+# Their fixes leave work out, share it among more samples, fuse it or do it in a narrower type.
+_CHANGE_THE_WORK = """
+    attention-mask bandwidth-bound-low-occupancy broadcast-product capped-batches dense-embedding double-precision
+    few-requests gradients-recorded growing-tensor layout-conversions no-kv-cache no-mixed-precision padding preemption
+    recomputed-forward repeated-heads small-batch tensor-cores-unused training-mode unfused-attention
+    unfused-elementwise unread-outputs unused-gradients wide-weights
+"""
 _SHARE = re.compile(r"(?<![+\d.,])\d[\d,]*(?:\.\d+)?(?=%)")
 _TIME = re.compile(r"(?<![\w.])\d[\d,]*(?:\.\d+)? (?:ns|us|ms|s)\b")
 _MEAN = re.compile(r"on average|(?:\d [num]?s|%) (?:in each|in a|of a|of each|per|a) step")
@@ -105,3 +113,14 @@ def large_losses_are_named(report: Report) -> Iterator[str]:
     for symptom, ns in lost.items():
         if symptom not in named and report.share(ns - beyond_their_own) > _LARGE_SHARE:
             yield f"{symptom} takes {format_share(report.share(ns))}, and no finding speaks of it"
+
+
+def no_saving_passes_the_floor(report: Report) -> Iterator[str]:
+    """Law 12: a fix that keeps the work and its precision leaves the time that the GPU's peaks need for it."""
+    floor = report.summary.floor_share if report.summary else 0
+    changing = {*_CHANGE_THE_WORK.split(), *(one.name for one in built_in_knowledge().slow_paths if not one.same_work)}
+    for finding in report.all_findings:
+        if finding.saving.unbounded or changing & {finding.rule, finding.key, *finding.explains}:
+            continue
+        if (left := 1 - report.share(finding.saving.high_ns)) < floor - ROUNDING:
+            yield f"{finding.rule}: it may leave {format_share(left)}, and the floor is {format_share(floor)}"

@@ -73,6 +73,14 @@ def test_law_10_objects_to_a_large_loss_without_a_finding():
     assert not holds(of_a_report.large_losses_are_named(report))
 
 
+def test_law_12_objects_to_a_faster_kernel_that_beats_the_peak():
+    shapes = {"operator": "aten::mm", "dtype": "bfloat16", "shapes": [[32768, 1024], [1024, 50257]]}
+    report = recording_of({"kernel": "10ms", "name": "cutlass_75_tensorop_bf16_gemm_tn_align1", **shapes}).report()
+    assert holds(of_a_report.no_saving_passes_the_floor(report))
+    report.findings[0].saving.high_ns = round(0.8 * report.window.duration_ns)
+    assert not holds(of_a_report.no_saving_passes_the_floor(report))
+
+
 @pytest.mark.parametrize(("count", "is_lawful"), [("8 times", True), ("9 times", False), ("3 times a step", False)])
 def test_law_11_objects_to_more_calls_than_were_made(count, is_lawful):
     recording, report = uploading()

@@ -2,6 +2,7 @@
 
 import pytest
 
+from advisor.render.finding_phrases import saving_text
 from advisor.render.gpu_phrases import floor_lines, layer_lines
 from tests.synthetic import explain
 from tests.traces import explained
@@ -104,3 +105,12 @@ def test_a_promise_below_the_floor_says_how_that_can_be():
     (below,), (above,) = (floor_lines(explained(name)) for name in ("single_weights.slow", "second_flash.slow"))
     assert "can go below that" in below
     assert "can go below that" not in above
+
+
+@pytest.mark.parametrize(
+    ("metrics", "has_figure"), [({}, False), ({"dram_read": "92%", "warps": "90%"}, False), ({"sm_issue": "10%"}, True)]
+)
+def test_a_kernel_that_may_be_at_the_limit_is_promised_no_saving(metrics, has_figure):
+    report = report_of({"kernel": "10ms", "name": "distances", **({"metrics": metrics} if metrics else {})})
+    (finding,) = report.findings
+    assert ("up to" in saving_text(report, finding.saving)) == has_figure

@@ -113,7 +113,7 @@ def _scan_kernels(db: Database) -> RawRows:
     shared = f"({column('staticSharedMemory')} + {column('dynamicSharedMemory')})"
     selection = {
         "names": f"{column('demangledName', 'shortName')} << 32 | {column('shortName', 'demangledName')}",
-        "blocks": blocks if db.has(_KERNELS, "gridX") else "0",
+        "blocks": f"({blocks} << 16) + {column('gridZ', default=1)}" if db.has(_KERNELS, "gridX") else "0",
         "resources": f"({shared} << 32) + ({column('registersPerThread')} << 16) + {threads}",
     }
     return _scan_ops(db, _KERNELS, OpKind.KERNEL, {name: (sql, np.int64) for name, sql in selection.items()})
@@ -138,10 +138,11 @@ def _configs_of(db: Database, rows: RawRows, names: Names) -> Configs:
         full_name=full_name,
         mangled_name=db.names(np.array(mangled, np.int64), names)[same_name] * has_mangled,
         device=device,
-        blocks=grid,
+        blocks=grid >> 16,
         threads=resources & 0xFFFF,
         registers=resources >> 16 & 0xFFFF,
         shared_bytes=resources >> 32,
+        grid_z=grid & 0xFFFF,
     )
     rows["name"] = configs.name[rows["config"]]
     return configs

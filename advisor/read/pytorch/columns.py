@@ -44,10 +44,10 @@ class Numbering(dict[Any, int]):
 
 
 @lru_cache(_TEXTS_REMEMBERED)
-def _count(text: bytes) -> int:
-    """Returns the size of a grid or a block, given as JSON."""
+def _count(text: bytes, first_axis: int = 0) -> int:
+    """Returns the size of a grid or a block, given as JSON, from this axis on."""
     extents = json.loads(text) if text else None
-    return min(prod(whole(extent, 0) for extent in extents[:3]), 2**62) if isinstance(extents, list) else 0
+    return min(prod(whole(extent, 0) for extent in extents[first_axis:3]), 2**62) if isinstance(extents, list) else 0
 
 
 @lru_cache(_TEXTS_REMEMBERED)
@@ -130,6 +130,7 @@ class EventColumns:
             _count(bytes(args.block)),
             whole(args.registers, 0),
             whole(args.shared_bytes, 0),
+            _count(bytes(args.grid), 2),
         )
         device = whole(args.device, whole(args.in_device, whole(event.pid, 0)))
         collective = -1

@@ -52,8 +52,8 @@ def operation_rows(
         (*_kind_and_copy(category, name), names.code(demangled(name)), *rest)
         for category, name, *rest in events.operations
     ]
-    kind, direction, memory, full_name, _, blocks, threads, registers, shared = (
-        np.array(described, np.int64).reshape(-1, 9)[what].T
+    kind, direction, memory, full_name, _, blocks, threads, registers, shared, grid_z = (
+        np.array(described, np.int64).reshape(-1, 10)[what].T
     )
     grid, block, size, hip_kind = np.array([*events.launches, (0, 0, 0, -1)])[pick(call_rows["launch"], call, -1)].T
     grid = np.where(pick(calls.name, call, 0) == names.code(_GRID_IN_THREADS), -(-grid // np.maximum(block, 1)), grid)
@@ -64,7 +64,7 @@ def operation_rows(
     kernels = np.flatnonzero(kind == OpKind.KERNEL)
     shape = [
         column[kernels]
-        for column in (full_name, np.clip(rows["device"], 0, 0xFFFF), blocks, threads, registers, shared)
+        for column in (full_name, np.clip(rows["device"], 0, 0xFFFF), blocks, threads, registers, shared, grid_z)
     ]
     config = np.full(len(kind), -1, np.int32)
     config[kernels], firsts = group(*shape)

@@ -76,7 +76,7 @@ class Recorder:
         return self._streams.setdefault(stream, len(self._streams))
 
     def config_row(self, action: Action, name: int, full_name: str) -> int:
-        shape = (action.gpu, action.blocks, action.threads, action.registers, action.shared)
+        shape = (action.gpu, action.blocks, action.threads, action.registers, action.shared, 1)
         return self._configs.setdefault((name, self.names.code(full_name), 0, *shape), len(self._configs))
 
     def add_ranges(self, action: Action, start: int, end: int, thread: int) -> None:

@@ -7,7 +7,7 @@ needs: [kernels]
 thresholds:
   min_share: {default: 10%, about: "Of the window, for a built-in entry. Less is the ordinary price of that operation."}
 match: |
-  SELECT id, CASE WHEN is_main THEN 'kernel' ELSE 'companion' END AS role, path_name, path_title, path_why, path_fix, path_risk, path_recipe,
+  SELECT id, CASE WHEN is_main THEN 'kernel' ELSE 'companion' END AS role, path_name, path_title, path_why, path_fix, path_risk, path_recipe, path_same_work,
          path_at_worst AS at_worst, coalesce(path_likely, path_at_best) AS likely, path_at_best AS at_best, path_likely IS NULL AS is_unsure,
          -- A word in the name of the user's kernel is no evidence.
          tuned OR regexp_matches(full_name, $framework_kernels) AS of_a_library
@@ -17,7 +17,7 @@ match: |
 group_by: [path_name]
 evidence: [kernel]
 what_if:
-  - {edit: scale, role: kernel, by: {low: at_worst, estimate: likely, high: at_best}}
+  - {edit: scale, role: kernel, by: {low: at_worst, estimate: likely, high: at_best}, floor: own, floor_for: path_same_work}
   - {edit: scale, role: companion, by: {low: 1, estimate: likely, high: at_best}}
   - {edit: merge, role: kernel, gaps_under: 1ms, only: [high]}
   - {edit: merge, role: companion, gaps_under: 1ms, only: [high]}
@@ -75,6 +75,12 @@ tests:
   - name: the bicubic kernel that has threads for the channels
     timeline:
       - {repeat: 6, range: step, do: [{kernel: 2ms, name: "at::native::upsample_bicubic2d_out_frame_parallel<float, float>"}, {sync: device}]}
+  - name: a replacement that does the same work keeps its floor
+    timeline:
+      - repeat: 6
+        range: step
+        do: [{kernel: 1ms, name: "at::native::tensor_kernel_scan_outer_dim<float>", operator: "aten::cumsum", dtype: float, shapes: [[16384, 8192]]}, {sync: device}]
+    expect: [{high: 4.08ms}]
   - name: the program is in deterministic mode
     program: [{kind: setting, name: torch, deterministic: true}]
     timeline: *first
