@@ -7,7 +7,7 @@ from typing import TextIO
 import click
 
 from advisor.cli import shared
-from advisor.cli.output import check_output, emit, show_text
+from advisor.cli.output import check_output, emit, errors_join_the_output, show_text
 from advisor.core.units import Quantity, parse_growth_or_size
 
 
@@ -131,7 +131,7 @@ def compare(
     reports = (comparison.baseline, *(pair.report for pair in comparison.runs))
     for why in dict.fromkeys(entry.why for report in reports for entry in report.broken):
         shared.complain(why)
-    # The text ends with the gate's line, so a terminal would show it twice.
-    if comparison.gate and (output or output_format != "text" or not sys.stdout.isatty()):
+    # The text ends with the gate's line, so a terminal or a log would show it twice.
+    if comparison.gate and (output or output_format != "text" or not errors_join_the_output()):
         shared.complain(comparison.gate)
     sys.exit(comparison.status)

@@ -42,6 +42,11 @@ def _open_descriptor(output: Path) -> int | None:
     return None
 
 
+def errors_join_the_output() -> bool:
+    """Tells whether standard error goes where standard output does."""
+    return os.path.sameopenfile(1, 2)
+
+
 def emit(text: str, output: Path | None) -> None:
     if output is None or str(output) == "-":
         sys.stdout.write(text)

@@ -19,7 +19,7 @@ _LINE_LENGTH = 80  # Where lines are longer, the screen gets as much text in few
 
 
 def _named(tables: "list[Described]", arguments: tuple[str, ...]) -> "list[Described]":
-    """Returns the tables that the arguments name, or else all. A report or a query among them changes nothing."""
+    """Returns the tables that the arguments name. A report or a query among them changes nothing."""
     by_name = {table[0]: table for table in tables}
     names = [
         word for word in arguments if word.lower() in by_name or (word.isidentifier() and not Path(word[:255]).exists())
@@ -27,7 +27,7 @@ def _named(tables: "list[Described]", arguments: tuple[str, ...]) -> "list[Descr
     for name in names:
         if name.lower() not in by_name:
             raise AdvisorError(f"There is no table or view named {name}. {did_you_mean(name, by_name)}")
-    return [by_name[name.lower()] for name in names] or tables
+    return [by_name[name.lower()] for name in names]
 
 
 def _for_the_screen(columns: list[str], rows: "list[Row]") -> "list[Row]":
@@ -40,7 +40,7 @@ def _for_the_screen(columns: list[str], rows: "list[Row]") -> "list[Row]":
 @click.command()
 @click.argument("arguments", nargs=-1, metavar="REPORT... SQL", type=click.Path(readable=False))
 @click.option(
-    "--tables", "list_tables", is_flag=True, help="List the columns and units of the tables that you name, or of all."
+    "--tables", "list_tables", is_flag=True, help="List the tables, or the columns and units of those that you name."
 )
 @click.option(
     "--limit",
@@ -96,9 +96,11 @@ def query(
     known = load_knowledge_and_views([*configuration.rule_folders(settings, document), *rule_folders])
     if list_tables or not arguments or (len(arguments) == 1 and Path(arguments[0][:255]).exists()):
         check_output(output, [])
-        tables = _named(described_tables(known), arguments if list_tables else ())
+        named = _named(described_tables(known), arguments if list_tables else ())
+        tables = named or described_tables(known)
         if output_format == "table":
-            show_text(lambda console: listing.show_tables(console, tables), output)
+            show = listing.show_tables if named or output else listing.show_table_names
+            show_text(lambda console: show(console, tables), output)
         else:
             fields = [(name, *column) for name, _, columns in tables for column in columns]
             emit(render(("table", "column", "type", "meaning"), fields), output)

@@ -157,7 +157,7 @@ def _why_absent(finding: Finding, own: Side, other: Side) -> str:
     if _only_more_exposed(finding, own, other):
         return f"it is about work that takes just as long in the run {other.name}"
     if saving.expected_ns < _CLEAR_OF_FLOOR * other.report.floor * other.step_ns:
-        return f"its saving is too small or unsure to tell whether the run {other.name} has it too"
+        return f"only the run {own.name} lists it, with too small or unsure a saving to count as a change"
     return ""
 
 

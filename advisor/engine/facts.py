@@ -124,13 +124,14 @@ class RoleFacts:
                 return next(label for label, _ in lines.most_common() if label.startswith(function))
         return None
 
-    def main_line(self, among: Collection[str]) -> tuple[str, float]:
-        """Returns the main function's line or else the heaviest, and its share of the rows that have a line."""
+    def lines_among(self, labels: Collection[str]) -> dict[str, float]:
+        """Returns each line's share of the rows that have one. The main function's is first, then the heaviest."""
         lines = self.texts.get("function", Counter())
-        label = max(lines.keys() & among, key=lambda one: (one == self._function(), lines[one], one), default="")
-        if not label or lines[label] < _FAIR_SAMPLE * max(lines.total(), _FAIR_SAMPLE * self.weight):
-            return "", 0
-        return label, lines[label] / lines.total()
+        main = self._function()
+        own = sorted(lines.keys() & labels, key=lambda one: (one == main, lines[one], one), reverse=True)
+        if not own or lines[own[0]] < _FAIR_SAMPLE * max(lines.total(), _FAIR_SAMPLE * self.weight):
+            return {}
+        return {label: lines[label] / lines.total() for label in own}
 
     @property
     def module(self) -> str | None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import PureWindowsPath
 from typing import NamedTuple, cast, get_args
 
 from advisor.core.errors import AdvisorError
@@ -11,10 +10,11 @@ from advisor.core.units import format_share
 from advisor.derive.budget import Symptom
 from advisor.engine.candidates import Candidate
 from advisor.engine.facts import Extent, RoleFacts
+from advisor.engine.lines import Lines
 from advisor.engine.matches import Match
 from advisor.engine.rank import RankResult
 from advisor.ncu.handoff import HandOffPlanner
-from advisor.report.model import Certainty, Finding, Location, Recipe, Report, Subject
+from advisor.report.model import Certainty, Finding, Recipe, Report, Subject
 from advisor.repository.tree import WorkingTree
 from advisor.rules.changes import Change
 from advisor.rules.config import Waiver
@@ -36,6 +36,7 @@ class _Remedy(NamedTuple):
     or_change: str = ""
     recipe: Recipe | None = None
     links: Sequence[str] = ()
+    replaces: Sequence[str] = ()
 
 
 def _run_facts(report: Report, ranks: Sequence[RankResult]) -> dict[str, object]:
@@ -116,7 +117,7 @@ class _Templates:
             risk, line = self.say(*place, "risk") or self.say("risk"), str(self.value(*place, "at") or "")
             changes = self._change(*place, "change"), self._change(*place, "or_change")
             recipe = with_fenced_code(self._recipe(places[place].recipe, stacks, *place, "recipe"), blocks)
-            return _Remedy(self._worded(do), risk, line, *changes, recipe, links)
+            return _Remedy(self._worded(do), risk, line, *changes, recipe, links, places[place].replaces)
         return _Remedy()
 
     def _change(self, *place: str | int) -> str:
@@ -137,10 +138,9 @@ class Writer:
     def __init__(
         self, report: Report, ranks: Sequence[RankResult], waivers: Sequence[Waiver], tree: WorkingTree | None
     ) -> None:
-        self._frames = {label: frame for rank in ranks for label, frame in rank.own_frames.items()}
+        frames = {label: frame for rank in ranks for label, frame in rank.own_frames.items()}
+        self._lines = Lines(frames, tree, report.recorded_at)
         self._library_names = {name for rank in ranks for name in rank.library_names}
-        paths = (frame.path for frame in self._frames.values())
-        self._locator = tree.locator(paths, report.recorded_at) if tree else None
         self._stacks = [*report.setup.stacks, report.setup.framework]
         self._run_facts = {**_run_facts(report, ranks), "stack_names": self._stacks}
         self._waivers, self._words = waivers, dict(ranks[0].words)
@@ -192,31 +192,14 @@ class Writer:
         share = format_share(candidate.saving.high_ns / self._extent.window_ns)
         return f"{self._templates(candidate, candidate.match).say('title')}: at most {share}."
 
-    def _location(self, facts: RoleFacts, to_change: str) -> Location | None:
-        """The line that the remedy changes goes before the one where the time is lost."""
-        label, share = (to_change, 1) if to_change in self._frames else facts.main_line(self._frames.keys())
-        if not (frame := self._frames.get(label)):
-            return None
-        location = Location(
-            file=PureWindowsPath(frame.path).name,  # Folders name people.
-            line=frame.line,
-            function=frame.function,
-            function_only=not frame.has_the_line,
-            share=round(share, 2),
-            to_change=label == to_change,
-        )
-        if not self._locator or frame.has_namesake:
-            return location
-        return self._locator.locate(location, frame.path)
-
     def finding(self, candidate: Candidate) -> Finding:
         loaded, match, key = candidate.loaded, candidate.match, candidate.key
         rule, shown, templates = loaded.rule, match.shown, self._templates(candidate, match)
         named = {name: shown.main(name) for name in ("range", "function", "kernel", "operator")}
         subject = Subject(**named, module=shown.module, rank=shown.rank, phase=shown.phase)
         command = self.hand_off.command(subject.kernel, rule.nsight_compute.sections) if rule.nsight_compute else None
-        fix, risk, to_change, change, or_change, recipe, links = templates.remedy(self._stacks)
-        location = self._location(shown, to_change)
+        fix, risk, to_change, change, or_change, recipe, links, replaces = templates.remedy(self._stacks)
+        location = self._lines.location(shown, to_change, replaces)
         if not fix and loaded.built_in and Symptom.KERNEL_TIME not in loaded.symptoms and rule.what_if:
             place = plain_function(subject.function or subject.operator or "")
             to_record = "" if location else str(self._run_facts["to_see_the_code"])

@@ -115,7 +115,7 @@ class _Rank:
     window_ns: int
     steps: int
     matched_ns: list[int]
-    names: set[str]
+    names: dict[str, set[str]]  # of its ranges and of its kernels
     is_incomplete: bool
     has_graphs: bool
     is_sampled: bool
@@ -144,7 +144,7 @@ class _Task:
             scaling = Scaling(events, self.target)
             on_gpu = rank_on_gpu(t, scaling)
             plans |= _plans_on_gpu(t, scaling)
-        known = np.r_[t.ranges.label, t.trace.kernel_types.label]
+        known = {"range": t.ranges.label, "kernel": t.trace.kernel_types.label}
         model = Model(t, events, plans)
         if (common := _speed_of_all_parts(self.speeds)) != 1:
             model.add_throughout({_LAGS: [all_lags_by(1 / common)]})
@@ -155,7 +155,7 @@ class _Task:
             t.window.duration,
             len(t.window.step_starts),
             matched,
-            {t.names[code] for code in t.names.used(known)[:1000]},
+            {kind: {t.names[code] for code in t.names.used(codes)[:1000]} for kind, codes in known.items()},
             bool(launches_without_work(t)) or t.trace.lost_gpu_events,
             OpKind.GRAPH in t.ops.kind,
             t.window.sample is not None,
@@ -170,7 +170,8 @@ def what_if(run: Run, speeds: Mapping[str, float], target: Target | None = None)
     steps, matched = max(longest.steps, 1), np.sum([rank.matched_ns for rank in ranks], axis=0)
     is_sampled = any(rank.is_sampled for rank in ranks)
     for what in (what for what, ns in zip(speeds, matched, strict=True) if not ns and what not in _PARTS):
-        known = did_you_mean(what.partition(":")[2], {shorten(name) for rank in ranks for name in rank.names})
+        kind, _, typed = what.partition(":")
+        known = did_you_mean(typed, {shorten(name) for rank in ranks for name in rank.names[kind]})
         if is_sampled:
             raise AdvisorError(f"{shorten(what)} names nothing in the run's sample. {known} --every-step looks at all.")
         raise AdvisorError(f"{shorten(what)} names nothing in the window. {known} `advisor summary` lists the names.")

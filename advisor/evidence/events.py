@@ -50,7 +50,8 @@ class FindingEvents:
         return np.unique(self.step[self.step >= 0])
 
     def largest(self) -> list[Event]:
-        rows = np.argsort(-self.weight, kind="stable")[:_LARGEST]
+        costliest = np.argsort(-self.weight, kind="stable")[:_LARGEST]
+        rows = costliest[np.argsort((self.start - self.end)[costliest], kind="stable")]
         return [
             Event(
                 name=self._name(row),
@@ -74,7 +75,7 @@ class FindingEvents:
             EventGroup(
                 name=self._name(firsts[one]), where=self._where(firsts[one]), count=counts[one], total_ns=totals[one]
             )
-            for one in np.argsort(-weights, kind="stable")[:_GROUPS]
+            for one in sorted(np.argsort(-weights, kind="stable")[:_GROUPS], key=lambda one: -totals[one])
         ]
 
     def _name(self, row: int) -> str:

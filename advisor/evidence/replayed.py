@@ -70,7 +70,7 @@ def _time_left(source: Source, change: Change) -> float:
 
 
 def _subject(source: Source, role: str, ids: Ints, is_the_evidence: bool) -> str:
-    """Events beside the evidence go by their names if they have one or two, or else by their role."""
+    """Events beside the evidence go by their names if they have one or two."""
     timeline, ids = source.timeline, ids[ids >= 0]
     first = timeline.ids
     kinds = np.searchsorted([first.op, first.gap, first.step, first.range], ids[[0, -1]], "right")
@@ -87,4 +87,4 @@ def _subject(source: Source, role: str, ids: Ints, is_the_evidence: bool) -> str
     if len(main := main_codes(codes, np.ones_like(codes))) in (1, 2):
         names = " and ".join(f"`{shorten(timeline.names[code], _LONGEST_NAME)}`" for code in main)
         return f"the {names} {noun}"
-    return f"the {noun} in the role `{role}`"
+    return f"the other {noun} that the fix touches"

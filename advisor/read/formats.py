@@ -48,7 +48,9 @@ class Format(Enum):
 
 def _head(path: Path) -> bytes:
     if not path.exists():
-        raise AdvisorError(f"{path}: no such file. Check the path.")
+        # A saved report may be an old one, so it never stands in for a recording of that name.
+        hint = f"For the saved report, write {path}.json." if Path(f"{path}.json").is_file() else "Check the path."
+        raise AdvisorError(f"{path}: no such file. {hint}")
     if not path.is_file():
         raise AdvisorError(f"{path}: not a regular file. Save the report to a file and pass that.")
     try:

@@ -237,12 +237,17 @@ def _promise(rule: str, saving: Saving) -> str:
 def other_findings(pair: Pair) -> list[tuple[str, str]]:
     """Labelled lines on what `listed` leaves out."""
     rest = [change for change in pair.in_state("unchanged", "not compared") if change.finding.severity != "error"]
-    rules_of: dict[str, dict[str, None]] = {}
+    titles_of: dict[str, dict[str, str]] = {}
     for change in rest:
-        rules_of.setdefault(change.why, {})[change.finding.rule] = None
+        titles_of.setdefault(change.why, {}).setdefault(change.finding.rule, change.finding.title)
+
+    def named(titles: dict[str, str]) -> str:
+        (rule, title), *more = titles.items()
+        return ", ".join(titles) if more else f"{title} [{rule}]"
+
     return [
         *(("Unchanged", change.finding.title) for change in rest if not change.why),
-        *(("Not compared", f"{', '.join(rules)}: {why}.") for why, rules in rules_of.items() if why),
+        *(("Not compared", f"{named(titles)}: {why}.") for why, titles in titles_of.items() if why),
     ]
 
 

@@ -67,11 +67,13 @@ def _amount(value: float, unit: Dimension) -> str:
 
 
 def _check(check: Check) -> str:
+    """A threshold's name says more to a reader than an expression does. The JSON has those."""
     least, most, limit = (_amount(value, check.unit) for value in (check.least, check.most, check.limit))
     measured = least if least == most else f"{least} to {most}"
     some = f", for {format_share(check.share_of_rows)} of the rows" if check.share_of_rows < 1 else ""
-    threshold = check.formula or f"${check.threshold}"
-    return f"- `{check.measure}`: {measured} {check.operator} {limit} (`{threshold}`){some}. {check.about}"
+    column = f"`{check.measure}`: " * check.measure.isidentifier()
+    threshold = f"{'from ' if check.formula else ''}`{check.threshold}`"
+    return f"- {column}{measured} {check.operator} {limit} ({threshold}){some}. {check.about}"
 
 
 def _reasons(evidence: FindingEvidence) -> Iterator[str]:
@@ -93,6 +95,8 @@ def _count(report: Report, evidence: FindingEvidence) -> str:
         text += ", in every step" if evidence.steps_with_events == report.steps.count else f", in {steps}"
     if evidence.rank is not None:
         text += f", on rank {evidence.rank}"
+    if evidence.finding.evidence_count < evidence.events and not evidence.is_sampled:
+        text += " (`When` counts a run of them as one)"
     if len(evidence.groups) == 1 and evidence.events > 1:
         return f"{text}. They last {format_time(evidence.groups[0].total_ns)} in all."
     return f"{text}. The main ones, with their time in all:" if _groups(evidence) else f"{text}."

@@ -18,10 +18,9 @@ def saving_text(report: Report, saving: Saving, with_range: bool = True) -> str:
     per = " a step" if shown.per == "step" else " once" * bool(report.steps)
     span = format_time_range(shown.low_ns, shown.high_ns)
     if shown.estimate_ns is not None and shown.share is not None:
-        return (
-            f"about {format_time(shown.estimate_ns)}{per} ({format_share(shown.share)})"
-            + f", range {span}" * with_range
-        )
+        estimate = format_time(shown.estimate_ns)
+        ends = f"at worst {format_time(shown.low_ns)}" if estimate == format_time(shown.high_ns) else f"range {span}"
+        return f"about {estimate}{per} ({format_share(shown.share)})" + f", {ends}" * with_range
     if shown.low_share < _NEXT_TO_NOTHING:
         return f"up to {format_time(shown.high_ns)}{per} ({format_share(shown.high_share)})"
     return f"{span}{per} ({format_share(shown.low_share)[:-1]}-{format_share(shown.high_share)})"
@@ -61,7 +60,10 @@ def about_the_line(location: Location) -> str:
         said = ["at the top level"]
     if location.function_only:
         said.append("the trace has no finer line")
-    said += [f"{format_share(location.share)} of it, with the rest at other lines"] * (location.share < _MOST)
+    if location.share < _MOST:
+        others = ", ".join(f"`{shorten(line)}`" for line in location.others)
+        rest = f"more is at {others}" if others else "the rest is spread over many lines"
+        said.append(f"it has {format_share(location.share)} of this, and {rest}")
     if location.changed is not None:
         what = "that function" if location.function_only else "that line"
         said.append(f"this pull request {'changes' if location.changed else 'does not change'} {what}")

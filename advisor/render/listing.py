@@ -76,3 +76,10 @@ def show_tables(console: Console, tables: Iterable[tuple[str, str, Sequence[tupl
         for name, kind, meaning in columns:
             paragraph(console, Text.assemble(f"  {name:23}", (kind, "dim")), meaning, 34)
         console.print()
+
+
+def show_table_names(console: Console, tables: Iterable[tuple[str, str, object]]) -> None:
+    for table, about, _ in tables:
+        paragraph(console, Text(table, "bold"), about.split(". ")[0].removesuffix(".") + ".", 22)
+    console.print()
+    paragraph(console, "", "`advisor query --tables NAME` lists one's columns, and --format csv those of all.", 0)

@@ -57,10 +57,22 @@ def _judge_savings(report: Report, fail_above: float) -> Gate:
         if 100 * report.share(largest.saving_ns - by_others_ns) <= fail_above:
             return cannot_tell("other work shared the GPU, and that alone may exceed the limit. Record on a free GPU")
         why = f"{largest.rule} would save {format_share(share)}, over the limit of {fail_above:g}%"
-        causes = (one.rule for one in report.findings if largest.rule in one.explains)
-        shown = largest.rule in (one.rule for one in report.all_findings)
-        see = "" if shown else f" See {next(causes, 'the findings')}."
-        return Gate(Status.FAILED, f"Gate failed: {why}.{see}")
+        return Gate(Status.FAILED, f"Gate failed: {why}.{_in_the_report(report, largest.rule, share)}")
     for entry in (entry for entry in report.not_checked if 100 * report.share(entry.at_stake_ns) > fail_above):
         return cannot_tell(f"{entry.rule} could fail it, and was not checked. {entry.why} Or turn that rule off")
     return Gate()
+
+
+def _in_the_report(report: Report, rule: str, share: float) -> str:
+    """Ties the gate's rule and figure to a listed finding, where the report shows others."""
+    numbered = [
+        (number, one) for number, first in enumerate(report.findings, 1) for one in (first, *first.alternatives)
+    ]
+    for number, finding in (entry for entry in numbered if entry[1].rule == rule):
+        shown = finding.saving.shown
+        if shown and shown.share is not None and format_share(shown.share) == format_share(share):
+            return ""
+        return f" The gate needs one figure, and that is its estimate for this fix alone. See finding {number}."
+    for number, finding in (entry for entry in numbered if rule in entry[1].explains):
+        return f" That rule counts the whole loss, and finding {number} ({finding.rule}) names its cause."
+    return " The listed findings explain parts of that loss."

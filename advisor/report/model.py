@@ -157,6 +157,7 @@ class Location(Record):
     function: str = ""
     function_only: bool = False  # The trace names just the function, and `line` is where that begins.
     share: float = 1  # of the finding's events that have a line
+    others: list[str] = []  # the lines with most of the rest, as `name.py:12`
     to_change: bool = False  # The fix is made at this line, and the time may be lost at another.
     in_tree: bool = False
     source: str = ""  # the line itself

@@ -2,6 +2,7 @@
 
 import ast
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib.util import decode_source
 from pathlib import Path
@@ -10,6 +11,7 @@ from advisor.core.text import TOP_LEVEL
 from advisor.report.model import Location
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_MOST_LINES = 3  # Longer code is no single setting, and writing it out would take long.
 _NAMELESS: dict[str, type[ast.expr]] = {
     "<lambda>": ast.Lambda,
     "<listcomp>": ast.ListComp,
@@ -29,6 +31,26 @@ class Source:
         """The lines of the location's function, if a function of that name is at that line."""
         extents = _extents_of(location.function.rpartition(".")[2], self.module)
         return next((extent for extent in extents if location.line in extent), None)
+
+    def lines_with(self, endings: Sequence[str]) -> list[int]:
+        """Returns the lines of the arguments, assignments and calls that end so, whatever their spaces and quotes."""
+        wanted = tuple(map(_bare, endings))
+        nodes = (node for node in ast.walk(self.module) if isinstance(node, (ast.keyword, ast.Assign, ast.Call)))
+        short = (node for node in nodes if (node.end_lineno or 0) - node.lineno < _MOST_LINES)
+        return sorted({node.lineno for node in short if _has_ending(_bare(ast.unparse(node)), wanted)})
+
+    def function_around(self, line: int) -> str:
+        around = [node for node in ast.walk(self.module) if isinstance(node, _FUNCTIONS) and line in _lines(node)]
+        return around[-1].name if around else TOP_LEVEL
+
+
+def _bare(code: str) -> str:
+    return "".join(code.replace('"', "'").split())
+
+
+def _has_ending(code: str, endings: tuple[str, ...]) -> bool:
+    """An ending begins at a whole name, so `use_cache=False` is not that of `reuse_cache=False`."""
+    return any(code == ending or code.endswith(f".{ending}") for ending in endings)
 
 
 def parse_source(content: bytes) -> Source | None:

@@ -5,7 +5,7 @@ recorded path means that file and no other, and if the program ran that version 
 """
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import cache
 from pathlib import Path
@@ -53,6 +53,9 @@ class Locator:
             return location
         if not self._is_as_recorded(file, recorded_path, location.function_only and location.line == function.start):
             return location
+        return self._quoted(location, file, source, function)
+
+    def _quoted(self, location: Location, file: str, source: Source, function: range) -> Location:
         return location.model_copy(
             update={
                 "file": file,
@@ -62,6 +65,16 @@ class Locator:
                 "changed": self._is_changed_by_pull_request(file, location, function),
             }
         )
+
+    def find(self, endings: Sequence[str], known: Iterable[Location]) -> Location | None:
+        """Returns the only line with such code in the files of the `known` locations, which `locate` has given."""
+        sources = {one.file: source for one in known if one.in_tree and (source := self._committed(one.file))}
+        found = [(file, source, line) for file, source in sources.items() for line in source.lines_with(endings)]
+        if len(found) != 1:
+            return None
+        file, source, line = found[0]
+        location = Location(file=file, line=line, function=source.function_around(line), to_change=True)
+        return self._quoted(location, file, source, range(line, line + 1))
 
     def _read_committed(self, file: str) -> Source | None:
         content = self._checkout.content(file)

@@ -45,6 +45,11 @@ class Remedy(Strict):
         description="The fact that has the line to change, such as `program.loader.line`. `Where` shows it, if it is"
         " known.",
     )
+    replaces: Names = Field(
+        default=[],
+        description='How the argument, assignment or call to change ends, such as `padding="max_length"`. If just one'
+        " line of the program's files has one of these, `Where` shows that line.",
+    )
     change: str = Field(
         default="",
         description="A template: the [change](#changes) with which `advisor try` measures this remedy, such as"

@@ -34,7 +34,10 @@ uncertainty: 20%  # Host time varies that much between recordings.
 message: >-
   {{ stall.how_often | capitalize }}, the host works for {{ stall.each.duration_ns }} and then uploads {{ stall.each.bytes }}.
   The GPU idles for {{ (stall.idle_ns / stall.duration_ns) | percent }} of that.
-assumes: The trace does not show that this code makes what is uploaded, or that it can do without the last step's results. Read it to be sure.
+assumes: >-
+  {% if framework == 'pytorch' and stall.function and not stall.work %}Read this code, as the trace does not show that it computes what is uploaded. If it reads
+  or decodes data, move it into a DataLoader's workers instead.
+  {% else %}The trace does not show that this code makes what is uploaded, or that it can do without the last step's results. Read it to be sure.{% endif %}
 fix:
   default:
     do: >-
@@ -43,10 +46,9 @@ fix:
     risk: A pinned buffer must not be filled again before its copy has ended.
   pytorch:
     - if: stall.work == 'tensors' or stall.function and not stall.work
-      do: >-
-        If this code converts or normalises data, upload it raw, as uint8 for images, and do that on the GPU, with its constants there too. If it makes new tensors, pass device= there.
-        If it reads data, do that ahead, in a DataLoader's workers.
+      do: "Do this work on the GPU: upload the data as it is stored, such as uint8 for images, and make new tensors there with device=."
       risk: The GPU rounds differently, and draws other random numbers for the same seed.
+      recipe: prepare-on-gpu
     - do: >-
         Prepare the next inputs in worker processes while the GPU works.
         {% if program.process.cores %}Move this code into a Dataset, and read that through a DataLoader with num_workers={{ workers if program.process.cores > workers else program.process.cores }}.

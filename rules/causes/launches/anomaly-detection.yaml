@@ -40,9 +40,13 @@ fix:
     at: program.trainer.line
     change: no-anomaly-detection
   default:
-    - {if: program.setting.anomaly, do: "Remove torch.autograd.set_detect_anomaly(True) or `with torch.autograd.detect_anomaly()`, and test only the loss.", change: "no-anomaly-detection"}
+    - if: program.setting.anomaly
+      do: Remove torch.autograd.set_detect_anomaly(True) or `with torch.autograd.detect_anomaly()`, and test only the loss.
+      replaces: &switch [set_detect_anomaly(True), detect_anomaly()]
+      change: no-anomaly-detection
     - {if: program.setting.anomaly == 0, do: "Anomaly detection is off, so these checks for NaN are the program's own. Remove them, and test only the loss."}
-    - Remove torch.autograd.set_detect_anomaly(True), or the program's own checks for NaN, and test only the loss.
+    - do: Remove torch.autograd.set_detect_anomaly(True), or the program's own checks for NaN, and test only the loss.
+      replaces: *switch
 risk: A NaN then shows in the loss, and no longer at the operator that made it.
 assumes: "{% if not program.setting %}Anomaly detection makes these tests, and no hook of the program's. torch.is_anomaly_enabled() tells.{% endif %}"
 tests:

@@ -40,8 +40,9 @@ fix:
         Pad each batch only to its longest sequence: drop padding="max_length", and pad in the collator, with padding=True and
         pad_to_multiple_of={{ kernel.max.multiple }}, which keeps the shapes few.
         {% if not (program.trainer.group_by_length or program.trainer.train_sampling_strategy == 'group_by_length') %}
-        If the dataset holds input_ids, also pass train_sampling_strategy="group_by_length" (before transformers 5, group_by_length=True)
+        If the dataset holds input_ids, also pass {{ 'train_sampling_strategy="group_by_length"' if program.trainer.train_sampling_strategy else 'group_by_length=True' }}
         in the TrainingArguments{{ program.trainer.line | at }}.{% endif %}
+      replaces: &fixed_length padding="max_length"
       recipe: &to_longest pad-to-longest multiple={{ kernel.max.multiple }}
     - if: program.trainer.group_by_length or program.trainer.train_sampling_strategy == 'group_by_length'
       do: Pack the sequences without padding, with DataCollatorWithFlattening and attn_implementation="flash_attention_2".
@@ -49,7 +50,7 @@ fix:
       at: program.trainer.line
     - if: program.optimizer
       do: >-
-        Batch sequences of like length: pass train_sampling_strategy="group_by_length" (before transformers 5, group_by_length=True) in the
+        Batch sequences of like length: pass {{ 'train_sampling_strategy="group_by_length"' if program.trainer.train_sampling_strategy else 'group_by_length=True' }} in the
         TrainingArguments{{ program.trainer.line | at }}. The dataset must hold unpadded input_ids.
       at: program.trainer.line
   default:
@@ -58,6 +59,7 @@ fix:
         Pad each batch only to its longest sequence, with padding="longest" and pad_to_multiple_of={{ kernel.max.multiple }} in place of a fixed length,
         and {{ 'batch sequences of like length' if program.optimizer else 'sort the inputs by length' }}.
       at: program.loader.line
+      replaces: *fixed_length
       recipe: *to_longest
     - if: program.optimizer
       do: Batch sequences of like length, with a batch_sampler that sorts each shuffled stretch of the data by length.
@@ -76,7 +78,11 @@ tests:
   - name: in a Trainer
     program: [{kind: trainer, name: transformers, at: [train.py, 41, main], group_by_length: false}]
     timeline: *fixed
-    expect: [{says: ['drop padding="max_length"', "TrainingArguments at train.py:41"]}]
+    expect: [{says: ['drop padding="max_length"', "group_by_length=True in the TrainingArguments at train.py:41"]}]
+  - name: in a Trainer of transformers 5
+    program: [{kind: trainer, name: transformers, at: [train.py, 41, main], train_sampling_strategy: random}]
+    timeline: *fixed
+    expect: [{says: 'train_sampling_strategy="group_by_length"', never_says: group_by_length=True}]
   - name: unsorted batches
     timeline:
       - {repeat: 3, range: step, samples: 8, tokens: 1000, positions: 4000, do: *work}
