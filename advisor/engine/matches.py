@@ -47,6 +47,7 @@ class Match:
     text_columns: list[str] = field(default_factory=list)
     varies: set[Bound] = field(default_factory=set)  # the bounds whose edits differ from the estimate's
     rivals: set[GroupKey] = field(default_factory=set)  # the other fixes that speed up most of its kernels
+    has_floor: bool = False  # An edit stops at the GPU's peaks, and shapes tell where that is.
 
     @property
     def rows(self) -> int:
@@ -68,6 +69,7 @@ class Match:
         self.number_columns, self.text_columns = other.number_columns, other.text_columns
         self.varies |= other.varies
         self.rivals |= other.rivals
+        self.has_floor |= other.has_floor
 
 
 @cache
@@ -84,6 +86,10 @@ def match_of(source: Source, rule: Rule, rows: Selection) -> Match:
     for role, own in rows.by_role.items():
         start, end = source.events.start(own.ids), source.events.end(own.ids)
         match.roles[role] = facts = _facts(source, own, start, end, counted)
+        if any(edit.floor and edit.role == role for edit in rule.what_if):
+            match.has_floor |= bool(
+                source.timeline.roofline.floor_shares(own.ids - source.timeline.ids.op, "own").any()
+            )
         if role in rule.evidence_roles or not rule.evidence_roles:
             match.shown.add(facts)
             spans.append((own.ids, *spans_of(own, start, end)))

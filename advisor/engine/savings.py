@@ -76,7 +76,7 @@ class Pricer:
             widest = min(int(estimate * (1 + uncertainty)), (estimate + self._window_ns) // 2, self._most_ns)
             if not any(Symptom.KERNEL_TIME in one.loaded.symptoms for one in fixes):
                 widest = min(widest, self._beside_kernels_ns + sum(one.own_gpu_ns for one in fixes))
-            if all(any(edit.floor for edit in one.loaded.rule.what_if) for one in fixes):
+            if all(one.match.has_floor for one in fixes):
                 widest = min(widest, high)  # A margin must not reach past the floor.
             ends += [estimate, observed[1], max(0, int(estimate * (1 - uncertainty))), widest]
         guess, unaided = (high, observed[2]) if range_only else (estimate, observed[1])

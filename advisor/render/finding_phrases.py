@@ -62,7 +62,7 @@ def about_the_line(location: Location) -> str:
         said.append("the trace has no finer line")
     if location.share < _MOST:
         others = ", ".join(f"`{shorten(line)}`" for line in location.others)
-        rest = f"more is at {others}" if others else "the rest is spread over many lines"
+        rest = f"more is at {others}" if others else "no other line of yours has much"
         said.append(f"it has {format_share(location.share)} of this, and {rest}")
     if location.changed is not None:
         what = "that function" if location.function_only else "that line"

@@ -16,10 +16,10 @@ ROUNDING = 0.01  # Texts give three figures, and a long trace is replayed from a
 _LARGE_SHARE = 0.15
 # Their fixes leave work out, share it among more samples, fuse it or do it in a narrower type.
 _CHANGE_THE_WORK = """
-    attention-mask bandwidth-bound-low-occupancy broadcast-product capped-batches dense-embedding double-precision
-    few-requests gradients-recorded growing-tensor layout-conversions no-kv-cache no-mixed-precision padding preemption
-    recomputed-forward repeated-heads small-batch tensor-cores-unused training-mode unfused-attention
-    unfused-elementwise unread-outputs unused-gradients wide-weights
+    attention-mask bandwidth-bound-low-occupancy broadcast-product capped-batches cudnn-off dense-embedding
+    double-precision few-requests gradients-recorded growing-tensor layout-conversions no-kv-cache no-mixed-precision
+    padding preemption recomputed-forward repeated-heads small-batch tensor-cores-unused training-mode
+    unfused-attention unfused-elementwise unread-outputs unused-gradients wide-weights
 """
 _SHARE = re.compile(r"(?<![+\d.,])\d[\d,]*(?:\.\d+)?(?=%)")
 _TIME = re.compile(r"(?<![\w.])\d[\d,]*(?:\.\d+)? (?:ns|us|ms|s)\b")

@@ -80,7 +80,9 @@ def test_query_runs_on_each_rank(run_advisor):
 
 
 def test_query_lists_tables_with_units(run_advisor):
-    assert ["pinned_ns", "ns"] in [line.split()[:2] for line in run_advisor("query", "--tables").stdout.splitlines()]
+    names, columns = (run_advisor("query", "--tables", *named).stdout for named in ([], ["copies"]))
+    assert ["pinned_ns", "ns"] in [line.split()[:2] for line in columns.splitlines()]
+    assert "\ncopies " in names and "pinned_ns" not in names
 
 
 def test_a_name_in_csv_is_no_formula(run_advisor, export):

@@ -8,8 +8,10 @@ from contextlib import closing
 import pytest
 import yaml
 
+from advisor.report.gate import judge
 from tests.exports import Export
 from tests.pytorch_traces import TorchTrace
+from tests.synthetic import explain
 from tests.traces import EXAMPLE, ROOT
 
 DAY_NS = 86_400 * 10**9
@@ -256,3 +258,22 @@ def test_no_argument_of_the_program_is_shown_unasked(run_advisor, export, comman
     path = export.command("python", "train.py", *secrets).write()
     shown, asked = (run_advisor(*command, *flag, path).stdout for flag in ([], ["--show-command"]))
     assert ("train.py" in shown, "sesame" in shown, "sesame4" in asked) == (True, False, True)
+
+
+@pytest.mark.parametrize(
+    ("step", "ending"),
+    [
+        ([{"upload": "8ms", "bytes": "40MB", "memory": "pageable"}, {"kernel": "2ms"}], "over the limit of 5%."),
+        ([{"repeat": 400, "kernel": "2us"}], "its estimate for this fix alone. See finding 1."),
+        ([{"host": "40ms"}, {"upload": "1ms"}, {"kernel": "2ms"}], "finding 1 (input-preparation) names its cause."),
+    ],
+)
+def test_a_failed_gate_ties_its_figure_to_a_listed_finding(step, ending):
+    report = explain([{"repeat": 8, "range": "step", "do": [*step, {"sync": "device"}]}])
+    assert judge(report, 5).why.endswith(ending)
+
+
+def test_a_saved_report_is_named_but_never_stands_in_for_a_recording(run_advisor, tmp_path):
+    run_advisor("explain", EXAMPLE, "-o", tmp_path / "new.json")
+    result = run_advisor("explain", tmp_path / "new")
+    assert (result.exit_code, f"write {tmp_path / 'new.json'}" in result.stderr) == (2, True)

@@ -288,3 +288,48 @@ def test_a_deleted_line_changes_its_function(repository):
         False,
         True,
     ]
+
+
+PADDED = """def encode(texts):
+    # We had padding="max_length" here, and say so: 'padding="max_length"'.
+    return tokenizer(
+        texts,
+        padding = 'max_length',
+        no_padding="max_length",
+    )
+"""
+
+
+def setting_in(repository, *endings):
+    locator = WorkingTree(repository.root, {}).locator(["train.py"], RECORDED)
+    return locator.find(endings, [locator.locate(AT, "train.py")])
+
+
+def test_a_setting_is_found_as_code_however_it_is_typed(repository):
+    repository.commit("train.py", CODE + PADDED)
+    found = setting_in(repository, 'padding="max_length"')
+    assert (found.line, found.function, found.source, found.to_change) == (
+        11,
+        "encode",
+        "padding = 'max_length',",
+        True,
+    )
+
+
+def test_a_setting_may_be_an_assignment_or_a_call_at_the_top_level(repository):
+    repository.commit(
+        "train.py", CODE + "torch.backends.cudnn.enabled=False\ntorch.autograd.set_detect_anomaly(True)\n"
+    )
+    found = [setting_in(repository, code) for code in ("cudnn.enabled = False", "set_detect_anomaly(True)")]
+    assert [(one.line, one.function) for one in found] == [(7, "<module>"), (8, "<module>")]
+
+
+def test_a_setting_in_doubt_has_no_line(repository):
+    repository.commit("train.py", CODE)
+    repository.commit("other.py", PADDED)
+    assert setting_in(repository, 'padding="max_length"') is None
+    repository.commit("train.py", CODE + PADDED + PADDED)
+    assert setting_in(repository, 'padding="max_length"') is None
+    repository.commit("train.py", CODE + PADDED)
+    repository.write("train.py", CODE)
+    assert setting_in(repository, 'padding="max_length"') is None

@@ -2,8 +2,10 @@
 
 import pytest
 
+import advisor
 from advisor.render.gpu_phrases import floor_lines
 from tests.pytorch_traces import TorchTrace
+from tests.traces import ROOT
 
 WMMA = "void cutlass::Kernel2<cutlass_80_wmma_tensorop_bf16_s161616gemm_bf16_16x16_128x1_tn_align8>()"
 HIDDEN, MEMORY_RATE = 4096, 3352e6  # The rate is an H100's, in bytes a millisecond.
@@ -55,3 +57,11 @@ def test_grids_that_do_not_fit_give_only_the_bytes_that_the_memory_can_deliver(t
     report = report_of(tmp_path, gemms, requests)
     assert report.summary.serving.weight_reads is None
     assert "the memory can deliver" in floor_lines(report)[0]
+
+
+def test_a_recorded_model_is_near_what_its_shapes_tell():
+    """Its hidden size is 2,050, and by their shapes the wide layers reach 56% of the bandwidth."""
+    reads = advisor.explain(
+        ROOT / "fixtures/measured/decode_sizes.small4.pt.trace.json.gz"
+    ).report.summary.serving.weight_reads
+    assert (reads.hidden_size, reads.share_of_bandwidth) == pytest.approx((2050, 0.562), rel=0.08)

@@ -48,11 +48,12 @@ tests:
         range: step
         do:
           - &torch {kernel: 1ms, name: "at::native::add"}
-          - {function: "score (test.py:15)", do: [{download: 50ms, bytes: 100MB, blocking: true}, {host: 100ms}]}
+          - &logits {download: 50ms, bytes: 100MB, blocking: true, function: "score (test.py:15)"}
+          - {host: 100ms, function: "score (test.py:15)"}
     expect: [{saving: 1120ms, says: leave out the .cpu()}]
   - name: another line of a PyTorch program may do anything
     timeline:
-      - {repeat: 8, range: step, do: [*torch, {function: "score (test.py:15)", do: [*result]}, {host: 100ms, function: "score (test.py:16)"}]}
+      - {repeat: 8, range: step, do: [*torch, *logits, {host: 100ms, function: "score (test.py:16)"}]}
   - name: the result is written to a file
     timeline:
       - {repeat: 8, range: step, do: [*work, *result, {host: 100ms, function: "save (_npyio_impl.py:5) < main (means.py:15)"}, {upload: 10us}]}

@@ -26,7 +26,7 @@ match: |
     AND NOT EXISTS (FROM kernel_totals WHERE library IN ('cuDNN', 'MIOpen'))
     AND NOT EXISTS (FROM kernels WHERE operator IN ('aten::im2col', 'aten::col2im'))
 what_if:
-  - {edit: scale, role: kernel, by: {low: 0.5, estimate: $left, high: 0}, floor: own}
+  - {edit: scale, role: kernel, by: {low: 0.5, estimate: $left, high: 0}, floor: tf32}
   - {edit: merge, role: kernel, gaps_under: 1ms}
 uncertainty: 20%
 message: Kernels that unfold (im2col) or multiply one image at a time take {{ kernel.share | percent }} of the time.
@@ -49,9 +49,9 @@ tests:
           - repeat: 50
             do:
               - {kernel: 20us, name: "at::native::im2col_kernel<float>"}
-              - {kernel: 180us, name: sgemm, operator: "aten::mm", dtype: float, shapes: [[1024, 2048], [2048, 2048]]}
+              - {kernel: 180us, name: hgemm, operator: "aten::mm", dtype: half, shapes: [[4096, 4096], [4096, 4096]]}
           - {sync: device}
-    expect: [{high: 21.6ms}]
+    expect: [{high: 18.3ms}]
   - name: patches are cut once in a step
     timeline:
       - {repeat: 6, range: step, do: [{kernel: 5ms, name: "at::native::im2col_kernel<float>"}, {kernel: 5ms, name: sgemm}, {sync: device}]}
