@@ -92,11 +92,10 @@ def _count(report: Report, evidence: FindingEvidence) -> str:
         steps = (
             f"{'about ' if evidence.is_sampled else ''}{evidence.steps_with_events:,} of {report.steps.count:,} steps"
         )
-        text += ", in every step" if evidence.steps_with_events == report.steps.count else f", in {steps}"
+        in_all = evidence.steps_with_events == report.steps.count
+        text += f", over all {report.steps.count:,} steps" if in_all else f", in {steps}"
     if evidence.rank is not None:
         text += f", on rank {evidence.rank}"
-    if evidence.finding.evidence_count < evidence.events and not evidence.is_sampled:
-        text += " (`When` counts a run of them as one)"
     if len(evidence.groups) == 1 and evidence.events > 1:
         return f"{text}. They last {format_time(evidence.groups[0].total_ns)} in all."
     return f"{text}. The main ones, with their time in all:" if _groups(evidence) else f"{text}."
