@@ -59,8 +59,8 @@ def _effect(source: Source, edit: Edit, by_bound: list[list[Change]]) -> str:
     left = [_time_left(source, changes[0]) for changes in by_bound]
     least, most = (format_share(round(share, 2)) for share in (min(left), max(left)))
     if least == most:
-        return {"0%": _NO_TIME, "100%": ""}.get(least, f"take {least} of their recorded time")
-    return f"take {least[:-1]}-{most} of their recorded time"
+        return {"0%": _NO_TIME, "100%": ""}.get(least, f"are left with {least} of their recorded time")
+    return f"are left with {least[:-1]}-{most} of their recorded time"
 
 
 def _time_left(source: Source, change: Change) -> float:

@@ -19,7 +19,9 @@ def saving_text(report: Report, saving: Saving, with_range: bool = True) -> str:
     span = format_time_range(shown.low_ns, shown.high_ns)
     if shown.estimate_ns is not None and shown.share is not None:
         estimate = format_time(shown.estimate_ns)
-        ends = f"at worst {format_time(shown.low_ns)}" if estimate == format_time(shown.high_ns) else f"range {span}"
+        ends = (
+            f"and at least {format_time(shown.low_ns)}" if estimate == format_time(shown.high_ns) else f"range {span}"
+        )
         return f"about {estimate}{per} ({format_share(shown.share)})" + f", {ends}" * with_range
     if shown.low_share < _NEXT_TO_NOTHING:
         return f"up to {format_time(shown.high_ns)}{per} ({format_share(shown.high_share)})"
@@ -60,6 +62,8 @@ def about_the_line(location: Location) -> str:
         said = ["at the top level"]
     if location.function_only:
         said.append("the trace has no finer line")
+    if location.to_change:
+        said.append("the line to change")
     if location.share < _MOST:
         others = ", ".join(f"`{shorten(line)}`" for line in location.others)
         rest = f"more is at {others}" if others else "no other line of yours has much"

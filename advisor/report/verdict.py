@@ -159,7 +159,7 @@ def _gain(report: Report, shown: ShownSaving) -> str:
         start = f"{unprofiled}; {fixes} {would} make that"
     # One fix may uncover time for another, as when kernels and the host's work hide each other.
     apart = sum(report.share(one.saving.high_ns) for one in report.fixes)
-    end = ", more together than apart." if (shown.share or shown.high_share) > apart + _SURE_GAIN else "."
+    end = ", as each uncovers time for another." if (shown.share or shown.high_share) > apart + _SURE_GAIN else "."
     if shown.share is not None:
         return f"{start} about {after(shown.share)}{end}"
     if shown.low_share:

@@ -22,6 +22,7 @@ PROGRAM_KINDS = (
     "module",
     "optimizer",
     "setting",
+    "collector",
     "trainer",
     "graph_break",
     "recompilation",

@@ -58,6 +58,7 @@ _IN_WORDS: dict[Need, str] = {
     "comms": "communication",
     "ranks": "all ranks",
     "openmp": "OpenMP",
+    "passes": "a backward pass",
     "os_calls": "OS calls",
     "telemetry": "clocks",
     "engine_steps": "the server's steps",

@@ -7,10 +7,12 @@ why: Host code that ends in a large upload was probably making that data. The GP
 needs: [cuda, computing, calls]
 thresholds:
   batch_bytes: {default: 64KiB, about: An upload this large right after a gap is data that the host has just made.}
+  by_element: {default: 10, about: "Nanoseconds for each byte. Array code needs a few; only Python objects, taken one by one, need more."}
   workers: {default: 8, about: How many workers the estimate counts on.}
 match: |
   WITH preparing AS (
-    SELECT w.id, role, bytes, place, w.step, w.idle_ns, stays_ns, w.duration_ns, work
+    SELECT w.id, role, bytes, place, w.step, w.idle_ns, stays_ns, w.duration_ns, work,
+           work IS NULL AND starts_with(clues, w.function) AND w.function = c.function AND w.duration_ns > $by_element * bytes AS is_by_element
     FROM host_stalls w JOIN copies c ON c.call = next_call ANTI JOIN gloo_waits ON gloo_waits.id = w.id
     WHERE direction = 'upload' AND bytes >= $batch_bytes AND coalesce(work, 'file') IN ('file', 'numpy', 'tensors') AND NOT EXISTS (FROM engine_steps)
       -- What the host makes of a download cannot be made ahead.
@@ -20,7 +22,7 @@ match: |
     QUALIFY count(DISTINCT w.step) OVER (PARTITION BY place) > (SELECT greatest(steps / 2, 1) FROM run)
         AND 4 * median(w.duration_ns) OVER (PARTITION BY place) > avg(w.duration_ns) OVER (PARTITION BY place)
   )
-  SELECT id, role, place, bytes, idle_ns, stays_ns, work,
+  SELECT id, role, place, bytes, idle_ns, stays_ns, work, is_by_element,
          -- Each worker hides as much as the GPU's own time.
          gpu_ns / count(*) OVER (PARTITION BY place) AS beside_ns,
          greatest((duration_ns + stays_ns) / 2, duration_ns - beside_ns) AS at_worst_ns, greatest(stays_ns, duration_ns / $workers - beside_ns) AS likely_ns
@@ -35,7 +37,8 @@ message: >-
   {{ stall.how_often | capitalize }}, the host works for {{ stall.each.duration_ns }} and then uploads {{ stall.each.bytes }}.
   The GPU idles for {{ (stall.idle_ns / stall.duration_ns) | percent }} of that.
 assumes: >-
-  {% if framework == 'pytorch' and stall.function and not stall.work %}Read this code, as the trace does not show that it computes what is uploaded. If it reads
+  {% if framework == 'pytorch' and stall.mean.is_by_element > 0.5 %}The trace shows only how slow this line is. Check that it passes a list or a tuple to torch.tensor.
+  {% elif framework == 'pytorch' and stall.function and not stall.work %}Read this code, as the trace does not show that it computes what is uploaded. If it reads
   or decodes data, move it into a DataLoader's workers instead.
   {% else %}The trace does not show that this code makes what is uploaded, or that it can do without the last step's results. Read it to be sure.{% endif %}
 fix:
@@ -45,6 +48,10 @@ fix:
       {% if stall.duration_ns > stall.beside_ns %}in several workers, as one input takes longer than the GPU's work on it.{% else %}in a worker thread.{% endif %}
     risk: A pinned buffer must not be filled again before its copy has ended.
   pytorch:
+    - if: stall.mean.is_by_element > 0.5
+      do: Make one NumPy array of the items first, with np.stack, as torch.tensor takes a list apart element by element.
+      risk: The items must have one shape.
+      recipe: stack-arrays
     - if: stall.work == 'tensors' or stall.function and not stall.work
       do: "Do this work on the GPU: upload the data as it is stored, such as uint8 for images, and make new tensors there with device=."
       risk: The GPU rounds differently, and draws other random numbers for the same seed.
@@ -60,6 +67,16 @@ tests:
     timeline:
       - {repeat: 8, range: step, do: [{host: 20ms, function: corrupt}, {upload: 1ms}, &work {kernel: 10ms, name: "at::native::add"}, {sync: device}]}
     expect: [{saving: 160ms, says: device=, never_says: num_workers}]
+  - name: the line that uploads takes 50 ns for each byte
+    timeline:
+      - repeat: 8
+        range: step
+        do: [{host: 50ms, function: &line "sample (replay.py:25)"}, {upload: 1ms, bytes: 1MB, function: *line}, *work, {sync: device}]
+    expect: [{recipe: stack-arrays}]
+  - name: it has the speed of array code
+    timeline:
+      - {repeat: 8, range: step, do: [{host: 50ms, function: *line}, {upload: 1ms, bytes: 30MB, function: *line}, *work, {sync: device}]}
+    expect: [{recipe: prepare-on-gpu}]
   - name: eight workers cannot keep up with a short kernel
     timeline:
       - {repeat: 8, range: step, do: [{host: 400ms}, {upload: 1ms}, {kernel: 1ms}, {sync: device}]}

@@ -33,10 +33,10 @@ fix:
     - *stays
     # Any other operator reads for its own purposes.
     - {if: "sync.operator and sync.operator not in ['aten::item', 'aten::_local_scalar_dense', 'aten::is_nonzero', 'aten::to', 'aten::_to_copy', 'aten::copy_']", do: ""}
-    - if: sync.outnumber_kernels and sync.count >= 32 * (steps or 1) and sync.operator in ['aten::item', 'aten::_local_scalar_dense', 'aten::is_nonzero']
+    - if: sync.by_element and sync.count >= 32 * (steps or 1) and sync.operator in ['aten::item', 'aten::_local_scalar_dense', 'aten::is_nonzero']
       do: >-
-        There are far more reads than kernels, as in a Python loop over a tensor's elements. Replace that loop with operations on whole tensors, such as
-        sum() or index_add_(). If it must stay, call .tolist() once on each tensor before it.
+        So many reads suggest a Python loop over a tensor's elements, where using one as an index reads it too. Replace that loop with operations on whole
+        tensors, such as sum() or index_add_(). If it must stay, call .tolist() once on each tensor before it.
       risk: Sums on the GPU round differently.
       recipe: whole-tensors
     - do: >-
@@ -52,7 +52,7 @@ fix:
 risk: A test for convergence or for NaN then sees its value a few iterations late.
 assumes: >-
   Make sure that these values do not decide which GPU work comes next, as they would in a test for convergence.
-  {% if not sync.is_placed and framework == 'pytorch' %}The trace does not show whether your code reads them or a library's. {{ to_see_the_code }}{% endif %}
+  {% if not (sync.is_placed or sync.function) and framework == 'pytorch' %}The trace does not show whether your code reads them or a library's. {{ to_see_the_code }}{% endif %}
 tests:
   - name: a value read back for each parameter
     timeline:
@@ -72,8 +72,11 @@ tests:
     timeline:
       - repeat: 4
         range: step
-        do: [{repeat: 100, do: [{kernel: 20us, name: "at::native::norm"}, {download: 2us, bytes: 4, blocking: true, operator: "aten::item"}, {host: 10us}]}]
+        do: &pairs [{repeat: 100, do: [{kernel: 20us, name: "at::native::norm"}, {download: 2us, bytes: 4, blocking: true, operator: "aten::item"}, {host: 10us}]}]
     expect: [{recipe: read-later}]
+  - name: there is one such value for each sample
+    timeline: [{repeat: 4, range: step, samples: 100, do: *pairs}]
+    expect: [{recipe: whole-tensors}]
   - name: the host needs the result for long work
     timeline:
       - {repeat: 8, range: step, do: [{kernel: 5ms}, {download: 2us, bytes: 4, blocking: true}, {host: 5ms}]}

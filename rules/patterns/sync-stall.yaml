@@ -24,8 +24,8 @@ match: |
   )
   SELECT id, CASE WHEN can_go THEN 'sync' ELSE 'needed' END AS role, purpose, operator, innermost_operator, function, bytes, idle_ns, inside, is_placed,
          id IN (SELECT id FROM calls WHERE blocks AND pass = 'backward') AS in_backward,
-         -- With no kernel between them, most reads take elements of a result that was there all along.
-         count(*) OVER () > 4 * (SELECT count(*) FROM kernels) AS outnumber_kernels,
+         -- Reads with no kernel between them, or one for each sample, take the elements of a result that was there all along.
+         count(*) OVER () >= (SELECT least(4 * count(*), (SELECT nullif(sum(samples), 0) FROM steps)) FROM kernels) AS by_element,
          'GPU idle after ' || name AS label, drained_ns AS start_ns, resumed_ns AS end_ns, resumed_ns - drained_ns AS weight
   FROM waits
   UNION ALL BY NAME

@@ -133,6 +133,7 @@ FACTS = [
     (FROZEN, "Linear", "checkpoint(", {"checkpointing": True, "trainable": 12, "optimized": 0}),
     (FROZEN, "SGD", "SGD(", {"unused_gradients": 12}),
     (FROZEN, "torch", "empty_cache()", {"empties_cache": 1, "tf32_matmul": True, "anomaly": False, "threads": 1}),
+    (FROZEN, "gc", "gc.collect(", {"collects_garbage": 1}),
     ("child_left_on_the_cpu", "Whole", "model(", {"device": "meta", "autocast": "bfloat16"}),
     ("child_left_on_the_cpu", "Whole.encoder", "model(", {"device": "cpu", "calls": 1}),
     ("inference_one_at_a_time", "Linear 2", "large(", {"batch": 1, "grad_enabled": False}),

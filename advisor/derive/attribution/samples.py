@@ -65,7 +65,22 @@ def sampled_calls(trace: Trace) -> SampledCode:
     found.function[np.isin(found.function, inner)] = 0
     if not (found.function.any() and len(trace.ops)):
         return found
-    return _like_their_kind(found, is_hit, _places_in_the_program(trace, calls.start, calls.name), calls.name)
+    found = _like_their_kind(found, is_hit, _places_in_the_program(trace, calls.start, calls.name), calls.name)
+    _fill_between_one_line(trace, found.function)
+    return found
+
+
+def _fill_between_one_line(trace: Trace, function: Ints) -> None:
+    """A sampler cannot hit a call that holds Python's lock. One between two close calls of a line is that line's."""
+    calls, period = trace.calls, _sampling_period(trace)
+    is_a_line = trace.names.map(function, trace.names.frames.__contains__, bool)
+    for own in rows_by(calls.thread).values():
+        named, unnamed = own[is_a_line[own]], own[function[own] == 0]
+        after = np.searchsorted(named, unnamed)
+        is_between = (after > 0) & (after < len(named))
+        last, following = named[after[is_between] - 1], named[after[is_between]]
+        same = (function[last] == function[following]) & (calls.start[following] - calls.end[last] < period)
+        function[unnamed[is_between][same]] = function[last[same]]
 
 
 def sampled_gaps(trace: Trace, host_calls: HostCalls, gap_of_sample: Ints) -> SampledCode:

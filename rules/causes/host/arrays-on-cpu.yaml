@@ -25,13 +25,13 @@ message: >-
   {{ stall.how_often | capitalize }}, the host downloads {{ stall.each.bytes }} and then works for {{ stall.each.duration_ns }}
   {%- if stall.work == 'numpy' %} in NumPy{% elif stall.work %} in PyTorch's CPU operators{% endif %}, while the GPU has nothing to do.
 assumes: >-
-  {% if not stall.work %}The samples do not show that this line computes on arrays, so read it. The fix is not for saving them or making lists. {% endif %}The GPU is taken to be ten times as fast at it.
+  {% if not stall.work %}Read this line, as the trace does not show what it does. The fix applies if it computes on the result, and not if it only saves it. {% endif %}The GPU is taken to be ten times as fast at it.
 fix:
   cupy:
     do: Do this on the GPU, with CuPy's functions in place of NumPy's, and leave out the download.
     recipe: cupy-stay-on-gpu
   pytorch:
-    do: Do this on the GPU, with torch's functions on the tensors where they are, and leave out the .cpu().
+    do: Do this on the GPU, with torch's functions on the tensors where they are, and leave out the .cpu(). Move whatever is combined with them to the GPU too.
     recipe: reduce-on-gpu
   jax: Do this on the GPU, with jax.numpy inside the jitted step.
 risk: Sums are formed in another order. A Python loop over small pieces has to become one operation on the whole array.

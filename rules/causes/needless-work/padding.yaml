@@ -8,7 +8,7 @@ why: A padding token passes through every layer, and costs what a real one does.
 when: {framework: pytorch}
 needs: [kernels, steps, program]
 thresholds:
-  min_padding: {default: 25%, about: Batches of like lengths still have about this much.}
+  min_padding: {default: 25%, about: "What rounded lengths would leave out. Batches of like lengths still have about this much padding."}
   min_length: {default: 16, about: Shorter inputs are the single tokens of generation or leave nothing to cut.}
   latency: {default: 5us, about: A kernel takes this long however little it has to do.}
 match: |
@@ -16,7 +16,7 @@ match: |
     SELECT sum(tokens) / sum(positions) AS real_share, sum(positions) / sum(samples) AS length,
            count(*) > 2 AND count(DISTINCT positions / samples) = 1 AS is_fixed,
            -- Rounded lengths give few shapes, each of which cuDNN and torch.compile plan for. Half a multiple stays as padding.
-           CASE WHEN length >= 256 THEN 64 ELSE 8 END AS multiple, real_share + multiple / 2 / length AS likely
+           least(greatest(pow(2, floor(log2(real_share * length / 4))), 8), 64)::INT AS multiple, real_share + multiple / 2 / length AS likely
     FROM steps WHERE tokens > 0 AND positions > 0 AND samples > 0 HAVING 1 - likely >= $min_padding AND length >= $min_length
   )
   SELECT id, 'kernel' AS role, real_share, length, is_fixed, multiple, least($latency / duration_ns, 1) AS least_left,
@@ -37,10 +37,10 @@ fix:
   hf_trainer:
     - if: kernel.is_fixed
       do: >-
-        Pad each batch only to its longest sequence: drop padding="max_length", and pad in the collator, with padding=True and
-        pad_to_multiple_of={{ kernel.max.multiple }}, which keeps the shapes few.
+        Pad each batch only to its longest sequence: drop padding="max_length", and let the collator pad, with pad_to_multiple_of={{ kernel.max.multiple }}
+        or any larger value that it has already, which keeps the shapes few.
         {% if not (program.trainer.group_by_length or program.trainer.train_sampling_strategy == 'group_by_length') %}
-        If the dataset holds input_ids, also pass {{ 'train_sampling_strategy="group_by_length"' if program.trainer.train_sampling_strategy else 'group_by_length=True' }}
+        If the lengths differ much and the dataset holds input_ids, also pass {{ 'train_sampling_strategy="group_by_length"' if program.trainer.train_sampling_strategy else 'group_by_length=True' }}
         in the TrainingArguments{{ program.trainer.line | at }}.{% endif %}
       replaces: &fixed_length padding="max_length"
       recipe: &to_longest pad-to-longest multiple={{ kernel.max.multiple }}

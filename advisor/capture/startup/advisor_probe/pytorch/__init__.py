@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import gc
 import sys
 from contextlib import suppress
 from typing import Any
@@ -95,5 +96,6 @@ def _watch_the_rest(torch: Any, program: Program) -> None:
     )
     observe(torch.cuda, "empty_cache", before=program.emptyings.count)
     observe(getattr(torch, "accelerator", None), "empty_cache", before=program.emptyings.count)
+    observe(gc, "collect", before=program.collections.count)
     observe(torch.cuda.profiler, "start", after=lambda _: facts.repeat_all())
     program.compiler.watch()

@@ -33,7 +33,7 @@ class Program:
         self.loaders, self.compiler = Loaders(), Compiler(self._graph_is_traced)
         # These hear of each call of a top module, with the module and the wrapper that the program calls.
         self.on_module: list[Callable[[Any, Any], object]] = []
-        self.emptyings = settings.CacheEmptyings()
+        self.emptyings, self.collections = map(settings.CallsInAStep, ("empties_cache", "collects_garbage"))
         self._steps = Steps(self._begin_step)
         self._modules, self._optimizers, self._tokens = Modules(), Optimizers(), Tokens()
         self._tally = Tally()
@@ -220,6 +220,7 @@ class Program:
         if self._steps.count > 1:
             work = quietly(self._tally.work, name == "training")
             self.emptyings.end_step()
+            self.collections.end_step()
             for record in {**self._tally.called, **dict.fromkeys(self._modules.told)}:
                 record.end_step()
         self._tally.clear()
@@ -236,6 +237,7 @@ class Program:
             quietly(process.introduce)
             atexit.register(quietly, self._tell)
         settings.tell_switches(**self.emptyings.usual())
+        facts.tell("collector", "gc", **self.collections.usual())
         for module in self._modules.told:
             module.tell(self.compiler.mode, self._steps.is_training or not self._steps.is_in_doubt)
         for optimizer in self._optimizers.told:

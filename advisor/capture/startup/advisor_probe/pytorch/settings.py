@@ -32,8 +32,11 @@ SWITCHES: dict[str, Callable[[], object]] = {
 }
 
 
-class CacheEmptyings:
-    def __init__(self) -> None:
+class CallsInAStep:
+    """Counts the calls of one function, and keeps the line of the last."""
+
+    def __init__(self, fact: str) -> None:
+        self._fact = fact
         self._in_this_step = 0
         self._recent: deque[int] = deque(maxlen=15)
         self._line: list[Any] | None = None
@@ -48,7 +51,7 @@ class CacheEmptyings:
 
     def usual(self) -> dict[str, object]:
         calls = statistics.median_low(self._recent) if self._recent else None
-        return {"empties_cache": calls, "at": self._line if calls else None}
+        return {self._fact: calls, "at": self._line if calls else None}
 
 
 def tell_switches(**more: object) -> None:
