@@ -47,7 +47,7 @@ class Match:
     text_columns: list[str] = field(default_factory=list)
     varies: set[Bound] = field(default_factory=set)  # the bounds whose edits differ from the estimate's
     rivals: set[GroupKey] = field(default_factory=set)  # the other fixes that speed up most of its kernels
-    has_floor: bool = False  # An edit stops at the GPU's peaks, and shapes tell where that is.
+    has_floor: bool = False  # For some of its rows, an edit stops at the GPU's peaks.
 
     @property
     def rows(self) -> int:
@@ -86,10 +86,8 @@ def match_of(source: Source, rule: Rule, rows: Selection) -> Match:
     for role, own in rows.by_role.items():
         start, end = source.events.start(own.ids), source.events.end(own.ids)
         match.roles[role] = facts = _facts(source, own, start, end, counted)
-        if any(edit.floor and edit.role == role for edit in rule.what_if):
-            match.has_floor |= bool(
-                source.timeline.roofline.floor_shares(own.ids - source.timeline.ids.op, "own").any()
-            )
+        for edit in (edit for edit in rule.what_if if edit.floor and edit.role == role):
+            match.has_floor |= not edit.floor_for or bool(np.any(own.numbers.get(edit.floor_for.high, 1) > 0))
         if role in rule.evidence_roles or not rule.evidence_roles:
             match.shown.add(facts)
             spans.append((own.ids, *spans_of(own, start, end)))

@@ -119,16 +119,24 @@ def _is_less_sure(first: Candidate, second: Candidate) -> bool:
 
 
 def _in_order_of_credit(candidates: Sequence[Candidate], pricer: Pricer) -> list[Candidate]:
-    """Mere bounds and unknown causes come last. A higher tier goes before a lower one if it wins half of its time."""
+    """Mere bounds and unknown causes come last."""
     waiting = sorted(candidates, key=lambda one: (one.waits_for_pace, _doubt(one), by_saving(one)))
     ordered: list[Candidate] = []
     while waiting:
         first = waiting[0]
-        while cause := next((one for one in waiting if _wins_half(one, first, pricer)), None):
+        while cause := next((one for one in waiting if _goes_before(one, first, pricer)), None):
             first = cause
         waiting.remove(first)
         ordered.append(first)
     return ordered
+
+
+def _goes_before(cause: Candidate, wider: Candidate, pricer: Pricer) -> bool:
+    """A higher tier does so if it wins half of the other's time or, being surer, saves half as much in all."""
+    is_surer = (cause.certainty, wider.certainty) == ("seen", "likely") and cause.outranks(wider)
+    if is_surer and cause.saving.assured_ns >= _HALF * wider.saving.expected_ns:
+        return True
+    return _wins_half(cause, wider, pricer)
 
 
 def _doubt(candidate: Candidate) -> int:

@@ -45,7 +45,7 @@ class Edit(Strict):
         default=None,
         description=(
             "scale: a kernel with known shapes gets no faster than the GPU's peaks allow in its `own` precision, in"
-            " `tf32` or in `bf16`. With such kernels, the range ends at the `high` replay."
+            " `tf32` or in `bf16`. The range then ends at the `high` replay."
         ),
     )
     floor_for: Amount | None = Field(

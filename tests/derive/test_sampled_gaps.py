@@ -7,10 +7,12 @@ import yaml
 from advisor.derive.attribution.samples import sampled_calls
 from advisor.engine.analysis import analyse
 from advisor.engine.facts import Numbers
+from advisor.read.python_code import frame_label
 from advisor.read.synthetic.player import SyntheticReader
 from advisor.read.synthetic.program import Program
 from advisor.rules.config import load_settings
 from advisor.trace import Samples
+from advisor.trace.names import Frame
 from tests.synthetic import run_of, traces_of
 from tests.traces import default_settings
 
@@ -85,3 +87,17 @@ def test_calls_borrow_a_function_only_in_the_share_of_enough_samples(name, named
     hits = enumerate([function] * named + [0] * unnamed, start=10)
     trace.samples = Samples.of([[int(calls.start[row]) + 1, int(calls.thread[0]), code, code] for row, code in hits])
     assert most - 4 <= (sampled_calls(trace).function == function).sum() <= most
+
+
+@pytest.mark.parametrize(("wait", "is_named"), [("400us", True), ("4us", False)])
+def test_a_call_that_no_sample_can_hit_takes_the_line_on_both_sides_of_it(wait, is_named):
+    [trace] = traces_of(
+        f"[{{repeat: 400, do: [{{kernel: 1us}}, {{call: {wait}, name: cudaStreamQuery}}, {{host: 100us}}]}}]"
+    )
+    calls, line = trace.calls, frame_label(trace.names, Frame("count", 33, "app.py", False, True))
+    launches = np.flatnonzero(calls.name == calls.name[0])
+    code = trace.names.code(line)
+    trace.samples = Samples.of(
+        [[int(calls.start[row]) + 1, int(calls.thread[0]), code, code] for row in launches[5::10]]
+    )
+    assert (sampled_calls(trace).function[launches[50] + 1] == code) == is_named

@@ -127,6 +127,12 @@ def test_the_diagnosis_is_joined_and_its_saving_comes_true(with_profile, profile
     assert finding["saving"]["estimate_ns"] == pytest.approx(117.1e6, rel=0.05)  # as measured
 
 
+def test_the_top_of_a_saving_is_what_the_memory_allows(with_profile):
+    finding = json.loads(with_profile(*unpacked("hot_kernel.slow"), PROFILE).stdout)["findings"][0]
+    floor = max(advice["floor"] for advice in finding["ncu_advice"])
+    assert 0 < finding["saving"]["shown"]["high_share"] <= 1 - floor
+
+
 def test_a_profile_of_another_kernel_or_gpu_or_none_at_all(with_profile, export, tmp_path):
     (tmp_path / "cut.ncu-rep").write_bytes(PROFILE.read_bytes()[:3000])
     results = [

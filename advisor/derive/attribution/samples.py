@@ -15,6 +15,7 @@ from advisor.trace.names import Names
 _FRAME_SEPARATOR = " < "
 _RESERVED = re.compile(r"__[a-z][\w@.]*")
 _MOST_SAMPLES_READ = 256  # This many from one gap give each share to within a few percent.
+_MANY_SAMPLES = 20  # By chance alone, calls that are due so many would hardly ever get fewer than five.
 _FEWEST_LENDERS = 5  # Fewer hits may agree by chance, and each would stand for dozens of rows.
 
 
@@ -66,16 +67,24 @@ def sampled_calls(trace: Trace) -> SampledCode:
     if not (found.function.any() and len(trace.ops)):
         return found
     found = _like_their_kind(found, is_hit, _places_in_the_program(trace, calls.start, calls.name), calls.name)
-    _fill_between_one_line(trace, found.function)
+    _name_the_unreachable(trace, found.function, is_hit)
     return found
 
 
-def _fill_between_one_line(trace: Trace, function: Ints) -> None:
-    """A sampler cannot hit a call that holds Python's lock. One between two close calls of a line is that line's."""
+def _name_the_unreachable(trace: Trace, function: Ints, is_hit: Mask) -> None:
+    """Gives a call that no sample can hit the line of the calls on both sides of it, if they are close and agree.
+
+    A sampler in Python cannot run while a call holds Python's lock, as the read in `counts[index] += 1` does. Such
+    calls take the time of many samples, and get none.
+    """
     calls, period = trace.calls, _sampling_period(trace)
+    hits, time = (np.bincount(calls.name, weight) for weight in (is_hit, calls.duration))
+    is_unreachable = ((hits < _FEWEST_LENDERS) & (time / period > _MANY_SAMPLES))[calls.name] & (function == 0)
+    if not is_unreachable.any():
+        return
     is_a_line = trace.names.map(function, trace.names.frames.__contains__, bool)
     for own in rows_by(calls.thread).values():
-        named, unnamed = own[is_a_line[own]], own[function[own] == 0]
+        named, unnamed = own[is_a_line[own]], own[is_unreachable[own]]
         after = np.searchsorted(named, unnamed)
         is_between = (after > 0) & (after < len(named))
         last, following = named[after[is_between] - 1], named[after[is_between]]

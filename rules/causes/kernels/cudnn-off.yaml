@@ -20,13 +20,13 @@ match: |
     UNION SELECT id FROM kernels WINDOW own AS (PARTITION BY config ORDER BY id)
     QUALIFY (family = 'gemm' OR library = 'cuBLAS') AND least(id - lag(id) OVER own, lead(id) OVER own - id) <= 2
   )
-  SELECT id, 'kernel' AS role FROM by_image
+  SELECT id, 'kernel' AS role, id IN (SELECT id FROM roofline) AS has_shapes FROM by_image
   WHERE (SELECT count(*) >= $min_unfolds AND avg(is_next_image::INT) >= 0.4 FROM unfolds)
     -- One convolution in cuDNN shows that it is on, and the operator shows a call of `unfold` itself.
     AND NOT EXISTS (FROM kernel_totals WHERE library IN ('cuDNN', 'MIOpen'))
     AND NOT EXISTS (FROM kernels WHERE operator IN ('aten::im2col', 'aten::col2im'))
 what_if:
-  - {edit: scale, role: kernel, by: {low: 0.5, estimate: $left, high: 0}, floor: tf32}
+  - {edit: scale, role: kernel, by: {low: 0.5, estimate: $left, high: 0}, floor: tf32, floor_for: has_shapes}
   - {edit: merge, role: kernel, gaps_under: 1ms}
 uncertainty: 20%
 message: Kernels that unfold (im2col) or multiply one image at a time take {{ kernel.share | percent }} of the time.

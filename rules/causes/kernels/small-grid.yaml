@@ -13,7 +13,7 @@ match: |
   FROM kernels JOIN narrow_kernels k USING (config) WHERE NOT of_a_framework OR share >= $min_share
 group_by: [full_name]
 what_if:
-  - {edit: scale, role: kernel, by: {low: at_worst, estimate: fill, high: fill}, floor: own}
+  - {edit: scale, role: kernel, by: {low: at_worst, estimate: fill, high: fill}, floor: own, floor_for: of_a_framework}
 range_only: kernel.of_a_framework > 0
 message: >-
   Its launches of {% if kernel.min.blocks < kernel.max.blocks %}{{ kernel.min.blocks | number }} to {% endif %}{{ kernel.max.blocks | plural('block') }},

@@ -8,10 +8,17 @@ thresholds:
   min_ratio: {default: 4, about: How many times as many elements must get a gradient as the optimizer has.}
   min_unused: {default: 25%, about: "Of the elements that get a gradient, where the program has counted them."}
 match: |
-  SELECT id, CASE WHEN unused_share < $min_ratio / ($min_ratio + 1) THEN 'partly' ELSE 'kernel' END AS role, unused, unused_share,
-         1 - unused_share AS used_share, 1 - 0.4 * unused_share AS at_worst
-  FROM training_kernels, gradient_use WHERE is_backward AND coalesce(unused_share >= $min_unused, guessed_ratio > $min_ratio)
+  WITH needless AS (
+    SELECT id, CASE WHEN unused_share < $min_ratio / ($min_ratio + 1) THEN 'partly' ELSE 'kernel' END AS role, unused, unused_share,
+           1 - unused_share AS used_share, 1 - 0.4 * unused_share AS at_worst
+    FROM training_kernels, gradient_use WHERE is_backward AND coalesce(unused_share >= $min_unused, guessed_ratio > $min_ratio)
+  )
+  FROM needless
+  -- The host's work in the backward pass goes with its kernels.
+  UNION ALL BY NAME SELECT id, 'host' AS role FROM gaps WHERE pass = 'backward' AND NOT is_wait AND EXISTS (FROM needless WHERE role = 'kernel')
+evidence: [kernel, partly]
 what_if:
+  - {edit: scale, role: host, by: {low: 0.6, estimate: 0, high: 0}}
   - {edit: scale, role: kernel, by: 0.6, only: [low]}
   - {edit: remove, role: kernel, only: [estimate, high]}
   - {edit: merge, role: kernel, gaps_under: 1ms, only: [estimate, high]}
@@ -65,6 +72,18 @@ tests:
     program: [{kind: optimizer, name: SGD, at: [train.py, 41, main], parameters: 1000, unused_gradients: 1000}]
     timeline: *head
     expect: [{saving: 12ms, says: [50%, "optimizer at train.py:41"]}]
+  - name: the host bounds the backward pass
+    program: [{kind: optimizer, name: SGD, parameters: 1000, unused_gradients: 99000}]
+    timeline:
+      - repeat: 6
+        range: step
+        do:
+          - {kernel: 2ms, name: gemm}
+          - {sync: device}
+          - {thread: 2, do: [{repeat: 10, do: [&gelu {kernel: 10us, name: "at::native::GeluBackward"}, {host: 2ms}]}, *gelu]}
+          - {kernel: 10us, name: *adam, blocks: 2}
+          - {sync: device}
+    expect: [{saving: 120ms}]
   - name: it has found none
     program: [{kind: optimizer, name: SGD, parameters: 1000, unused_gradients: 0}]
     timeline: *head
