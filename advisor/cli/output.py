@@ -44,7 +44,7 @@ def _open_descriptor(output: Path) -> int | None:
 
 def errors_join_the_output() -> bool:
     """Tells whether standard error goes where standard output does."""
-    return os.path.sameopenfile(1, 2)
+    return not sys.stderr or os.path.sameopenfile(1, 2)
 
 
 def emit(text: str, output: Path | None) -> None:

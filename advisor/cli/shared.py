@@ -95,7 +95,7 @@ def analysis_flags(*values: object) -> dict[str, object]:
 @contextmanager
 def progress_line() -> Iterator[Callable[[str], None]]:
     """A spinner on standard error, if that is a terminal."""
-    if not sys.stderr.isatty():
+    if not (sys.stderr and sys.stderr.isatty()):
         yield lambda _: None
         return
     from rich.console import Console

@@ -1,6 +1,6 @@
 """Puts candidates in words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple, cast, get_args
 
@@ -36,7 +36,7 @@ class _Remedy(NamedTuple):
     or_change: str = ""
     recipe: Recipe | None = None
     links: Sequence[str] = ()
-    replaces: Sequence[str] = ()
+    replaces: Mapping[str, str] = {}
 
 
 def _run_facts(report: Report, ranks: Sequence[RankResult]) -> dict[str, object]:

@@ -1,6 +1,6 @@
 """Chooses the line of the program that a finding shows as `Where`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from datetime import datetime
 from functools import cached_property
 from pathlib import PureWindowsPath
@@ -24,7 +24,7 @@ class Lines:
         self._frames = frames
         self._locator = tree.locator((frame.path for frame in frames.values()), recorded_at) if tree else None
 
-    def location(self, facts: RoleFacts, to_change: str, replaces: Sequence[str]) -> Location | None:
+    def location(self, facts: RoleFacts, to_change: str, replaces: Mapping[str, str]) -> Location | None:
         """The line that the remedy changes goes before the one where the time is lost."""
         if replaces and self._locator and (found := self._locator.find(replaces, self._one_in_each_file)):
             return found

@@ -180,7 +180,7 @@ def _part_line(part: PartChange) -> str:
 
 
 def saving_text(saving: Saving | None) -> str:
-    if saving is None:
+    if saving is None or saving.unbounded:
         return NOTHING
     if saving.estimate_ns is None:
         return (
@@ -192,7 +192,9 @@ def saving_text(saving: Saving | None) -> str:
 
 
 def cost_text(comparison: ComparisonReport, change: FindingChange) -> str:
-    costs = " → ".join(saving_text(saving) for saving in (change.before, change.after) if saving)
+    costs = " → ".join(
+        saving_text(saving) for saving in (change.before, change.after) if saving and not saving.unbounded
+    )
     return costs and f"{costs} per {unit_of(comparison)}"
 
 

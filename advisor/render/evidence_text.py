@@ -161,4 +161,4 @@ def _afterwards(evidence: FindingEvidence) -> Iterator[str]:
     if before == after:
         yield f"{case}, the job would still be bound by {after}."
     else:
-        yield f"{case}, the job would be bound by {after}. Its critical path is now {before}."
+        yield f"{case}, the job would be bound by {after}. As recorded, its critical path is {before}."

@@ -63,10 +63,10 @@ def about_the_line(location: Location) -> str:
     if location.function_only:
         said.append("the trace has no finer line")
     if location.to_change:
-        said.append("the line to change")
+        said.append("the fix goes here")
     if location.share < _MOST:
         others = ", ".join(f"`{shorten(line)}`" for line in location.others)
-        rest = f"more is at {others}" if others else "no other line of yours has much"
+        rest = f"more is at {others}" if others else "the rest is at other lines"
         said.append(f"it has {format_share(location.share)} of this, and {rest}")
     if location.changed is not None:
         what = "that function" if location.function_only else "that line"

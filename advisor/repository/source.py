@@ -2,7 +2,7 @@
 
 import ast
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from importlib.util import decode_source
 from pathlib import Path
@@ -11,7 +11,6 @@ from advisor.core.text import TOP_LEVEL
 from advisor.report.model import Location
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-_MOST_LINES = 3  # Longer code is no single setting, and writing it out would take long.
 _NAMELESS: dict[str, type[ast.expr]] = {
     "<lambda>": ast.Lambda,
     "<listcomp>": ast.ListComp,
@@ -32,25 +31,33 @@ class Source:
         extents = _extents_of(location.function.rpartition(".")[2], self.module)
         return next((extent for extent in extents if location.line in extent), None)
 
-    def lines_with(self, endings: Sequence[str]) -> list[int]:
-        """Returns the lines of the arguments, assignments and calls that end so, whatever their spaces and quotes."""
-        wanted = tuple(map(_bare, endings))
-        nodes = (node for node in ast.walk(self.module) if isinstance(node, (ast.keyword, ast.Assign, ast.Call)))
-        short = (node for node in nodes if (node.end_lineno or 0) - node.lineno < _MOST_LINES)
-        return sorted({node.lineno for node in short if _has_ending(_bare(ast.unparse(node)), wanted)})
+    def settings_named(self, name: str) -> Iterator[tuple[int, str | None]]:
+        """Yields the line and value of each argument, assignment and call with this name. A computed value is None."""
+        for node in ast.walk(self.module):
+            match node:
+                case ast.keyword(arg=own, value=value) if own == name:
+                    yield node.lineno, _literal(value)
+                case ast.Assign(targets=[target], value=value) if _ends_in(target, name):
+                    yield node.lineno, _literal(value)
+                case ast.Call(func=function, args=arguments) if _ends_in(function, name):
+                    yield node.lineno, _literal(arguments[0]) if arguments else ""
 
     def function_around(self, line: int) -> str:
         around = [node for node in ast.walk(self.module) if isinstance(node, _FUNCTIONS) and line in _lines(node)]
         return around[-1].name if around else TOP_LEVEL
 
 
-def _bare(code: str) -> str:
-    return "".join(code.replace('"', "'").split())
+def _ends_in(node: ast.expr, name: str) -> bool:
+    """`cudnn.enabled` is the end of `torch.backends.cudnn.enabled`."""
+    for part in reversed(name.split(".")):
+        if part != getattr(node, "attr", getattr(node, "id", None)):
+            return False
+        node = getattr(node, "value", node)
+    return True
 
 
-def _has_ending(code: str, endings: tuple[str, ...]) -> bool:
-    """An ending begins at a whole name, so `use_cache=False` is not that of `reuse_cache=False`."""
-    return any(code == ending or code.endswith(f".{ending}") for ending in endings)
+def _literal(node: ast.expr) -> str | None:
+    return str(node.value) if isinstance(node, ast.Constant) and isinstance(node.value, str | bool) else None
 
 
 def parse_source(content: bytes) -> Source | None:

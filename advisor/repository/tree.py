@@ -5,7 +5,7 @@ recorded path means that file and no other, and if the program ran that version 
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from functools import cache
 from pathlib import Path
@@ -66,13 +66,22 @@ class Locator:
             }
         )
 
-    def find(self, endings: Sequence[str], known: Iterable[Location]) -> Location | None:
-        """Returns the only line with such code in the files of the `known` locations, which `locate` has given."""
+    def find(self, settings: Mapping[str, str], known: Iterable[Location]) -> Location | None:
+        """Returns the only line that makes one of these settings, in the files of locations that `locate` has given.
+
+        A line that computes such a value may be the one in effect, so it leaves the others in doubt.
+        """
         sources = {one.file: source for one in known if one.in_tree and (source := self._committed(one.file))}
-        found = [(file, source, line) for file, source in sources.items() for line in source.lines_with(endings)]
-        if len(found) != 1:
+        found = [
+            (file, source, line, value)
+            for file, source in sources.items()
+            for name, wanted in settings.items()
+            for line, value in source.settings_named(name)
+            if value in (wanted, None)
+        ]
+        if len(found) != 1 or found[0][-1] is None:
             return None
-        file, source, line = found[0]
+        file, source, line, _ = found[0]
         location = Location(file=file, line=line, function=source.function_around(line), to_change=True)
         return self._quoted(location, file, source, range(line, line + 1))
 

@@ -45,10 +45,11 @@ class Remedy(Strict):
         description="The fact that has the line to change, such as `program.loader.line`. `Where` shows it, if it is"
         " known.",
     )
-    replaces: Names = Field(
-        default=[],
-        description='How the argument, assignment or call to change ends, such as `padding="max_length"`. If just one'
-        " line of the program's files has one of these, `Where` shows that line.",
+    replaces: dict[str, str] = Field(
+        default={},
+        description="The settings that it undoes, as in `{padding: max_length}`: the name of an argument, attribute"
+        ' or function, and its text, `True`, `False`, or for a call without arguments `""`. If just one line of the'
+        " program's files has one, `Where` shows that line.",
     )
     change: str = Field(
         default="",

@@ -36,9 +36,8 @@ def weight_reads(t: Timeline, decoding_gemms: Mask) -> WeightReads | None:
     element_bytes = np.where(types.precision == t.names.code("fp4"), _FP4_BYTES, types.element_bytes)
     is_wide = width > hidden_size
     read, time = (width * hidden_size * element_bytes[gemms.config])[is_wide], gemms.duration[is_wide]
-    read_by, time_of = (np.bincount(gemms.config[is_wide], amount) for amount in (read, time))
     # A kernel that seems to beat the memory has another depth, as in a low-rank layer.
-    if time.sum() < _LEAST_COVER * gemms.duration.sum() or (read_by > time_of * memory_rate).any():
+    if time.sum() < _LEAST_COVER * gemms.duration.sum() or (read > time * memory_rate).any():
         return None
     steps = len(np.unique(step))
     return WeightReads(

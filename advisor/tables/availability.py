@@ -69,7 +69,8 @@ def beside_the_point(timeline: Timeline, has: set[Need]) -> set[Need]:
         "engine_steps": "server" not in trace.stacks,
         "ranks": not is_parallel,
         "program": True,  # Most recordings lack it, and the symptoms still show where their time goes.
-        **dict.fromkeys(("operators", "passes", "shapes"), trace.framework != "pytorch"),
+        **dict.fromkeys(("operators", "shapes"), trace.framework != "pytorch"),
+        "passes": trace.framework != "pytorch" or (len(trace.program.steps) and not trace.program.steps.trains.any()),
         "gpu_metrics": bool(trace.capture.profiler.step_mark)
         or own_kernels.max(initial=0) < _WORTH_MEASURING * window.duration,
     }

@@ -37,7 +37,8 @@ message: >-
   {{ stall.how_often | capitalize }}, the host works for {{ stall.each.duration_ns }} and then uploads {{ stall.each.bytes }}.
   The GPU idles for {{ (stall.idle_ns / stall.duration_ns) | percent }} of that.
 assumes: >-
-  {% if framework == 'pytorch' and stall.mean.is_by_element > 0.5 %}The trace shows only how slow this line is. Check that it passes a list or a tuple to torch.tensor.
+  {% if framework == 'pytorch' and stall.mean.is_by_element > 0.5 %}The trace shows only how slow this line is. The fix applies if it passes a list or a tuple to torch.tensor.
+  If it reads or decodes data, move it into a DataLoader's workers instead.
   {% elif framework == 'pytorch' and stall.function and not stall.work %}Read this code, as the trace does not show that it computes what is uploaded. If it reads
   or decodes data, move it into a DataLoader's workers instead.
   {% else %}The trace does not show that this code makes what is uploaded, or that it can do without the last step's results. Read it to be sure.{% endif %}

@@ -77,6 +77,9 @@ tests:
   - name: there is one such value for each sample
     timeline: [{repeat: 4, range: step, samples: 100, do: *pairs}]
     expect: [{recipe: whole-tensors}]
+  - name: their number has nothing to do with the samples
+    timeline: [{repeat: 4, range: step, samples: 64, do: *pairs}]
+    expect: [{recipe: read-later}]
   - name: the host needs the result for long work
     timeline:
       - {repeat: 8, range: step, do: [{kernel: 5ms}, {download: 2us, bytes: 4, blocking: true}, {host: 5ms}]}

@@ -24,10 +24,10 @@ match: |
   )
   SELECT id, CASE WHEN can_go THEN 'sync' ELSE 'needed' END AS role, purpose, operator, innermost_operator, function, bytes, idle_ns, inside, is_placed,
          id IN (SELECT id FROM calls WHERE blocks AND pass = 'backward') AS in_backward,
-         -- Reads with no kernel between them, or one for each sample, take the elements of a result that was there all along.
-         count(*) OVER () >= (SELECT least(4 * count(*), (SELECT nullif(sum(samples), 0) FROM steps)) FROM kernels) AS by_element,
+         -- Reads with no kernel between them, or as many for each sample, take the elements of a result that was there all along.
+         count(*) OVER () / all_samples AS per_sample, count(*) OVER () > 4 * all_kernels OR coalesce(per_sample >= 1 AND per_sample % 1 < 0.05, false) AS by_element,
          'GPU idle after ' || name AS label, drained_ns AS start_ns, resumed_ns AS end_ns, resumed_ns - drained_ns AS weight
-  FROM waits
+  FROM waits, (SELECT nullif(sum(samples), 0) AS all_samples FROM steps), (SELECT count(*) AS all_kernels FROM kernels)
   UNION ALL BY NAME
   SELECT DISTINCT copy_call AS id, 'read' AS role, purpose FROM waits WHERE purpose = 'read' AND can_go AND copy_call != id
 evidence: [sync]

@@ -160,7 +160,7 @@ def frozen_encoder_and_wasted_gradients():
             features = encoder.eval()(torch.rand(6, 2, 3, 3)).flatten(1)
         learn(head(checkpoint(body, features, use_reentrant=False)).sum(), optimizer)
         torch.cuda.empty_cache()
-        gc.collect(0)
+        gc.collect()
 
 
 @program

@@ -1,5 +1,7 @@
 """A gap is named only by what enough of its own samples show."""
 
+from itertools import cycle
+
 import numpy as np
 import pytest
 import yaml
@@ -89,15 +91,13 @@ def test_calls_borrow_a_function_only_in_the_share_of_enough_samples(name, named
     assert most - 4 <= (sampled_calls(trace).function == function).sum() <= most
 
 
-@pytest.mark.parametrize(("wait", "is_named"), [("400us", True), ("4us", False)])
-def test_a_call_that_no_sample_can_hit_takes_the_line_on_both_sides_of_it(wait, is_named):
-    [trace] = traces_of(
-        f"[{{repeat: 400, do: [{{kernel: 1us}}, {{call: {wait}, name: cudaStreamQuery}}, {{host: 100us}}]}}]"
-    )
-    calls, line = trace.calls, frame_label(trace.names, Frame("count", 33, "app.py", False, True))
+@pytest.mark.parametrize(("wait", "lines", "is_named"), [("400us", 1, True), ("4us", 1, False), ("400us", 2, False)])
+def test_a_call_that_no_sample_can_hit_takes_the_line_on_both_sides_of_it(wait, lines, is_named):
+    turn = [{"kernel": "1us"}, {"call": wait, "name": "cudaStreamQuery"}, {"host": "100us"}]
+    [trace] = traces_of([{"repeat": 400, "do": turn}])
+    calls, frames = trace.calls, (Frame("count", 33 + line, "app.py", False, True) for line in range(lines))
+    codes = cycle(trace.names.code(frame_label(trace.names, frame)) for frame in frames)
     launches = np.flatnonzero(calls.name == calls.name[0])
-    code = trace.names.code(line)
-    trace.samples = Samples.of(
-        [[int(calls.start[row]) + 1, int(calls.thread[0]), code, code] for row in launches[5::10]]
-    )
-    assert (sampled_calls(trace).function[launches[50] + 1] == code) == is_named
+    hits = zip(launches[5::10], codes, strict=False)
+    trace.samples = Samples.of([[int(calls.start[row]) + 1, int(calls.thread[0]), code, code] for row, code in hits])
+    assert bool(sampled_calls(trace).function[launches[51] + 1]) == is_named

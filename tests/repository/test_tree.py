@@ -300,14 +300,14 @@ PADDED = """def encode(texts):
 """
 
 
-def setting_in(repository, *endings):
+def setting_in(repository, settings=None):
     locator = WorkingTree(repository.root, {}).locator(["train.py"], RECORDED)
-    return locator.find(endings, [locator.locate(AT, "train.py")])
+    return locator.find(settings or {"padding": "max_length"}, [locator.locate(AT, "train.py")])
 
 
 def test_a_setting_is_found_as_code_however_it_is_typed(repository):
     repository.commit("train.py", CODE + PADDED)
-    found = setting_in(repository, 'padding="max_length"')
+    found = setting_in(repository)
     assert (found.line, found.function, found.source, found.to_change) == (
         11,
         "encode",
@@ -320,16 +320,24 @@ def test_a_setting_may_be_an_assignment_or_a_call_at_the_top_level(repository):
     repository.commit(
         "train.py", CODE + "torch.backends.cudnn.enabled=False\ntorch.autograd.set_detect_anomaly(True)\n"
     )
-    found = [setting_in(repository, code) for code in ("cudnn.enabled = False", "set_detect_anomaly(True)")]
+    found = [setting_in(repository, code) for code in ({"cudnn.enabled": "False"}, {"set_detect_anomaly": "True"})]
     assert [(one.line, one.function) for one in found] == [(7, "<module>"), (8, "<module>")]
 
 
 def test_a_setting_in_doubt_has_no_line(repository):
     repository.commit("train.py", CODE)
     repository.commit("other.py", PADDED)
-    assert setting_in(repository, 'padding="max_length"') is None
+    assert setting_in(repository) is None
     repository.commit("train.py", CODE + PADDED + PADDED)
-    assert setting_in(repository, 'padding="max_length"') is None
+    assert setting_in(repository) is None
     repository.commit("train.py", CODE + PADDED)
     repository.write("train.py", CODE)
-    assert setting_in(repository, 'padding="max_length"') is None
+    assert setting_in(repository) is None
+    repository.commit("train.py", CODE + PADDED + "encode(padding=options.padding)\n")
+    assert setting_in(repository) is None
+
+
+def test_other_code_does_not_disturb_the_search_for_a_setting(repository):
+    others = f"total = {' + '.join(['1'] * 400)}\nmask = 0x{'f' * 4000}\nencode(padding=True)\n"
+    repository.commit("train.py", CODE + PADDED + others)
+    assert setting_in(repository).line == 11

@@ -38,6 +38,12 @@ def test_the_layers_that_read_the_hidden_state_are_held_against_the_bandwidth(tm
     assert "about 80% of the memory's bandwidth" in floor_lines(report)[0]
 
 
+def test_weights_of_four_bits_have_their_scales(tmp_path):
+    narrow = gemm(28672, HIDDEN, name=WMMA.replace("bf16", "e2m1"))
+    reads = report_of(tmp_path, [narrow, *model()[1:]]).summary.serving.weight_reads
+    assert reads.bytes == HIDDEN * (28672 * 4.5 / 8 + 128000 * 2)
+
+
 def test_blocks_that_split_a_sum_add_no_width(tmp_path):
     assert report_of(tmp_path, model(share=0.3, splits=2)).summary.serving.weight_reads.hidden_size == HIDDEN
 
@@ -49,6 +55,8 @@ def test_blocks_that_split_a_sum_add_no_width(tmp_path):
         pytest.param(model(name="nvjet_tst_64x8_64x16_2x4_h_bz_TNT"), 4, id="a kernel whose grid tells nothing"),
         pytest.param(model(name=WMMA.replace("16x16_", "32x16_")), 4, id="a tile that is not square"),
         pytest.param([gemm(24576, 1536), *model()], 4, id="a low-rank layer"),
+        pytest.param([gemm(28672, 1024), *model(share=0.5)], 4, id="a low-rank layer with the grid of another"),
+        pytest.param([gemm(132 * 128, HIDDEN, 0.02), *model()], 4, id="a grid that the number of SMs may have cut off"),
         pytest.param([*model(), gemm(HIDDEN, HIDDEN)], 4, id="no output layer at the end"),
         pytest.param([("nvjet_tst", [132, 1, 1], 2), *model()], 4, id="most of the time is in other GEMMs"),
     ],

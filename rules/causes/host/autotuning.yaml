@@ -37,7 +37,7 @@ fix:
     change: cudnn-benchmark=off
   pytorch:
     do: Set torch.backends.cudnn.benchmark = False, or pad the inputs to a few fixed shapes.
-    replaces: cudnn.benchmark = True
+    replaces: {cudnn.benchmark: "True"}
     change: cudnn-benchmark=off
 risk: Without trials cuDNN may pick slower algorithms. Padding must be masked out of the loss.
 assumes: The trials end if the program has only a few shapes, which a recording of later steps shows. The algorithms that cuDNN picks without them are taken to be as fast.

@@ -15,8 +15,8 @@ thresholds:
 match: |
   WITH outermost AS (SELECT mode(range_path) AS path FROM gaps WHERE NOT contains(range_path, '/')),
   pauses AS (
-    SELECT id, step, own_ns, sample_weight, next_call, next_kind, regexp_matches(clues, $collecting_code)
-           OR coalesce(function IN (SELECT function FROM program WHERE fact = 'collects_garbage' AND number > 0), false) AS seen FROM host_work, outermost
+    SELECT id, step, own_ns, sample_weight, next_call, next_kind, coalesce(function = line, false) AS is_called, regexp_matches(clues, $collecting_code) OR is_called AS seen
+    FROM host_work, outermost, (SELECT any_value(function) AS line FROM program WHERE fact = 'collects_garbage' AND number > 0)
     -- A pause with a function, an operator or a range of its own is that code.
     WHERE own_ns >= $min_pause AND (seen OR os_call IS NULL AND function IS NULL AND operator IS NULL AND range IS NOT DISTINCT FROM path)
   ), unnamed AS (
@@ -27,14 +27,14 @@ match: |
     SELECT bool_and(is_bare) AND count(*) >= $min_pauses AND sum(sample_weight) <= $max_share * any_value(steps)
            AND max(own_ns) <= $max_spread * min(own_ns) AND max(steps_apart) <= $max_spread * min(steps_apart) AS is_regular FROM unnamed, run
   )
-  SELECT id, 'pause' AS role, seen FROM pauses, judged WHERE seen OR is_regular
+  SELECT id, 'pause' AS role, seen, is_called FROM pauses, judged WHERE seen OR is_regular
 what_if:
   - {edit: scale, role: pause, by: {low: 0.5, estimate: 0, high: 0}}
 message: The host pauses {{ pause.how_often }}, for {{ pause.each.duration_ns }}, and launches or copies nothing meanwhile.
 certainty: "{{ 'seen' if pause.seen else 'likely' }}"
 fix:
   default:
-    - if: program.collector.collects_garbage
+    - if: pause.is_called
       do: Remove the call of gc.collect(){{ program.collector.line | at }}. Python frees a tensor as soon as nothing refers to it.
       risk: Objects that refer to each other then wait for Python's own next collection.
       at: program.collector.line
@@ -43,14 +43,15 @@ fix:
 risk: Frozen objects are never collected, so do it only once, after start-up.
 assumes: >-
   {% if not pause.seen %}The trace does not name these pauses, and other periodic Python code looks the same. To tell,
-  {{ to_see_the_waits }}.{% elif not program.collector.collects_garbage %}Most objects live for the whole run.{% endif %}
+  {{ to_see_the_waits }}.{% elif not pause.is_called %}Most objects live for the whole run.{% endif %}
 tests:
-  - name: a pause in every eighth step
+  - name: a pause in every eighth step, which is not at the program's own call
+    program: &collects [{kind: collector, name: gc, at: [train.py, 53, step], collects_garbage: 1}]
     timeline:
       - {repeat: 24, range: step, do: [{kernel: 1ms}, {host: 300ms, every: 8}, {kernel: 20ms, name: "at::native::add"}, {sync: device}]}
     expect: [{saving: 900ms, says: gc.freeze()}]
   - name: the program collects in each step
-    program: [{kind: collector, name: gc, at: [train.py, 53, step], collects_garbage: 1}]
+    program: *collects
     timeline:
       - {repeat: 8, range: step, do: [{kernel: 20ms, name: "at::native::add"}, {sync: device}, {host: 150ms, function: "step (train.py:53)"}]}
     expect: [{saving: 1200ms, says: Remove the call of gc.collect() at train.py:53}]

@@ -33,7 +33,7 @@ message: Kernels that unfold (im2col) or multiply one image at a time take {{ ke
 fix:
   default:
     do: Turn cuDNN on. Remove any `torch.backends.cudnn.enabled = False`, and use a build of PyTorch in which torch.backends.cudnn.is_available().
-    replaces: cudnn.enabled = False
+    replaces: {cudnn.enabled: "False"}
 risk: cuDNN sums in another order, and uses TF32 unless that is turned off.
 assumes: The program may call `unfold` itself, or use a type that cuDNN lacks. Print torch.backends.cudnn.enabled.
 tests:

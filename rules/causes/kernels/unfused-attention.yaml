@@ -36,7 +36,7 @@ fix:
       Load the model with attn_implementation="sdpa"{% if program.module.attention %} in place of "eager"{% endif %}
       {%- if kernel.in_float32 %}, and run it {{ 'under torch.autocast with float16' if 0 < gpu_generation < 8 else 'in bfloat16' }}{% endif %}.
     change: fused-attention
-    replaces: [attn_implementation="eager", _attn_implementation="eager"]
+    replaces: {attn_implementation: eager, _attn_implementation: eager}
     recipe: transformers-sdpa
   pytorch:
     - if: kernel.fell_back

@@ -42,7 +42,7 @@ fix:
   default:
     - if: program.setting.anomaly
       do: Remove torch.autograd.set_detect_anomaly(True) or `with torch.autograd.detect_anomaly()`, and test only the loss.
-      replaces: &switch [set_detect_anomaly(True), detect_anomaly()]
+      replaces: &switch {set_detect_anomaly: "True", detect_anomaly: ""}
       change: no-anomaly-detection
     - {if: program.setting.anomaly == 0, do: "Anomaly detection is off, so these checks for NaN are the program's own. Remove them, and test only the loss."}
     - do: Remove torch.autograd.set_detect_anomaly(True), or the program's own checks for NaN, and test only the loss.

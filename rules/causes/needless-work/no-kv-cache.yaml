@@ -26,7 +26,7 @@ fix:
   default: Keep each layer's keys and values in a KV cache, and pass only the new token through the model.
   transformers:
     do: Pass use_cache=True to generate(). A config that was saved during training often has it off.
-    replaces: use_cache=False
+    replaces: {use_cache: "False"}
     recipe: transformers-kv-cache
 risk: The cache takes memory for every token of every sequence.
 assumes: The trace shows only that the kernels grow. Check that the whole sequence is passed for each token, and that the model is causal.

@@ -38,11 +38,11 @@ fix:
     - if: kernel.is_fixed
       do: >-
         Pad each batch only to its longest sequence: drop padding="max_length", and let the collator pad, with pad_to_multiple_of={{ kernel.max.multiple }}
-        or any larger value that it has already, which keeps the shapes few.
+        to keep the shapes few. If it has a multiple already, keep that.
         {% if not (program.trainer.group_by_length or program.trainer.train_sampling_strategy == 'group_by_length') %}
-        If the lengths differ much and the dataset holds input_ids, also pass {{ 'train_sampling_strategy="group_by_length"' if program.trainer.train_sampling_strategy else 'group_by_length=True' }}
-        in the TrainingArguments{{ program.trainer.line | at }}.{% endif %}
-      replaces: &fixed_length padding="max_length"
+        So that short and long texts do not share a batch, also pass {{ 'train_sampling_strategy="group_by_length"' if program.trainer.train_sampling_strategy else 'group_by_length=True' }}
+        in the TrainingArguments{{ program.trainer.line | at }}. That needs input_ids in the dataset.{% endif %}
+      replaces: &fixed_length {padding: max_length}
       recipe: &to_longest pad-to-longest multiple={{ kernel.max.multiple }}
     - if: program.trainer.group_by_length or program.trainer.train_sampling_strategy == 'group_by_length'
       do: Pack the sequences without padding, with DataCollatorWithFlattening and attn_implementation="flash_attention_2".

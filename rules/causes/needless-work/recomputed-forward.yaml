@@ -43,7 +43,7 @@ fix:
     - *needed
     - do: Turn gradient_checkpointing off, or call model.gradient_checkpointing_disable().
       change: no-checkpointing
-      replaces: [gradient_checkpointing_enable(), gradient_checkpointing=True]
+      replaces: {gradient_checkpointing_enable: "", gradient_checkpointing: "True"}
       recipe: transformers-no-checkpointing
   pytorch:
     - *needed

@@ -25,9 +25,10 @@ what_if:
   - {edit: multiply, role: partly, by: {low: at_worst, estimate: used_share, high: used_share}}
 message: >-
   {% if kernel.unused or partly.unused %}{{ (kernel.max.unused or partly.max.unused) | number }} weights get a gradient and are in no optimizer, which is
-  {{ (kernel.max.unused_share or partly.max.unused_share) | percent }} of those that get one.
+  {{ 'nearly all' if (kernel.max.unused_share or 0) > 0.99 else (kernel.max.unused_share or partly.max.unused_share) | percent }} of those that get one.
   {% else %}Far more weights get a gradient than the optimizer updates, so most are never used.{% endif %}
-  The backward pass takes {{ (kernel.share + partly.share) | percent }} of the time.
+  The backward pass's kernels take {{ (kernel.share + partly.share) | percent }} of the time
+  {%- if host.share > kernel.share %}, and the host's work to launch them takes longer still{% endif %}.
 certainty: "{{ 'seen' if kernel.unused else 'likely' }}"
 fix:
   default:
@@ -35,6 +36,7 @@ fix:
       Call requires_grad_(False) on the layers that the optimizer{{ program.optimizer.line | at }} does not have or, if nothing before them is trained,
       run them under torch.no_grad().
     at: program.optimizer.line
+    recipe: freeze-layers
 risk: Whatever else reads those gradients, such as clipping over all parameters, gets other values.
 assumes: >-
   {% if not (kernel.unused or partly.unused) %}Compare the parameters that require a gradient with those in the optimizer.{% endif %}

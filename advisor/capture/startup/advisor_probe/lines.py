@@ -22,7 +22,7 @@ def is_users(file: str) -> bool:
 def users_line() -> list[Any] | None:
     """Returns the file, the line's number and the function."""
     for frame in _callers():
-        if _is_users_frame(frame):
+        if is_users_frame(frame):
             return [frame.f_code.co_filename, frame.f_lineno, frame.f_code.co_name]
     return None
 
@@ -31,7 +31,7 @@ def libraries_in_between() -> set[str]:
     """Names the packages through which the user's line reached this call."""
     packages = set()
     for frame in _callers():
-        if _is_users_frame(frame):
+        if is_users_frame(frame):
             break
         packages.add(_package_of(frame))
     return packages
@@ -44,7 +44,7 @@ def _callers() -> Iterator[FrameType]:
         frame = frame.f_back
 
 
-def _is_users_frame(frame: FrameType) -> bool:
+def is_users_frame(frame: FrameType) -> bool:
     return is_users(frame.f_code.co_filename) and _package_of(frame) not in _FRAMEWORKS
 
 

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import functools
-import gc
 import sys
 from contextlib import suppress
 from typing import Any
 
 from .. import facts
 from ..imports import after_import
-from . import trainers
+from . import settings, trainers
 from .patches import is_compiling, is_dynamo_compiling, is_in_compiled_code, observe, quietly, uncompiled
 from .program import Program
 
@@ -96,6 +95,6 @@ def _watch_the_rest(torch: Any, program: Program) -> None:
     )
     observe(torch.cuda, "empty_cache", before=program.emptyings.count)
     observe(getattr(torch, "accelerator", None), "empty_cache", before=program.emptyings.count)
-    observe(gc, "collect", before=program.collections.count)
+    settings.watch_collections(program.collections)
     observe(torch.cuda.profiler, "start", after=lambda _: facts.repeat_all())
     program.compiler.watch()

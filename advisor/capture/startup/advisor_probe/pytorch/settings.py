@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import gc
 import statistics
+import sys
 from collections import deque
 from contextlib import suppress
 from typing import Any, Callable  # noqa: UP035 (for Python 3.8)
 
 from .. import facts
-from ..lines import users_line
-from .patches import torch
+from ..lines import is_users_frame, users_line
+from .patches import quietly, torch, uncompiled
 
 
 def _allows_tf32(older: Any, operator: str | None = None) -> bool:
@@ -52,6 +54,19 @@ class CallsInAStep:
     def usual(self) -> dict[str, object]:
         calls = statistics.median_low(self._recent) if self._recent else None
         return {self._fact: calls, "at": self._line if calls else None}
+
+
+def watch_collections(calls: CallsInAStep) -> None:
+    """Counts the full collections in those of the user's functions that name `collect`. A wrapper would be noticed."""
+
+    @uncompiled
+    def on_collection(phase: str, info: dict[str, int]) -> None:
+        if info["generation"] == 2 and phase == "start":
+            caller = sys._getframe().f_back
+            if caller and "collect" in caller.f_code.co_names and quietly(is_users_frame, caller):
+                quietly(calls.count)
+
+    gc.callbacks.append(on_collection)
 
 
 def tell_switches(**more: object) -> None:
