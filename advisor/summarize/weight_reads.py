@@ -23,13 +23,16 @@ _LEAST_COVER = 0.5  # of the GEMMs' time
 def weight_reads(t: Timeline, decoding_gemms: Mask) -> WeightReads | None:
     """Returns None unless the grids fit that picture for most of the GEMMs' time."""
     gemms, types, configs = t.ops.take(decoding_gemms), t.trace.kernel_types, t.trace.configs
-    if not len(gemms) or len(t.trace.gpus) != 1 or not (memory_rate := t.trace.gpus[0].memory_rate):
+    if not len(gemms) or len(t.trace.gpus) != 1:
+        return None
+    sms, memory_rate = t.trace.gpus[0].sms, t.trace.gpus[0].memory_rate
+    if not (sms and memory_rate):
         return None
     step, tile = t.window.step_at(gemms.issued), types.tile[gemms.config]
     requests = t.engine_steps.requests[step]
     blocks = configs.blocks[gemms.config] // np.maximum(configs.grid_z[gemms.config], 1)
     # A grid with a block for each SM is cut off there, and more requests need a second row of tiles.
-    is_telling = (configs.blocks[gemms.config] % t.trace.gpus[0].sms > 0) & (requests > 0) & (requests <= tile)
+    is_telling = (configs.blocks[gemms.config] % sms > 0) & (requests > 0) & (requests <= tile)
     width = blocks * tile * is_telling
     if not (hidden_size := _hidden_size(width, step)):
         return None
