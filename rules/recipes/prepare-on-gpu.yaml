@@ -4,7 +4,8 @@ before: |
       pixels = (images / 255 - MEAN) / STD
       step(torch.from_numpy(pixels).float().to(device))
 after: |
-  mean, std = torch.tensor([MEAN, STD], dtype=torch.float32, device=device)
+  mean = torch.tensor(MEAN, device=device).float()
+  std = torch.tensor(STD, device=device).float()
   for images in batches:
       pixels = torch.from_numpy(images).to(device)
       step((pixels / 255 - mean) / std)

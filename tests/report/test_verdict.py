@@ -96,7 +96,7 @@ def test_a_pause_of_uneven_length_in_most_steps_does_not_happen_once():
 
 
 def test_a_mere_bound_reads_up_to_and_admits_an_unknown_cause():
-    text = " ".join(plain_text(played(loop(kernel("4ms")))).split())
+    text = " ".join(plain_text(played(loop({**kernel("4ms"), "metrics": {"sm_issue": "10%"}}))).split())
     assert ("At stake up to" in text, "unknown cause" in text) == (True, True)
 
 
