@@ -7,7 +7,7 @@ why: Host code that ends in a large upload was probably making that data. The GP
 needs: [cuda, computing, calls]
 thresholds:
   batch_bytes: {default: 64KiB, about: An upload this large right after a gap is data that the host has just made.}
-  by_element: {default: 10, about: "Nanoseconds for each byte. Array code needs a few; only Python objects, taken one by one, need more."}
+  by_element: {default: 10, about: "Nanoseconds for each byte. Array code needs a few. Python objects that are taken one by one need more, as slow decoders do."}
   workers: {default: 8, about: How many workers the estimate counts on.}
 match: |
   WITH preparing AS (
